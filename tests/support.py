@@ -1,0 +1,80 @@
+"""What tests share: reference data, and ways to run a study."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import yaml
+
+from omicsweave.planning.plan import load_plan
+from omicsweave.planning.tasks import tasks_of
+from omicsweave.steps.launch import run_step
+
+TESTS = Path(__file__).parent
+REPOSITORY = TESTS.parent
+#: Real cohorts and the original tools' outputs on them, which may not be redistributed.
+SHARED = REPOSITORY.parent / "shared"
+
+
+def material(relative):
+    """Return `data/...`, `reference/...` or `formats/...`; skip the test if it is not here."""
+    for root in (TESTS, SHARED):
+        if (root / relative).exists():
+            return root / relative
+    pytest.skip(f"needs ../shared/{relative}")
+
+
+def load_block(cohort, name):
+    """Return a stored block as samples x features."""
+    frame = pd.read_csv(material(f"data/{cohort}/{name}.tsv.gz"), sep="\t", index_col=0)
+    return frame.set_axis(frame.index.astype(str)).T.astype(float)
+
+
+def load_sheet(cohort):
+    return pd.read_csv(material(f"data/{cohort}/samples.tsv"), sep="\t", index_col=0)
+
+
+def stored_cohort(cohort, kinds, **keys):
+    """Return the config of a stored cohort; `kinds` maps each block to its kind."""
+    folder = material(f"data/{cohort}")
+    blocks = {
+        name: {"path": str(folder / f"{name}.tsv.gz"), "kind": kind, "filter": False}
+        for name, kind in kinds.items()
+    }
+    return {"samples": str(folder / "samples.tsv"), "blocks": blocks, **keys}
+
+
+def write_config(folder, config):
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / "config.yaml"
+    path.write_text(yaml.safe_dump(config, sort_keys=False))
+    return path
+
+
+def run_steps(folder, config, skip=()):
+    """Run a config's jobs in this process, but for the rules in `skip`. Returns OUTDIR.
+
+    These are the workflow's own jobs, without the start-up cost of Snakemake.
+    """
+    plan = load_plan(write_config(folder, config))
+    for task in tasks_of(plan):
+        if task.rule not in (*skip, "finish"):
+            run_step(task.description(), plan.outdir / task.output)
+    return plan.outdir
+
+
+def omicsweave(*words, **options):
+    """Run the command, and return the finished process with its output as text."""
+    command = [sys.executable, "-m", "omicsweave", *map(str, words)]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def read_summary(folder):
+    return json.loads((folder / "summary.json").read_text())
+
+
+def read_result(path):
+    return pd.read_csv(path, sep="\t", dtype={"sample": str})

@@ -1,0 +1,5 @@
+"""``python -m omicsweave``."""
+
+from omicsweave.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,5 @@
+"""Declarations of the drivers methods."""
+
+from omicsweave.catalog.method import Method
+
+METHODS: tuple[Method, ...] = ()

@@ -1,0 +1,5 @@
+"""Declarations of the subtypes methods."""
+
+from omicsweave.catalog.method import Method
+
+METHODS: tuple[Method, ...] = ()

@@ -1,0 +1,1 @@
+"""The subcommands. Each module has ``configure(parser)`` and ``main(arguments)``."""

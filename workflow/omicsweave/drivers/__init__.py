@@ -1,0 +1,5 @@
+"""Genes whose expression follows their copy number or methylation."""
+
+from omicsweave.lazy import family_exports
+
+__all__, __getattr__ = family_exports(__name__)

@@ -1,0 +1,88 @@
+"""Write results whole or not at all, and read them back."""
+
+import json
+import os
+import shutil
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a hidden name, with the same suffix, that becomes ``path`` once it is written."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    for stale in path.parent.glob(f".partial-*-{path.name}"):
+        stale.unlink(missing_ok=True)
+    partial = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def clear(folder: Path, keep: Collection[str] = ()) -> None:
+    """Empty a job's folder of an earlier run's files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for entry in folder.iterdir():
+        if entry.name in keep:
+            continue
+        if entry.is_dir() and not entry.is_symlink():
+            shutil.rmtree(entry)
+        else:
+            entry.unlink()
+
+
+def flat(table: pd.DataFrame) -> pd.DataFrame:
+    """Turn a named index into columns, and drop an unnamed one."""
+    names = [name for name in table.index.names if name is not None]
+    return table.reset_index(drop=not names or any(name in table.columns for name in names))
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    """Write a TSV with a header and ``NA`` for missing values. A named index comes first."""
+    with atomic(path) as partial:
+        flat(table).to_csv(partial, sep="\t", index=False, na_rep="NA", lineterminator="\n")
+
+
+def text_columns(table: pd.DataFrame) -> list[str]:
+    """Name the columns that must be read back as text, even if they look like numbers."""
+    textual = ("string", "mixed", "mixed-integer", "categorical")
+    columns = flat(table).items()
+    return [str(name) for name, column in columns if pd.api.types.infer_dtype(column) in textual]
+
+
+def read_table(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
+    """Read a table of `write_table`, with the columns in ``text`` as text."""
+    return pd.read_csv(
+        path, sep="\t", dtype=dict.fromkeys(text, str), na_values=["NA"], keep_default_na=False
+    )
+
+
+def plain(value: Any) -> Any:
+    """Turn NumPy values into JSON's; NaN and infinity become None."""
+    if isinstance(value, Mapping | pd.Series):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray | pd.Index):
+        return [plain(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is pd.NA or (isinstance(value, float) and not np.isfinite(value)):
+        return None
+    return str(value) if isinstance(value, Path) else value
+
+
+def write_json(content: Any, path: Path) -> None:
+    """Write strict JSON."""
+    with atomic(path) as partial:
+        partial.write_text(json.dumps(plain(content), indent=1) + "\n", encoding="utf-8")
+
+
+def read_json(path: Path) -> Any:
+    """Read a file of `write_json`."""
+    return json.loads(path.read_text(encoding="utf-8"))

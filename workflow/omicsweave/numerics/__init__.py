@@ -1,0 +1,1 @@
+"""The array arithmetic that methods share."""

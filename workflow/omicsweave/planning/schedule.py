@@ -1,0 +1,53 @@
+"""A plan's jobs, in the form that Snakemake's rules ask for."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from omicsweave import ROOT
+from omicsweave.errors import InputError
+from omicsweave.planning.plan import Plan, make_plan, read_config
+from omicsweave.planning.tasks import Task, tasks_of
+
+DEMO = ROOT / "config" / "config.yaml"
+
+
+def plan_of(configfiles: Sequence[Any], config: Mapping[str, Any]) -> Plan:
+    """Plan Snakemake's config, or the demo if there is none. A fault ends the program."""
+    try:
+        if configfiles or "cohorts" in config:
+            return make_plan(config, Path(configfiles[-1]) if configfiles else None)
+        return make_plan(read_config(DEMO) | dict(config), DEMO)
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr, flush=True)
+        raise SystemExit(1) from None
+
+
+class Schedule:
+    """Answers, for a rule and its wildcard ``task``, what the job reads and is told."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.started = time.time()
+        self.tasks = {(task.rule, task.name): task for task in tasks_of(plan)}
+
+    def _task(self, rule: str, wildcards: Any) -> Task:
+        return self.tasks[rule, wildcards.get("task", "")]
+
+    def pattern(self, rule: str) -> str:
+        """Return a regular expression for the rule's jobs, and for no others."""
+        return "|".join(re.escape(name) for owner, name in self.tasks if owner == rule) or "(?!)"
+
+    def inputs(self, rule: str) -> Callable[[Any], list[str]]:
+        """Return the rule's input function."""
+        return lambda wildcards: self._task(rule, wildcards).inputs
+
+    def step(self, rule: str) -> Callable[[Any], str]:
+        """Return the function that gives the rule's one parameter."""
+        return lambda wildcards: self._task(rule, wildcards).description()
+
+    def resources(self, rule: str) -> dict[str, Any]:
+        """Return the rule's memory and run time."""
+        return {"mem_mb": 2000, "runtime": 30}

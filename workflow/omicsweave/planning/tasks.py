@@ -1,0 +1,125 @@
+"""Every job of a plan: its step, its settings and the files it waits for."""
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from omicsweave.catalog import FAMILIES, METHODS
+from omicsweave.planning.files import DOWNLOAD_RECORD, SIMULATION_RECORD, records_in, stamps_in
+from omicsweave.planning.fingerprint import fingerprint
+from omicsweave.planning.plan import Plan
+from omicsweave.planning.runs import Run
+
+
+@dataclass(frozen=True)
+class Task:
+    """One job. Paths are relative to OUTDIR."""
+
+    rule: str
+    #: The value of the rule's wildcard; empty for a rule with one job.
+    name: str
+    output: str
+    #: ``module:function`` in ``omicsweave.steps``, called with the output and the settings.
+    step: str
+    settings: Mapping[str, Any]
+    after: tuple[str, ...] = ()
+    #: Modules that the step loads by name, which its imports therefore do not show.
+    loads: tuple[str, ...] = ()
+
+    @property
+    def inputs(self) -> list[str]:
+        """The outputs of earlier jobs that it reads."""
+        return [*self.after, *records_in(self.settings)]
+
+    def description(self) -> str:
+        """Return all that decides the job's result. When this text changes, the job reruns."""
+        code = fingerprint(f"steps.{self.step.partition(':')[0]}", *self.loads)
+        stamps = stamps_in(self.settings)
+        return json.dumps(
+            {"step": self.step, "settings": self.settings, "code": code, "files": stamps}
+        )
+
+
+def tasks_of(plan: Plan) -> list[Task]:
+    """List the plan's jobs, each after those it waits for."""
+    formats = plan.config["figure_formats"]
+    tasks = [
+        Task(
+            "download",
+            name,
+            DOWNLOAD_RECORD.format(download=name),
+            "download:main",
+            {"source": source, "settings": plan.download_settings},
+        )
+        for name, source in plan.downloads.items()
+    ]
+    for cohort in plan.config["cohorts"]:
+        tasks += _cohort_tasks(plan, cohort, formats)
+
+    contents = {
+        cohort: [run.name for run in plan.runs.values() if run.cohort == cohort]
+        for cohort in plan.config["cohorts"]
+    }
+    shared = {"contents": contents, "formats": formats}
+    if plan.study_settings.get("study"):
+        settings = shared | {"annotation": plan.annotation, "seed": plan.config["seed"]}
+        settings["settings"] = plan.study_settings
+        tasks.append(
+            Task("study", "", "study/section.json", "study:main", settings, _sections(tasks))
+        )
+    sections = _sections(tasks)
+    settings = shared | {"title": plan.config["title"], "sections": sections}
+    tasks.append(Task("report", "", "report.html", "report:main", settings, sections))
+    ending = {"runs": list(plan.runs)}
+    tasks.append(Task("finish", "", "status.json", "finish:main", ending, ("report.html",)))
+    return tasks
+
+
+def _sections(tasks: list[Task]) -> tuple[str, ...]:
+    return tuple(task.output for task in tasks if task.output.endswith("/section.json"))
+
+
+def _cohort_tasks(plan: Plan, cohort: str, formats: list[str]) -> Iterator[Task]:
+    seed, settings = plan.config["seed"], plan.cohort_settings(cohort)
+    simulation = SIMULATION_RECORD.format(cohort=cohort)
+    if simulation in records_in(settings):
+        design = {"settings": plan.config["cohorts"][cohort]["simulation"], "seed": seed}
+        yield Task("simulate", cohort, simulation, "simulate:main", design)
+    prepared = f"{cohort}/prepared/cohort.json"
+    yield Task("prepare", cohort, prepared, "prepare:main", {"name": cohort, "settings": settings})
+    quality = f"{cohort}/quality/section.json"
+    yield Task("quality", cohort, quality, "quality:main", {"formats": formats}, (prepared,))
+
+    follow_up = {"annotation": plan.annotation, "formats": formats}
+    for family in FAMILIES:
+        runs = [
+            run
+            for run in plan.runs.values()
+            if run.cohort == cohort and METHODS[run.method].family == family
+        ]
+        loads = (f"steps.interpret.{family}",)
+        for run in runs:
+            method = _method_task(run, prepared)
+            yield method
+            output, step = f"{run.folder}/section.json", "interpretation:interpret"
+            yield Task("interpret", run.folder, output, step, follow_up, (method.output,), loads)
+        if len(runs) > 1:
+            folder = f"{cohort}/comparison/{family}"
+            names = {"runs": [run.name for run in runs]}
+            after = tuple(f"{run.folder}/section.json" for run in runs)
+            output, step = f"{folder}/section.json", "interpretation:compare"
+            yield Task("compare", folder, output, step, follow_up | names, after, loads)
+
+
+def _method_task(run: Run, prepared: str) -> Task:
+    family = METHODS[run.method].family
+    return Task(
+        rule=run.method,
+        name=run.folder,
+        output=f"{run.folder}/summary.json",
+        step="method:main",
+        settings={"run": asdict(run)},
+        after=(prepared, *(f"{run.cohort}/{other}/summary.json" for other in run.uses)),
+        loads=(f"steps.run.{family}", f"{family}._{run.method}"),
+    )

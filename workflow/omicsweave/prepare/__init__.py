@@ -1,0 +1,1 @@
+"""Sample matching, normalising, batch correction, quality checks and recipes."""

@@ -1,0 +1,87 @@
+"""The look that all figures share. Colours are safe for colour-blind readers."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+#: Okabe and Ito's colours, then Paul Tol's muted ones.
+PALETTE = (
+    *("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#000000"),
+    *("#332288", "#999933", "#882255", "#44AA99", "#AA4499", "#DDCC77", "#117733", "#CC6677"),
+)
+BLUE, ORANGE, GREEN, PINK, SKY, RED = PALETTE[:6]
+GREY, LIGHT = "#8A8F98", "#D9DCE1"
+SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
+
+SETTINGS: Any = {
+    "svg.fonttype": "none",  # Text stays editable.
+    "svg.hashsalt": "omicsweave",  # The same figure gives the same bytes.
+    "pdf.fonttype": 42,
+    "text.parse_math": False,  # A name with a $ in it stays text.
+    "axes.formatter.use_mathtext": False,
+    "font.family": "sans-serif",
+    "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
+    "font.size": 8.5,
+    "axes.titlesize": 9.5,
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.7,
+    "axes.prop_cycle": matplotlib.rcsetup.cycler(color=PALETTE),
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+    "image.cmap": SEQUENTIAL,
+    "savefig.dpi": 150,
+}
+matplotlib.rcParams.update(SETTINGS)
+
+
+def new_figure(
+    rows: int = 1, columns: int = 1, *, size: tuple[float, float] = (6.5, 3.6), **options: Any
+) -> tuple[Figure, Any]:
+    """Return a figure and its axes; ``size`` is in inches, ``options`` go to ``subplots``."""
+    figure = Figure(figsize=size, layout="constrained")
+    return figure, figure.subplots(rows, columns, **options)
+
+
+def natural_order(levels: Iterable[Any]) -> list[Any]:
+    """Return the distinct levels, without missing ones, with C2 before C10."""
+
+    def key(level: Any) -> list[Any]:
+        parts = re.split(r"(\d+)", str(level))
+        return [int(part) if odd % 2 else part.lower() for odd, part in enumerate(parts)]
+
+    return sorted((level for level in dict.fromkeys(levels) if level == level), key=key)
+
+
+def colours(levels: Iterable[Any]) -> dict[Any, str]:
+    """Give each level its colour. Pass all of a variable's levels, so it looks alike everywhere."""
+    return {level: PALETTE[i % len(PALETTE)] for i, level in enumerate(natural_order(levels))}
+
+
+def shorten(name: Any, width: int = 28) -> str:
+    """Cut the middle out of a long name."""
+    name = str(name)
+    if len(name) <= width:
+        return name
+    tail = width // 3
+    return f"{name[: width - tail - 1]}…{name[-tail:]}"
+
+
+def points(count: int) -> dict[str, Any]:
+    """Return ``scatter`` options that keep this many points legible and the file small."""
+    return {
+        "s": min(28.0, max(3.0, 2400 / max(count, 1))),
+        "alpha": 0.85 if count < 500 else 0.6,
+        "linewidths": 0,
+        "rasterized": count > 400,
+    }
+
+
+def plain_log_axis(axis: Any) -> None:
+    """Label a logarithmic axis with plain numbers, since mathematical text is switched off."""
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")

@@ -1,0 +1,1 @@
+"""Public data services, and the cache of what they served."""

@@ -1,0 +1,1 @@
+"""Per family, ``interpret(job, section)`` and ``compare(jobs, section)``."""

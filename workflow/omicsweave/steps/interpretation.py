@@ -1,0 +1,57 @@
+"""Interpret one run, or compare a family's runs, into a section of the report."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from omicsweave.errors import DataError, NotApplicable
+from omicsweave.io.output import clear
+from omicsweave.io.prepared import load_cohort
+from omicsweave.planning.files import localise
+from omicsweave.report.section import Section
+from omicsweave.steps.job import Job, collected_warnings
+
+
+@contextmanager
+def writing_section(
+    output: Path, formats: Sequence[str], keep: Sequence[str] = ()
+) -> Iterator[Section]:
+    """Yield a section that fills the folder of ``output``, and save it there with its warnings.
+
+    If the data stop the work part-way, the section says so and keeps what it has.
+    """
+    clear(output.parent, keep)
+    section = Section(output.parent, formats, protected=keep)
+    with collected_warnings() as warnings:
+        try:
+            yield section
+        except (DataError, NotApplicable) as error:
+            section.finding(f"This section is incomplete: {error}", "warning")
+    section.save(output, warnings)
+
+
+def interpret(output: Path, annotation: Mapping[str, Any], formats: Sequence[str]) -> None:
+    """Follow up one run, beside its own tables."""
+    folder = output.parent
+    cohort = load_cohort(folder.parent / "prepared")
+    job = Job.finished(cohort, folder, localise(annotation, folder.parents[1]))
+    with writing_section(output, formats, keep=job.summary["files"]) as section:
+        if job.ok:
+            import_module(f"omicsweave.steps.interpret.{job.method.family}").interpret(job, section)
+
+
+def compare(
+    output: Path, runs: Sequence[str], annotation: Mapping[str, Any], formats: Sequence[str]
+) -> None:
+    """Set the runs of one family, named by the output's folder, side by side."""
+    cohort_folder = output.parents[2]
+    cohort = load_cohort(cohort_folder / "prepared")
+    annotation = localise(annotation, cohort_folder.parent)
+    jobs = [
+        job for run in runs if (job := Job.finished(cohort, cohort_folder / run, annotation)).ok
+    ]
+    with writing_section(output, formats) as section:
+        if len(jobs) > 1:
+            import_module(f"omicsweave.steps.interpret.{output.parent.name}").compare(jobs, section)

@@ -1,0 +1,1 @@
+"""Per family, ``run(job)``: from prepared blocks to the family's tables."""

@@ -1,0 +1,5 @@
+"""Classifiers and risk models, with cross-validated evidence."""
+
+from omicsweave.lazy import family_exports
+
+__all__, __getattr__ = family_exports(__name__)
