@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
-from omicsweave.io.output import atomic, flat, write_json, write_table
+from omicsweave.io.output import atomic, flat, text_columns, write_json, write_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -82,8 +82,9 @@ class Section:
                 "title": title,
                 "caption": caption,
                 "columns": [str(column) for column in head.columns],
-                "rows": head.astype(object).to_numpy().tolist(),
+                "rows": head.to_numpy(dtype=object, copy=True).tolist(),
                 "total_rows": len(table),
+                "text": text_columns(table),
             }
         )
 
