@@ -1,0 +1,89 @@
+"""k-means for points in a few dimensions, with all starts or resamples advancing at once."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+MAX_ROUNDS = 100
+
+
+@dataclass(frozen=True)
+class Partitions:
+    """Several runs of k-means on the same points."""
+
+    #: Runs x points, from 0. A point of weight 0 has the label of its nearest centre.
+    labels: np.ndarray
+    #: Runs x k x dimensions.
+    centres: np.ndarray
+    #: Each run's weighted sum of squared distances to the centres.
+    inertia: np.ndarray
+
+
+def kmeans(x: np.ndarray, k: int, rng: np.random.Generator, *, starts: int = 20) -> np.ndarray:
+    """Return the labels (from 0) of the best of several k-means++ starts on points x dimensions."""
+    runs = kmeans_runs(x, k, np.ones((starts, len(x))), rng)
+    return runs.labels[first_best(-runs.inertia)]
+
+
+def kmeans_runs(x: np.ndarray, k: int, weights: np.ndarray, rng: np.random.Generator) -> Partitions:
+    """Run k-means++ once per row of ``weights`` (runs x points), which may mark a subsample.
+
+    ``x`` is points x dimensions, or runs x points x dimensions to give each run its own points.
+    With fewer than k distinct points, some labels stay unused.
+    """
+    squares = np.einsum("...ij,...ij->...i", x, x)
+    centres = _spread_centres(x, squares, k, weights, rng)
+    labels = np.full(weights.shape, -1)
+    inertia = np.zeros(len(weights))
+    active = np.arange(len(weights))
+    for _ in range(MAX_ROUNDS):
+        points, norms = (x, squares) if x.ndim == 2 else (x[active], squares[active])
+        distances = _distances(points, norms, centres[active])
+        nearest = distances.argmin(axis=1)
+        members = (nearest[:, None, :] == np.arange(k)[:, None]) * weights[active, None, :]
+        inertia[active] = np.einsum("rkn,rkn->r", members, distances)
+        sizes = members.sum(axis=2, keepdims=True)
+        means = members @ points / np.where(sizes > 0, sizes, 1.0)
+        centres[active] = np.where(sizes > 0, means, centres[active])
+        moved = (nearest != labels[active]).any(axis=1)
+        labels[active] = nearest
+        active = active[moved]
+        if not len(active):
+            break
+    return Partitions(labels, centres, inertia)
+
+
+def first_best(scores: np.ndarray) -> np.ndarray:
+    """Return the position of the highest score along the last axis; rounding breaks no tie."""
+    best = scores.max(axis=-1, keepdims=True)
+    return (scores >= best - 1e-9 * np.abs(best)).argmax(axis=-1)
+
+
+def indicators(labels: np.ndarray, k: int | None = None) -> np.ndarray:
+    """Add a last axis of 0/1 columns, one per cluster. A negative label has no 1."""
+    return (labels[..., None] == np.arange(k or labels.max() + 1)).astype(float)
+
+
+def _distances(x: np.ndarray, squares: np.ndarray, centres: np.ndarray) -> np.ndarray:
+    """Return squared distances, runs x centres x points."""
+    distances = -2 * centres @ x.swapaxes(-1, -2)
+    distances += np.einsum("rkd,rkd->rk", centres, centres)[:, :, None]
+    distances += squares[..., None, :]
+    return np.maximum(distances, 0.0, out=distances)
+
+
+def _spread_centres(
+    x: np.ndarray, squares: np.ndarray, k: int, weights: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Draw each centre with chance proportional to its squared distance from those before it."""
+    runs = np.arange(len(weights))
+    points = np.broadcast_to(x, (*weights.shape, x.shape[-1]))
+    centres = np.empty((len(runs), k, x.shape[-1]))
+    nearest = np.ones(weights.shape)
+    for j in range(k):
+        cumulative = np.cumsum(weights * nearest, axis=1)
+        threshold = rng.random((len(runs), 1)) * cumulative[:, -1:]
+        centres[:, j] = points[runs, (cumulative > threshold).argmax(axis=1)]
+        distances = _distances(x, squares, centres[:, j : j + 1])[:, 0]
+        nearest = np.minimum(nearest, distances) if j else distances
+    return centres
