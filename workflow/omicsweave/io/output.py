@@ -57,10 +57,15 @@ def text_columns(table: pd.DataFrame) -> list[str]:
     return [str(name) for name, column in columns if pd.api.types.infer_dtype(column) in textual]
 
 
-def read_table(path: Path, text: Collection[str] = ()) -> pd.DataFrame:
-    """Read a table of `write_table`, with the columns in ``text`` as text."""
+def read_table(path: Path, text: Collection[str] = (), rows: int | None = None) -> pd.DataFrame:
+    """Read a table of `write_table`, or its first ``rows``, with the ``text`` columns as text."""
     return pd.read_csv(
-        path, sep="\t", dtype=dict.fromkeys(text, str), na_values=["NA"], keep_default_na=False
+        path,
+        sep="\t",
+        dtype=dict.fromkeys(text, str),
+        na_values=["NA"],
+        keep_default_na=False,
+        nrows=rows,
     )
 
 

@@ -70,7 +70,7 @@ def tasks_of(plan: Plan) -> list[Task]:
         )
     sections = _sections(tasks)
     settings = shared | {"title": plan.config["title"], "sections": sections}
-    tasks.append(Task("report", "", "report.html", "report:main", settings, sections))
+    tasks.append(Task("report", "", "report.html", "report.assemble:main", settings, sections))
     ending = {"runs": list(plan.runs)}
     tasks.append(Task("finish", "", "status.json", "finish:main", ending, ("report.html",)))
     return tasks

@@ -1,0 +1,1 @@
+"""The report job: findings, links between families, methods, the page and the workbook."""

@@ -1,0 +1,75 @@
+"""The sentences that open the report, and end a run in the terminal."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from omicsweave.catalog import FAMILIES
+from omicsweave.report.page import Statement
+from omicsweave.report.wording import count, series
+from omicsweave.steps.report.results import Results
+
+
+def statements_of(topic: str, folder: Path, section: dict[str, Any]) -> Iterator[Statement]:
+    """Yield what a section has to say at the top of the page."""
+    for finding in section["findings"]:
+        if finding["level"] != "result":
+            yield Statement(topic, finding["text"], finding["level"], folder)
+    for warning in section["warnings"]:
+        yield Statement(topic, warning, "warning", folder)
+
+
+def opening(results: Results, prefix: str) -> list[Statement]:
+    """Return a cohort's findings and warnings, each once; ``prefix`` starts every topic.
+
+    Leading runs speak in full. Of the other runs only serious findings come to the top.
+    """
+    quality = results.folder / "quality"
+    from_quality = list(statements_of(f"{prefix}Data", quality, results.sections[quality]))
+    said = [Statement(f"{prefix}Cohort", _patients(results), "headline", quality)]
+    said += [statement for statement in from_quality if statement.level != "headline"]
+    for family, title in FAMILIES.items():
+        topic = prefix + title
+        for job in results.done(family):
+            own = [*statements_of(topic, job.folder, results.sections[job.folder])]
+            own += [
+                Statement(topic, text, "warning", job.folder) for text in job.summary["warnings"]
+            ]
+            said += [s for s in own if results.leads(job) or s.level == "serious"]
+        comparison = results.folder / "comparison" / family
+        if comparison in results.sections:
+            said += statements_of(topic, comparison, results.sections[comparison])
+    links = results.folder / "comparison" / "links"
+    if links in results.sections:
+        said += statements_of(f"{prefix}Across analyses", links, results.sections[links])
+    for job in results.jobs:
+        if not job.ok:
+            status, reason = job.summary["status"], job.summary["reason"]
+            level = "serious" if status == "failed" else "warning"
+            verb = "failed" if status == "failed" else "was skipped"
+            said.append(Statement(f"{prefix}Not run", f"{job.name} {verb}. {reason}", level))
+    first: dict[str, Statement] = {}
+    for statement in said:
+        first.setdefault(statement.text, statement)
+    return list(first.values())
+
+
+def _patients(results: Results) -> str:
+    cohort = results.cohort
+    tumours, normals = cohort.tumours, cohort.normals
+    assays = cohort.assays.loc[tumours]
+    patients = cohort.design["patient"].nunique()
+    samples = count(len(tumours), "sample")
+    if len(normals):
+        samples = f"{count(len(tumours), 'tumour')} and {count(len(normals), 'normal sample')}"
+    who = count(patients, "patient")
+    if patients != len(tumours) or len(normals):
+        who += f" ({samples})"
+    blocks = series((f"{name} ({n:,})" for name, n in assays.sum().items()), limit=10)
+    sentence = f"{who}, measured on {blocks}."
+    if assays.shape[1] > 1:
+        sentence += f" {assays.all(axis=1).sum():,} have every assay."
+    if (survival := cohort.survival) is not None:
+        events = count(int(survival["event"].sum()), "event")
+        sentence += f" Survival is known for {len(survival):,}, with {events}."
+    return sentence

@@ -1,0 +1,67 @@
+"""A cohort's finished runs and saved sections, as the report reads them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from omicsweave.catalog import FAMILIES
+from omicsweave.cohort import Cohort
+from omicsweave.io.output import read_json
+from omicsweave.io.prepared import load_cohort
+from omicsweave.report.section import SECTION
+from omicsweave.steps.job import Job
+
+
+@dataclass(frozen=True)
+class Results:
+    """Everything that this run of the workflow holds for one cohort."""
+
+    cohort: Cohort
+    folder: Path
+    #: By family, with the recommended method first.
+    jobs: list[Job]
+    #: The saved sections, by folder.
+    sections: dict[Path, dict[str, Any]]
+
+    @classmethod
+    def open(cls, folder: Path, runs: Sequence[str], sections: Collection[Path]) -> "Results":
+        """Open a cohort's folder. Runs and sections left by earlier configs are ignored."""
+        cohort = load_cohort(folder / "prepared")
+        jobs = [Job.finished(cohort, folder / run, {}) for run in runs]
+        families = list(FAMILIES)
+        jobs.sort(key=lambda job: (families.index(job.method.family), not job.method.recommended))
+        own = {path.parent: read_json(path) for path in sections if path.is_relative_to(folder)}
+        return cls(cohort, folder, jobs, own)
+
+    def done(self, family: str) -> list[Job]:
+        """Return the family's runs that have results."""
+        return [job for job in self.jobs if job.method.family == family and job.ok]
+
+    @cached_property
+    def leading(self) -> list[Job]:
+        """The runs that speak for the cohort: the first that answers each question.
+
+        Methods of one family answer the same question, except that a class and a risk are two,
+        and that each association method has its own.
+        """
+        first: dict[Any, Job] = {}
+        for job in self.jobs:
+            method = job.method
+            apart = {"association": method.name, "supervised": method.needs_keys}
+            if job.ok:
+                first.setdefault((method.family, apart.get(method.family)), job)
+        return list(first.values())
+
+    def lead(self, family: str) -> Job | None:
+        """Return the family's first leading run."""
+        return next((job for job in self.leading if job.method.family == family), None)
+
+    def leads(self, job: Job) -> bool:
+        """Say whether a run is a leading one."""
+        return any(job is leader for leader in self.leading)
+
+    def add(self, folder: Path) -> None:
+        """Take in a section that the report job has just written."""
+        self.sections[folder] = read_json(folder / SECTION)
