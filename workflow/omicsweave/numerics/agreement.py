@@ -1,0 +1,112 @@
+"""How well two labellings of the same samples agree.
+
+Two Series are matched by sample id; anything else by position. A sample that lacks either label
+is left out.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+
+def _paired(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    if isinstance(first, pd.Series) and isinstance(second, pd.Series):
+        first, second = first.align(second, join="inner")
+    left, right = np.asarray(first), np.asarray(second)
+    known = ~(pd.isna(left) | pd.isna(right))
+    return left[known], right[known]
+
+
+def _counts(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the cross-table, and the sorted levels of its rows and columns."""
+    (row, rows), (column, columns) = (pd.factorize(x, sort=True) for x in _paired(first, second))
+    cells = np.bincount(row * len(columns) + column, minlength=len(rows) * len(columns))
+    return cells.reshape(len(rows), len(columns)), rows, columns
+
+
+def cross_table(first: ArrayLike, second: ArrayLike) -> pd.DataFrame:
+    """Count the samples with each level of ``first`` (rows) and of ``second`` (columns)."""
+    return pd.DataFrame(*_counts(first, second))
+
+
+def adjusted_rand(first: ArrayLike, second: ArrayLike) -> float:
+    """Return the adjusted Rand index: 1 for equal partitions, about 0 for unrelated ones.
+
+    Hubert and Arabie (1985). It is NaN with fewer than two samples.
+    """
+    counts = _counts(first, second)[0].astype(float)
+    if counts.sum() < 2:
+        return float("nan")
+    both, rows, columns, total = (
+        np.sum(n * (n - 1)) for n in (counts, counts.sum(axis=1), counts.sum(axis=0), counts.sum())
+    )
+    expected = rows * columns / total
+    spread = (rows + columns) / 2 - expected
+    return float((both - expected) / spread) if spread else 1.0
+
+
+def normalised_mutual_information(first: ArrayLike, second: ArrayLike) -> float:
+    """Return the mutual information over the mean of the two entropies, from 0 to 1."""
+    counts = _counts(first, second)[0]
+    if not counts.size:
+        return float("nan")
+    margins = _entropy(counts.sum(axis=0)) + _entropy(counts.sum(axis=1))
+    return max(0.0, 2 * (margins - _entropy(counts)) / margins) if margins else 1.0
+
+
+def _entropy(counts: np.ndarray) -> float:
+    shares = counts[counts > 0] / counts.sum()
+    return float(-shares @ np.log(shares))
+
+
+def match_labels(truth: ArrayLike, clusters: ArrayLike) -> dict[Any, Any]:
+    """Pair clusters with classes one to one, so that most samples agree (Hungarian algorithm).
+
+    Returns each cluster's class. With more clusters than classes, some are left out.
+    """
+    from scipy.optimize import linear_sum_assignment
+
+    counts, classes, names = _counts(truth, clusters)
+    rows, columns = linear_sum_assignment(counts, maximize=True)
+    return dict(zip(names[columns].tolist(), classes[rows].tolist(), strict=True))
+
+
+def matched_accuracy(truth: ArrayLike, clusters: ArrayLike) -> float:
+    """Return the share of samples whose cluster is paired with their class by `match_labels`."""
+    counts = cross_table(truth, clusters)
+    if counts.empty:
+        return float("nan")
+    pairs = match_labels(truth, clusters).items()
+    return float(sum(counts.at[name, cluster] for cluster, name in pairs) / counts.sum(axis=None))
+
+
+def class_scores(truth: ArrayLike, predicted: ArrayLike, *, match: bool = False) -> pd.DataFrame:
+    """Return ``n``, ``precision``, ``recall`` and ``f1`` per class; each is 0 where undefined.
+
+    With ``match``, ``predicted`` holds clusters: they are paired with classes first, and the
+    column ``cluster`` names each class's partner.
+    """
+    counts = cross_table(truth, predicted)
+    if match:
+        partner = {name: cluster for cluster, name in match_labels(truth, predicted).items()}
+    else:
+        partner = {name: name for name in counts.index if name in counts.columns}
+    hits, called = np.zeros((2, len(counts)))
+    for row, name in enumerate(counts.index):
+        if name in partner:
+            hits[row], called[row] = counts.at[name, partner[name]], counts[partner[name]].sum()
+    sizes = counts.to_numpy().sum(axis=1)
+    scores = pd.DataFrame(
+        {
+            "n": sizes,
+            "precision": hits / np.maximum(called, 1),
+            "recall": hits / sizes,
+            "f1": 2 * hits / (called + sizes),
+        },
+        index=counts.index.rename("class"),
+    )
+    if match:
+        scores.insert(0, "cluster", [partner.get(name) for name in counts.index])
+    return scores
