@@ -8,6 +8,8 @@ rule interpret:
         "logs/{task}.interpret.log",
     wildcard_constraints:
         task=SCHEDULE.pattern("interpret"),
+    group:
+        SCHEDULE.group
     conda:
         ENVIRONMENT
     resources:

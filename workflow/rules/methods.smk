@@ -12,9 +12,11 @@ for method in METHODS.values():
             "logs/{task}.log",
         wildcard_constraints:
             task=SCHEDULE.pattern(method.name),
+        group:
+            SCHEDULE.group
         conda:
             ENVIRONMENT
-        threads: method.threads
+        threads: SCHEDULE.threads(method.name)
         resources:
             **SCHEDULE.resources(method.name),
         params:

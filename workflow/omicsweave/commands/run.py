@@ -40,17 +40,19 @@ def main(arguments: argparse.Namespace) -> int:
         return subprocess.run(command, check=False).returncode
 
     started, log = time.time(), outdir / "logs" / "snakemake.txt"
-    with exclusive(outdir) as lock, log.open("w", encoding="utf-8", buffering=1) as stream:
-        # Snakemake inherits the lock, so it is held for as long as either process lives.
-        with subprocess.Popen(
+    with (
+        exclusive(outdir) as lock,
+        log.open("w", encoding="utf-8", buffering=1) as stream,
+        subprocess.Popen(
             command,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,
             errors="replace",
-            pass_fds=[lock],
-        ) as snakemake:
-            last_lines = _show_progress(snakemake.stdout or (), stream)
+            pass_fds=[lock],  # Held for as long as either process lives.
+        ) as snakemake,
+    ):
+        last_lines = _show_progress(snakemake.stdout or (), stream)
     if snakemake.returncode == 0:
         print_summary(outdir)
         return 0
@@ -70,6 +72,10 @@ def _snakemake_command(arguments: argparse.Namespace, outdir: Path) -> list[str]
             "--profile",
             str((bundled if bundled.is_dir() else Path(arguments.profile)).absolute()),
         ]
+    else:
+        # Jobs start side by side only while their memory fits the machine's.
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        command += ["--resources", f"mem_mb={memory // 10**6}"]
     if arguments.cores or not arguments.profile:
         command += ["--cores", arguments.cores or str(len(_usable_cores()))]
     return [*command, "--scheduler", "greedy", "--rerun-incomplete", *arguments.snakemake_options]

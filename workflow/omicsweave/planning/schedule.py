@@ -10,6 +10,7 @@ from typing import Any
 from omicsweave import ROOT
 from omicsweave.errors import InputError
 from omicsweave.planning.plan import Plan, make_plan, read_config
+from omicsweave.planning.resources import Needs, needs_of
 from omicsweave.planning.tasks import Task, tasks_of
 
 DEMO = ROOT / "config" / "config.yaml"
@@ -48,6 +49,26 @@ class Schedule:
         """Return the function that gives the rule's one parameter."""
         return lambda wildcards: self._task(rule, wildcards).description()
 
-    def resources(self, rule: str) -> dict[str, Any]:
-        """Return the rule's memory and run time."""
-        return {"mem_mb": 2000, "runtime": 30}
+    def _needs(self, rule: str, wildcards: Any, files: Sequence[str]) -> Needs:
+        task = self._task(rule, wildcards)
+        # Under `module:` with a prefix, OUTDIR is what stands before the job's own inputs.
+        outdir = files[0].removesuffix(task.inputs[0]) if files else ""
+        return needs_of(task, Path(outdir))
+
+    def threads(self, rule: str) -> Callable[..., int]:
+        """Return the function that gives the rule's threads."""
+        return lambda wildcards, input: self._needs(rule, wildcards, input).threads
+
+    def resources(self, rule: str) -> dict[str, Callable[..., int]]:
+        """Return the functions that give the rule's memory and minutes; both double on a retry."""
+
+        def doubling(name: str) -> Callable[..., int]:
+            return lambda wildcards, input, attempt: (
+                getattr(self._needs(rule, wildcards, input), name) * 2 ** (attempt - 1)
+            )
+
+        return {name: doubling(name) for name in ("mem_mb", "runtime")}
+
+    def group(self, wildcards: Any) -> str:
+        """Name the group that sends a method and its interpretation to a cluster as one job."""
+        return wildcards["task"].replace("/", "@")

@@ -4,7 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from omicsweave.steps.launch import CAUSE
+#: Starts the line of a log that says why its job failed.
+CAUSE = "error: "
 
 
 def print_summary(outdir: Path = Path()) -> None:

@@ -9,9 +9,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 from omicsweave.errors import OmicsweaveError
-
-#: Starts the line of a log that says why its job failed.
-CAUSE = "error: "
+from omicsweave.planning.terminal import CAUSE
 
 
 def run_step(description: str, output: Path, threads: int = 1) -> None:

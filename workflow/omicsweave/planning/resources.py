@@ -1,0 +1,99 @@
+"""Threads, memory and run time of a job, from the size of its input.
+
+The memory figures are held against measured peaks by ``python -m benchmarks memory``.
+"""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from omicsweave.catalog import METHODS
+from omicsweave.catalog.kinds import DISCRETE
+from omicsweave.errors import InputError
+from omicsweave.planning.files import files_in, localise
+from omicsweave.planning.tasks import Task
+
+#: The interpreter, the libraries, the gene table and the gene sets.
+BASE_MB = 1200
+BASE_MINUTES = 15
+#: Below this many values a second thread costs more than it gains.
+THREADED_CELLS = 3_000_000
+#: Copies held at once: of the input by prepare, of a method's features, and of a matrix of
+#: samples x samples.
+PREPARE_COPIES, WORKING_COPIES = 3, 8
+SAMPLE_MATRICES = {"subtypes": 14}
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a job's first attempt asks for."""
+
+    mem_mb: int = BASE_MB
+    runtime: int = BASE_MINUTES
+    threads: int = 1
+
+
+def needs_of(task: Task, outdir: Path) -> Needs:
+    """Size a job. Until its inputs exist, as in a dry run, it is sized as a small one."""
+    try:
+        if task.rule == "prepare":
+            return _for_cells(PREPARE_COPIES * _input_cells(localise(task.settings, outdir)))
+        if task.rule == "download":
+            return Needs(runtime=240)
+        if task.rule in ("simulate", "study", "report", "finish"):
+            return Needs(mem_mb=3 * BASE_MB, runtime=4 * BASE_MINUTES)
+        manifest = outdir / task.name.partition("/")[0] / "prepared" / "cohort.json"
+        return _for_cohort(task, json.loads(manifest.read_bytes())["blocks"])
+    except (OSError, InputError):
+        return Needs()
+
+
+def _for_cells(cells: float, threads: int = 1) -> Needs:
+    return Needs(
+        mem_mb=BASE_MB + math.ceil(8 * cells / 1e6),
+        runtime=BASE_MINUTES + math.ceil(cells / 2e7),
+        threads=threads,
+    )
+
+
+def _for_cohort(task: Task, blocks: Mapping[str, Any]) -> Needs:
+    run = task.settings.get("run")
+    used = [blocks[name] for name in (run["blocks"] if run else blocks)]
+    stored = sum(math.prod(block["shape"]) * (1 + len(block["layers"])) for block in used)
+    if not run:
+        return _for_cells(2 * stored)
+    method = METHODS[run["method"]]
+    # Without a recipe, a method takes its features a gene-level block's worth at a time.
+    limit = run["recipe"]["max_features"] if run["recipe"] else 25_000
+    working = 0
+    for block in used:
+        samples, features = block["shape"]
+        chosen = run["recipe"] and (not block["filter"] or block["filter"].get("top_variance"))
+        working += samples * (features if chosen or not limit else min(features, limit))
+    samples = max((block["shape"][0] for block in used), default=0)
+    pairs = SAMPLE_MATRICES.get(method.family, 3) * samples**2
+    threads = method.threads if working + pairs >= THREADED_CELLS else 1
+    return _for_cells(stored + WORKING_COPIES * working + pairs, threads)
+
+
+def _input_cells(settings: Mapping[str, Any]) -> float:
+    """Guess how many values the files hold, from their size as text."""
+    cells = 0.0
+    for spec in files_in(settings):
+        path = Path(spec["path"])
+        members = [member for member in path.rglob("*") if member.is_file()] or [path]
+        cells += sum(map(_text_bytes, members)) / (2 if spec.get("kind") in DISCRETE else 5)
+    return cells
+
+
+def _text_bytes(path: Path) -> int:
+    size = path.stat().st_size
+    if path.suffix != ".gz" or size < 4:
+        return size if path.suffix in (".tsv", ".csv", ".txt") else 4 * size
+    with path.open("rb") as stream:
+        stream.seek(-4, 2)
+        # A gzip file ends with its content's size, but only modulo 4 GiB.
+        return max(int.from_bytes(stream.read(), "little"), 3 * size)
