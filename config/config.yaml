@@ -1,0 +1,35 @@
+# The demo: a simulated, TCGA-like cohort with planted drivers, subtypes and factors.
+# It runs offline, and its report scores each method against what was planted.
+#
+# To analyse your own cohort, replace each `simulate: NAME` with `path: FILE`, delete
+# `simulation`, and name the columns of your sample sheet. Paths are relative to this file.
+
+title: Simulated tumour cohort
+outdir: ../results
+seed: 1
+
+cohorts:
+  demo:
+    simulation: {n_samples: 150, n_genes: 2000}
+
+    # One row per sample. The keys below it name its columns; all are optional.
+    samples: {simulate: samples}
+    label: response                  # what the classifiers predict
+    patient: patient                 # samples of one patient are not independent
+    survival: {time: os_days, event: os_event}
+    covariates: [age, sex]
+
+    # One matrix per assay. `kind` decides its checks, its normalising and which methods apply.
+    blocks:
+      mrna: {simulate: counts, kind: counts, batch: batch}
+      methylation: {simulate: methylation, kind: methylation}
+      protein: {simulate: protein, kind: intensity}
+      copy_number: {simulate: copy_number, kind: copy_number}
+      calls: {simulate: copy_number_calls, kind: copy_number_calls}
+      mutation: {simulate: mutation, kind: mutation}
+
+    # Leave this out for the recommended method of each family, or name methods with settings:
+    #   methods:
+    #     snf: {k: 3}
+    #     mofa: {blocks: [mrna, protein]}
+    methods: all

@@ -1,0 +1,99 @@
+"""A seeded, TCGA-like cohort with planted drivers, subtypes and factors."""
+
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.errors import InputError, suggest
+from omicsweave.simulate.assays import Assays
+from omicsweave.simulate.design import Design, Simulated
+from omicsweave.simulate.genome import choose_genes
+from omicsweave.simulate.patients import simulate_patients
+
+#: Each block's kind.
+BLOCK_KINDS = {
+    "counts": "counts",
+    "expression": "expression",
+    "methylation": "methylation",
+    "protein": "intensity",
+    "copy_number": "copy_number",
+    "copy_number_calls": "copy_number_calls",
+    "mutation": "mutation",
+}
+#: How often a tumour lacks the assay, relative to ``missing_assays``.
+MISSING = {"protein": 1.0, "methylation": 0.4}
+
+
+def simulate_cohort(
+    *, seed: int = 1, blocks: Collection[str] | None = None, **settings: Any
+) -> Simulated:
+    """Simulate tumours, and normals of some of the same patients, on several assays.
+
+    Parameters
+    ----------
+    seed
+        The same seed and settings give the same tables, whichever ``blocks`` are asked for.
+    blocks
+        Names from `BLOCK_KINDS`; by default all.
+    **settings
+        Fields of `Design`, such as ``n_samples``, ``n_genes`` and ``signal``.
+
+    Returns
+    -------
+    Simulated
+        ``blocks`` (samples x features); the ``sheets`` ``samples``, ``genes`` and ``probes``; and
+        the ``truth`` of ``subtypes``, ``factors``, ``drivers`` and ``markers``.
+    """
+    design = Design(seed=seed, **settings)
+    genes = choose_genes(design)
+    sheet, activity = simulate_patients(design)
+    assays = Assays(design, genes, sheet, activity)
+    measured = {}
+    for name in BLOCK_KINDS if blocks is None else blocks:
+        if name not in BLOCK_KINDS:
+            raise InputError(f"The simulation has no block '{name}'. {suggest(name, BLOCK_KINDS)}")
+        measured[name] = _without_missing(design, name, getattr(assays, name)())
+    places = genes[["chromosome", "start", "end"]]
+    sheets = {"samples": sheet, "genes": places, "probes": assays.probes}
+    truth = {
+        "subtypes": sheet.loc[assays.tumours, ["subtype"]],
+        "factors": activity.loc[assays.tumours].iloc[:, design.n_subtypes :],
+        "drivers": _drivers(assays),
+        "markers": _markers(assays),
+    }
+    return Simulated(measured, sheets, truth)
+
+
+def _without_missing(design: Design, name: str, block: pd.DataFrame) -> pd.DataFrame:
+    count = round(design.missing_assays * MISSING.get(name, 0) * design.n_samples)
+    lacking = design.generator(f"missing {name}").choice(design.n_samples, count, replace=False)
+    return block.drop(block.index[lacking]) if count else block
+
+
+def _drivers(assays: Assays) -> pd.DataFrame:
+    """List every gene whose expression follows its own copy number or methylation."""
+    genes = assays.genes
+    both = assays.acts_in("mrna") & assays.acts_in("methylation") & (assays.design.signal > 0)
+    focal, methylated = genes["focal"] != "", genes["methylated"] != ""
+    parts = [
+        (focal, "copy_number", genes["focal"], "focal_driver"),
+        (methylated, "methylation", genes["methylated"], "methylation_driver"),
+        (~focal & (genes["dosage"] > 0), "copy_number", "any", "passenger"),
+        (genes["programme"].isin(assays.activity.columns[both]), "methylation", "any", "passenger"),
+    ]
+    return pd.concat(
+        pd.DataFrame({"kind": kind, "direction": direction, "role": role}, genes.index)[chosen]
+        for chosen, kind, direction, role in parts
+    )
+
+
+def _markers(assays: Assays) -> pd.DataFrame:
+    """List the genes of each subtype and factor."""
+    genes = assays.genes.assign(effect=assays.effects.sum(axis=0).round(3))
+    acting = {name: assays.acts_in(name) for name in ("mrna", "methylation", "protein")}
+    shown = pd.DataFrame(acting, assays.activity.columns)
+    names = shown.apply(lambda row: ",".join(row.index[row]), axis=1)
+    markers = genes.loc[genes["programme"] != "", ["programme", "effect", "gene_set"]]
+    return markers.assign(assays=markers["programme"].map(names)).replace("", np.nan)
