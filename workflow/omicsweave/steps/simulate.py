@@ -48,5 +48,5 @@ def _write_block(block: pd.DataFrame, path: Path) -> None:
         else:
             with partial.open("wb") as stream:
                 stream.write("\t".join(table.column_names).encode() + b"\n")
-                plain = csv.WriteOptions(False, delimiter="\t", quoting_style="none")
+                plain = csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
                 csv.write_csv(table, stream, plain)
