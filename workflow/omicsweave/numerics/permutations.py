@@ -53,7 +53,7 @@ def count_arrangements(values: ArrayLike, strata: ArrayLike | None = None) -> fl
 
 
 def count_reaching(observed: ArrayLike, null: np.ndarray, axis: int = 0) -> np.ndarray:
-    """Count the ``null`` values along ``axis`` that are at least the observed one, ties included."""
+    """Count the ``null`` values along ``axis`` that reach the observed one, ties included."""
     observed = np.asarray(observed, dtype=float)
     bar = observed * (1 - TIE * np.sign(observed))
     return np.count_nonzero(null >= np.expand_dims(bar, axis), axis=axis)
