@@ -97,15 +97,15 @@ def _draw_block(
 def _genes(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Variable genes as centred log ratios: means are small beside the spread."""
     spreads = 1.15 + rng.gamma(2.6, 0.205, count)
-    return spreads * rng.normal(0.09, 0.2, count), spreads
+    return spreads * rng.normal(0.09, 0.185, count), spreads
 
 
 def _mirnas(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Unlogged miRNAs: means span orders of magnitude, and rare ones vary most."""
     means = rng.lognormal(-1.4, 4.7, count)
-    return means, means * (0.45 + means**-0.18 * rng.lognormal(0.0, 0.95, count))
+    return means, means * (0.5 + means**-0.18 * rng.lognormal(0.0, 0.95, count))
 
 
 def _probes(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Methylation betas."""
-    return rng.beta(2.0, 3.95, count), rng.uniform(0.13, 0.25, count)
+    return rng.beta(2.0, 3.95, count), rng.uniform(0.14, 0.28, count)

@@ -1,0 +1,62 @@
+"""Run a subtype method, and lay out the family's tables."""
+
+from dataclasses import replace
+
+import pandas as pd
+
+from omicsweave.numerics.agreement import adjusted_rand, normalised_mutual_information
+from omicsweave.steps.job import Inputs, Job, Output
+from omicsweave.subtypes.network import shown_similarity, supported_edges
+from omicsweave.subtypes.result import Subtypes
+
+
+def run(job: Job) -> Output:
+    """Cluster the tumours."""
+    if job.recipe and job.parameters.get("counts") == "poisson":
+        job = replace(job, recipe=replace(job.recipe, counts=True))
+    inputs = job.inputs()
+    result: Subtypes = job.call(
+        inputs.blocks,
+        kinds=inputs.kinds,
+        patients=job.cohort.design["patient"],
+        survival=job.cohort.survival,
+    )
+    similarity = shown_similarity(result)
+    used = {name: inputs.blocks[name] for name in result.block_clusters.columns}
+    tables = {
+        "clusters": result.clusters,
+        "similarity": similarity,
+        "edges": supported_edges(similarity, used, inputs.kinds),
+        "block_clusters": _long(result.block_clusters, "block"),
+        "blocks": _block_agreement(result, inputs),
+        "k_choice": result.k_choice,
+        "solutions": _long(result.solutions, "k"),
+        **result.tables,
+    }
+    summary = {
+        "n_samples": len(result.clusters),
+        "k": result.k,
+        "k_chosen": job.parameters["k"] is None,
+        "sizes": result.labels.value_counts().sort_index(key=lambda c: c.str[1:].astype(int)),
+        **result.summary,
+    }
+    return Output(tables, summary)
+
+
+def _long(clusters: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Turn samples x clusterings into a row per sample and clustering."""
+    return clusters.melt(var_name=name, value_name="cluster", ignore_index=False).dropna()
+
+
+def _block_agreement(result: Subtypes, inputs: Inputs) -> pd.DataFrame:
+    """Compare each block's own clusters with the joint ones."""
+    return pd.DataFrame(
+        {
+            "block": name,
+            "samples": alone.count(),
+            "features": inputs.blocks[str(name)].shape[1],
+            "nmi": normalised_mutual_information(result.labels, alone),
+            "ari": adjusted_rand(result.labels, alone),
+        }
+        for name, alone in result.block_clusters.items()
+    )

@@ -1,0 +1,34 @@
+"""From a network of samples to subtypes: what `snf` and `nemo` share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.numerics.spectral import graph_spectrum, rotate_to_labels, spectral_clusters
+
+CONFIDENCE = "share of a sample's nearest neighbours, weighted by similarity, in its own cluster"
+
+
+@dataclass(frozen=True)
+class Cuts:
+    """A network cut into each number of clusters."""
+
+    solutions: dict[int, np.ndarray]
+    #: Per k: the Laplacian's k-th ``eigenvalue`` and the ``gap`` to the next.
+    gaps: pd.DataFrame
+
+
+def cut_network(network: np.ndarray, ks: Sequence[int], starts: np.ndarray | int = 30) -> Cuts:
+    """Cluster a network spectrally at each k, from one decomposition."""
+    sizes = np.array(ks)
+    values = graph_spectrum(network, max(ks) + 1, self_loops=False)[0]
+    vectors = graph_spectrum(network, max(ks))[1]
+    gaps = {"k": sizes, "eigenvalue": values[sizes - 1], "gap": np.diff(values)[sizes - 1]}
+    return Cuts({k: rotate_to_labels(vectors[:, :k], starts) for k in ks}, pd.DataFrame(gaps))
+
+
+def cut_alone(network: np.ndarray, k: int, starts: np.ndarray | int = 30) -> np.ndarray:
+    """Cluster one block's network, which may hold fewer than k samples."""
+    return spectral_clusters(network, min(k, len(network)), starts)
