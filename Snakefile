@@ -1,4 +1,4 @@
-"""Picks the config and the working folder. The rules are in workflow/Snakefile."""
+# Picks the config and the working folder. The rules are in workflow/Snakefile.
 
 import sys
 from pathlib import Path
@@ -18,6 +18,6 @@ include: "workflow/Snakefile"
 
 
 rule default:
+    default_target: True
     input:
         rules.all.input,
-    default_target: True

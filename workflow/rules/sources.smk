@@ -1,5 +1,8 @@
+# Only the two rules marked local here touch the network.
+
+
 rule download:
-    """Fetch one public file into the cache. No other rule touches the network."""
+    """Fetch one public file into the cache."""
     input:
         SCHEDULE.inputs("download"),
     output:
@@ -15,6 +18,27 @@ rule download:
         **SCHEDULE.resources("download"),
     params:
         step=SCHEDULE.step("download"),
+    script:
+        SCRIPT
+
+
+rule look_up_genes:
+    """Ask mygene.info for a cohort's gene ids, into the cache, if its config says so."""
+    input:
+        SCHEDULE.inputs("look_up_genes"),
+    output:
+        "downloads/genes/{task}.json",
+    log:
+        "logs/downloads/genes/{task}.log",
+    wildcard_constraints:
+        task=SCHEDULE.pattern("look_up_genes"),
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        **SCHEDULE.resources("look_up_genes"),
+    params:
+        step=SCHEDULE.step("look_up_genes"),
     script:
         SCRIPT
 

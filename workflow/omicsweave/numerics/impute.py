@@ -2,25 +2,31 @@
 
 import numpy as np
 
-from omicsweave.numerics.svd import truncated_svd
+from omicsweave.numerics.svd import noise_edge, truncated_svd
 
 
-def fit_basis(centred: np.ndarray, rank: int = 10, rounds: int = 30) -> np.ndarray:
+def fit_basis(centred: np.ndarray, rank: int = 20, rounds: int = 30) -> np.ndarray:
     """Fit a low-rank model to centred data with gaps, by iterated, shrunken SVD.
 
-    Returns features x rank loadings in units of the residual noise, as `fill` takes them.
-    Shrinking each singular value by the noise keeps the fit from chasing its own guesses.
+    Returns features x components loadings in units of the residual noise, as `fill` takes them.
+    Only components that stand above the noise are kept, at most ``rank``: any more would chase
+    the fit's own guesses.
     """
     n, p = centred.shape
-    rank = max(0, min(rank, (min(n, p) - 1) // 2))
     gaps = np.isnan(centred)
     filled = np.where(gaps, 0.0, centred)
-    if rank == 0 or not filled.any():
+    rank = min(rank, (min(n, p) - 1) // 2)
+    if rank < 1 or not filled.any():
         return np.zeros((p, 0))
     u, s, v = truncated_svd(filled, rank)
+    rank = 0
+    while rank < len(s) and s[rank] > np.sqrt(_noise(filled, s[:rank])) * noise_edge(n, p):
+        rank += 1
+    if rank == 0:
+        return np.zeros((p, 0))
+    u, s, v = u[:, :rank], s[:rank], v[:, :rank]
     for _ in range(rounds):
-        total = np.einsum("ij,ij->", filled, filled)
-        noise = max(total - s @ s, 1e-10 * total) / ((n - rank) * (p - rank))
+        noise = _noise(filled, s) / (1 - gaps.mean())
         signal = np.maximum(s**2 - noise * max(n, p), 0.0)
         if not gaps.any():
             break
@@ -34,6 +40,13 @@ def fit_basis(centred: np.ndarray, rank: int = 10, rounds: int = 30) -> np.ndarr
         rotation, s, v = truncated_svd(left.T @ filled)
         u = left @ rotation
     return v * np.sqrt(signal / (n * noise))
+
+
+def _noise(x: np.ndarray, singular_values: np.ndarray) -> float:
+    """Return the variance per cell that these components leave unexplained."""
+    total, rank = np.einsum("ij,ij->", x, x), len(singular_values)
+    left = max(total - singular_values @ singular_values, 1e-10 * total)
+    return left / ((x.shape[0] - rank) * (x.shape[1] - rank))
 
 
 def fill(centred: np.ndarray, basis: np.ndarray) -> np.ndarray:

@@ -40,8 +40,10 @@ class Plan:
         return (self.base / Path(self.config["outdir"]).expanduser()).resolve()
 
     def cohort_settings(self, cohort: str) -> dict[str, Any]:
-        """Return what prepare is given."""
-        return _pick(self.config["cohorts"][cohort], COHORT_SETTINGS)
+        """Return what prepare is given; with ``downloads`` if gene ids are looked up online."""
+        settings = _pick(self.config["cohorts"][cohort], COHORT_SETTINGS)
+        online = any(block["map_ids"] == "mygene" for block in settings["blocks"].values())
+        return settings | {"downloads": self.download_settings if online else None}
 
     @property
     def annotation(self) -> dict[str, Any]:

@@ -39,7 +39,7 @@ class Needs:
 def needs_of(task: Task, outdir: Path) -> Needs:
     """Size a job. Until its inputs exist, as in a dry run, it is sized as a small one."""
     try:
-        if task.rule == "prepare":
+        if task.rule in ("prepare", "look_up_genes"):
             return _for_cells(PREPARE_COPIES * _input_cells(localise(task.settings, outdir)))
         if task.rule == "download":
             return Needs(runtime=240)

@@ -87,7 +87,11 @@ def _cohort_tasks(plan: Plan, cohort: str, formats: list[str]) -> Iterator[Task]
         design = {"settings": plan.config["cohorts"][cohort]["simulation"], "seed": seed}
         yield Task("simulate", cohort, simulation, "simulate:main", design)
     prepared = f"{cohort}/prepared/cohort.json"
-    yield Task("prepare", cohort, prepared, "prepare:main", {"name": cohort, "settings": settings})
+    looked_up = (f"downloads/genes/{cohort}.json",) if settings["downloads"] else ()
+    for output in looked_up:
+        yield Task("look_up_genes", cohort, output, "gene_lookup:main", {"settings": settings})
+    named = {"name": cohort, "settings": settings}
+    yield Task("prepare", cohort, prepared, "prepare:main", named, looked_up)
     quality = f"{cohort}/quality/section.json"
     yield Task("quality", cohort, quality, "quality:main", {"formats": formats}, (prepared,))
 
