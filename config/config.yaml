@@ -27,6 +27,7 @@ cohorts:
       copy_number: {simulate: copy_number, kind: copy_number}
       calls: {simulate: copy_number_calls, kind: copy_number_calls}
       mutation: {simulate: mutation, kind: mutation}
+      genotype: {simulate: genotype, kind: genotype, positions: {simulate: variants}}
 
     # Leave this out for the recommended method of each family, or name methods with settings:
     #   methods:

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 from omicsweave.simulate.copy_number import log_ratios, simulate_copies
 from omicsweave.simulate.design import Design
+from omicsweave.simulate.germline import Germline
 
 #: The assays in which the first, second and third factor act; further factors repeat the pattern.
 FACTOR_ASSAYS = (("mrna", "methylation", "protein"), ("mrna", "protein"), ("methylation",))
@@ -25,8 +26,7 @@ class Assays:
     genes: pd.DataFrame
     sheet: pd.DataFrame
     activity: pd.DataFrame
-    #: Samples x some genes: inherited differences in log2 expression.
-    inherited: pd.DataFrame | None = None
+    germline: Germline
 
     @property
     def tumours(self) -> pd.Index:
@@ -77,9 +77,8 @@ class Assays:
         level = rng.standard_normal((len(self.sheet), size)) * rng.uniform(0.35, 0.65, size)
         level += self._programmes("mrna") - 1.6 * self._switched
         level[: self.design.n_samples] += self._log_ratios * self.genes["dosage"].to_numpy()
-        if self.inherited is not None:
-            shift = self.inherited.reindex(self.sheet.index, fill_value=0.0)
-            level[:, self.genes.index.get_indexer(shift.columns)] += shift.to_numpy()
+        inherited = self.germline.inherited
+        level[:, self.genes.index.get_indexer(inherited.columns)] += inherited.to_numpy(dtype=float)
         return level
 
     def copy_number(self) -> pd.DataFrame:
@@ -143,6 +142,15 @@ class Assays:
         count, rng = min(count, len(self.genes)), self.design.generator(part)
         weight = np.where(favoured, 1 / max(favoured.sum(), 1), 1 / max((~favoured).sum(), 1))
         return np.sort(rng.choice(len(weight), count, replace=False, p=weight / weight.sum()))
+
+    def genotype(self) -> pd.DataFrame:
+        """Return copies of each variant's alternate allele."""
+        return self.germline.genotype
+
+    def allele_counts(self) -> pd.DataFrame:
+        """Return a long table of reads per tumour and heterozygous site."""
+        silenced = pd.DataFrame(self._switched == 1, self.sheet.index, self.genes.index)
+        return self.germline.allele_counts(silenced)
 
     def protein(self) -> pd.DataFrame:
         """Return raw intensities, with 0 where a protein was too faint to detect."""

@@ -10,6 +10,7 @@ from omicsweave.errors import InputError, suggest
 from omicsweave.simulate.assays import Assays
 from omicsweave.simulate.design import Design, Simulated
 from omicsweave.simulate.genome import choose_genes
+from omicsweave.simulate.germline import Germline
 from omicsweave.simulate.patients import simulate_patients
 
 #: Each block's kind.
@@ -21,6 +22,8 @@ BLOCK_KINDS = {
     "copy_number": "copy_number",
     "copy_number_calls": "copy_number_calls",
     "mutation": "mutation",
+    "genotype": "genotype",
+    "allele_counts": "allele_counts",
 }
 #: How often a tumour lacks the assay, relative to ``missing_assays``.
 MISSING = {"protein": 1.0, "methylation": 0.4}
@@ -43,13 +46,15 @@ def simulate_cohort(
     Returns
     -------
     Simulated
-        ``blocks`` (samples x features); the ``sheets`` ``samples``, ``genes`` and ``probes``; and
-        the ``truth`` of ``subtypes``, ``factors``, ``drivers`` and ``markers``.
+        ``blocks`` (samples x features); the ``sheets`` ``samples``, ``genes``, ``probes``,
+        ``variants`` and the long table ``allele_counts``; and the ``truth`` of ``subtypes``,
+        ``factors``, ``drivers``, ``markers``, ``qtls`` and ``imbalance``.
     """
     design = Design(seed=seed, **settings)
     genes = choose_genes(design)
     sheet, activity = simulate_patients(design)
-    assays = Assays(design, genes, sheet, activity)
+    germline = Germline(design, genes, sheet)
+    assays = Assays(design, genes, sheet, activity, germline)
     measured = {}
     for name in BLOCK_KINDS if blocks is None else blocks:
         if name not in BLOCK_KINDS:
@@ -57,11 +62,16 @@ def simulate_cohort(
         measured[name] = _without_missing(design, name, getattr(assays, name)())
     places = genes[["chromosome", "start", "end"]]
     sheets = {"samples": sheet, "genes": places, "probes": assays.probes}
+    sheets["variants"] = germline.variants
+    if "allele_counts" in measured:
+        sheets["allele_counts"] = measured.pop("allele_counts")
     truth = {
         "subtypes": sheet.loc[assays.tumours, ["subtype"]],
         "factors": activity.loc[assays.tumours].iloc[:, design.n_subtypes :],
         "drivers": _drivers(assays),
         "markers": _markers(assays),
+        "qtls": germline.true_qtls,
+        "imbalance": germline.true_imbalance,
     }
     return Simulated(measured, sheets, truth)
 
