@@ -1,2 +1,33 @@
-channels: [conda-forge]
-dependencies: [python=3.11]
+name: omicsweave
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - cyvcf2==0.35.1
+      - filelock==4.7.0
+      - gseapy==1.3.1
+      - httpx==0.29.0
+      - jinja2==3.1.6
+      - jsonschema==4.26.0
+      - matplotlib==3.11.2
+      - mygene==3.2.2
+      - numba==0.68.1
+      - numpy==2.4.6
+      - pandas==3.1.2
+      - platformdirs==4.16.0
+      - psutil==7.2.2
+      - pyarrow==27.0.0
+      - pygments==2.21.1
+      - python-calamine==0.12.0
+      - pyyaml==6.0.5
+      - rdata==1.1.0
+      - scikit-learn==1.9.1
+      - scipy==1.17.1
+      - snakemake==9.27.2
+      - tenacity==9.2.1
+      - threadpoolctl==3.8.0
+      - tqdm==4.70.2
+      - xlsxwriter==3.3.8

@@ -1,6 +1,7 @@
 """What tests share: reference data, and ways to run a study."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -78,3 +79,36 @@ def read_summary(folder):
 
 def read_result(path):
     return pd.read_csv(path, sep="\t", dtype={"sample": str})
+
+
+def snakemake(*words, **options):
+    """Run Snakemake, by default in the repository, as a user of a clone does."""
+    command = [sys.executable, "-m", "snakemake", "--cores", "2", *map(str, words)]
+    options.setdefault("cwd", REPOSITORY)
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def small_study(folder, methods=None):
+    """Write a config for a copy of two small blocks, named by relative paths."""
+    folder.mkdir(parents=True, exist_ok=True)
+    kinds = {"mrna": "expression", "methylation": "methylation"}
+    for name in ("samples.tsv", *(f"{block}.tsv.gz" for block in kinds)):
+        if not (folder / name).exists():
+            shutil.copy(TESTS / "data" / "synthetic_subtypes" / name, folder)
+    blocks = {name: {"path": f"{name}.tsv.gz", "kind": kind} for name, kind in kinds.items()}
+    cohort = {"samples": "samples.tsv", "label": "label", "blocks": blocks}
+    cohort["methods"] = methods or {"snf": {"k": 3}}
+    return write_config(folder, {"cohorts": {"c": cohort}})
+
+
+def assert_same_tables(outdir, other):
+    """Require the same tables, within 1e-8, but for the record of times and paths."""
+
+    def tables(root):
+        return sorted(p.relative_to(root) for p in root.rglob("*.tsv") if p.parent.name != "record")
+
+    assert tables(outdir) == tables(other) != []
+    for table in tables(outdir):
+        if (outdir / table).read_bytes() != (other / table).read_bytes():
+            ours, theirs = read_result(outdir / table), read_result(other / table)
+            pd.testing.assert_frame_equal(ours, theirs, rtol=1e-8, atol=1e-8, obj=str(table))

@@ -1,0 +1,48 @@
+"""The workflow outside a clone: installed, or as another workflow's module."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import REPOSITORY, omicsweave, read_summary, small_study, snakemake
+
+
+def pip(*words):
+    command = [sys.executable, "-m", "pip", *map(str, words), "--no-deps", "--no-build-isolation"]
+    subprocess.run(command, check=True, capture_output=True)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_the_installed_command_runs_from_any_folder(tmp_path, source):
+    package = f"git+{REPOSITORY.as_uri()}"
+    if source == "wheel":
+        pip("wheel", REPOSITORY, "--wheel-dir", tmp_path)
+        (package,) = tmp_path.glob("*.whl")
+    elif not (REPOSITORY / ".git").exists():
+        pytest.skip("needs a git clone")
+    site, study = tmp_path / "site", tmp_path / "my study; v2"
+    pip("install", package, "--target", site)
+
+    small_study(study)
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    done = omicsweave("run", "config.yaml", "--outdir", "out", cwd=study, env=environment)
+    assert done.returncode == 0, done.stderr
+    assert read_summary(study / "out" / "c" / "snf")["status"] == "ok"
+    assert (study / "out" / "report.html").is_file()
+    # The rules came from the installed bundle, not from the clone.
+    bundle = subprocess.check_output(
+        [sys.executable, "-c", "import omicsweave; print(omicsweave.ROOT)"], env=environment
+    )
+    assert bundle.decode().startswith(str(site))
+
+
+def test_another_workflow_uses_ours_as_a_module(tmp_path):
+    small_study(tmp_path)
+    manual = (REPOSITORY / "docs" / "cluster.md").read_text()
+    (tmp_path / "Snakefile").write_text(manual.split("```python\n")[1].split("```")[0])
+    done = snakemake(cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    assert read_summary(tmp_path / "omics" / "c" / "snf")["status"] == "ok"
+    assert (tmp_path / "omics" / "report.html").is_file()
