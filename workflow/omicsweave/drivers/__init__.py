@@ -2,4 +2,6 @@
 
 from omicsweave.lazy import family_exports
 
-__all__, __getattr__ = family_exports(__name__)
+__all__, __getattr__ = family_exports(
+    __name__, Drivers="result", driver_list="result", call_copy_number="calls"
+)

@@ -1,0 +1,149 @@
+"""Pair the features of an assay with the expression of their genes, without copying either."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.blocks import as_frame
+from omicsweave.errors import DataError, examples, warn
+from omicsweave.numerics.scaling import column_moments
+
+#: ``GENE---suffix`` names one of several features of a gene.
+SUFFIX = "---"
+#: Cells handled at once: few enough to stay in the processor's cache.
+CHUNK_CELLS = 200_000
+MIN_SAMPLES = 3
+
+
+class Assay:
+    """A table of samples x features, read a few features at a time.
+
+    ``genes`` maps features to symbols. A feature that it lacks stands for the gene of its own name.
+    """
+
+    def __init__(self, table: Any, name: str, genes: pd.Series | None = None) -> None:
+        frame = as_frame(table, name)
+        self.name = name
+        self.samples = frame.index
+        self.features = frame.columns.astype(str)
+        if self.features.has_duplicates:
+            repeated = examples(self.features[self.features.duplicated()].unique())
+            raise DataError(f"Block '{name}' repeats the features {repeated}. Name each once.")
+        self.values = frame.to_numpy(dtype=float).T
+        self.genes = self.features.str.replace(f"{SUFFIX}.*", "", regex=True)
+        if genes is not None:
+            known = pd.Index(genes[~genes.index.duplicated()].reindex(self.features))
+            self.genes = self.genes.where(known.isna(), known).astype(str)
+
+    def take(self, features: np.ndarray, samples: pd.Index) -> np.ndarray:
+        """Return features (by position) x samples, NaN at a position of -1 or an unknown sample."""
+        columns = self.samples.get_indexer(samples)
+        if not self.values.size:
+            return np.full((len(features), len(samples)), np.nan)
+        block = self.values[features].take(columns, axis=1)
+        block[features < 0] = np.nan
+        block[:, columns < 0] = np.nan
+        block[np.isinf(block)] = np.nan
+        return block
+
+    def locate(self, features: Any, genes: Any) -> np.ndarray:
+        """Find each feature by its id or else by its gene; -1 where neither is here.
+
+        Of several features of a gene, the one with the highest mean stands for it.
+        """
+        found = self.features.get_indexer(features)
+        if (found >= 0).all():
+            return found
+        chosen = np.arange(len(self.genes))
+        if self.genes.has_duplicates:
+            chosen = self.best_per_gene(column_moments(self.values.T)[0])
+        by_gene = np.append(chosen, -1)[self.genes[chosen].get_indexer(genes)]
+        return np.where(found >= 0, found, by_gene)
+
+    def best_per_gene(self, merit: np.ndarray) -> np.ndarray:
+        """Return the position of each gene's feature of most merit; ties go to the first name."""
+        by_name = self.features.argsort()
+        order = by_name[np.argsort(-merit[by_name], kind="stable")]
+        return np.sort(order[~self.genes[order].duplicated()])
+
+
+class Pairs:
+    """The features of an assay whose gene has expression, in the samples that have both.
+
+    Samples are sorted by id, so that permutations do not depend on the order of the input. With
+    ``one_per_gene`` a gene keeps only its most variable feature.
+    """
+
+    def __init__(self, expression: Assay, other: Assay, *, one_per_gene: bool = False) -> None:
+        self.expression, self.other = expression, other
+        self.samples = common_samples(expression, other)
+        candidates = np.arange(len(other.features))
+        if one_per_gene and other.genes.has_duplicates:
+            rows = other.samples.get_indexer(self.samples)
+            candidates = other.best_per_gene(column_moments(other.values.T, rows)[1])
+        partners = expression.locate(other.features[candidates], other.genes[candidates])
+        if not (partners >= 0).any():
+            raise DataError(
+                f"Blocks '{expression.name}' and '{other.name}' share no gene: the first has "
+                f"{examples(expression.genes, 3)}, the second {examples(other.genes, 3)}. Name "
+                "the features of both by gene symbol, or map the probes to genes."
+            )
+        self.in_other, self.in_expression = candidates[partners >= 0], partners[partners >= 0]
+
+    def __len__(self) -> int:
+        return len(self.in_other)
+
+    @property
+    def names(self) -> pd.DataFrame:
+        """``gene``, ``block``, ``feature`` and ``expression_feature`` of each pair."""
+        return pd.DataFrame(
+            {
+                "gene": self.expression.genes[self.in_expression],
+                "block": self.other.name,
+                "feature": self.other.features[self.in_other],
+                "expression_feature": self.expression.features[self.in_expression],
+            }
+        )
+
+    def read(self, which: Any = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        """Return expression and the other assay, as pairs x samples. A gap in one is in both."""
+        y = self.expression.take(self.in_expression[which], self.samples)
+        x = self.other.take(self.in_other[which], self.samples)
+        gaps = np.isnan(x) | np.isnan(y)
+        x[gaps] = y[gaps] = np.nan
+        return y, x
+
+    def beside(self, third: Assay) -> np.ndarray:
+        """Return the position of each pair in a third assay, or -1."""
+        return third.locate(self.other.features[self.in_other], self.other.genes[self.in_other])
+
+    def chunks(self) -> Iterator[slice]:
+        """Cut the pairs into pieces of a handy size."""
+        return chunks(len(self), len(self.samples))
+
+
+def chunks(count: int, width: int, cells: int = CHUNK_CELLS) -> Iterator[slice]:
+    """Cut ``count`` rows of ``width`` cells into pieces of about ``cells``."""
+    step = max(1, cells // max(width, 1))
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def common_samples(expression: Assay, other: Assay) -> pd.Index:
+    """Return the sorted samples that both assays have, and warn of expression left unused."""
+    shared = expression.samples[expression.samples.isin(other.samples)].sort_values()
+    if len(shared) < MIN_SAMPLES:
+        raise DataError(
+            f"Blocks '{expression.name}' and '{other.name}' share {len(shared)} tumours, and at "
+            f"least {MIN_SAMPLES} are needed: the first has {examples(expression.samples, 3)}, "
+            f"the second {examples(other.samples, 3)}."
+        )
+    if lost := len(expression.samples) - len(shared):
+        warn(f"{lost} tumours with expression lack '{other.name}'; {len(shared)} have both.")
+    return shared
+
+
+def stack(parts: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Join the columns that were computed chunk by chunk."""
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -1,0 +1,119 @@
+"""The result that all driver methods share, and the rules that turn tests into a list."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.numerics.fdr import benjamini_hochberg
+
+COLUMNS = ("gene", "block", "direction", "effect", "p_value", "q_value", "rank", "listed")
+LAST_COLUMNS = ("concordant", "feature", "expression_feature", "n_features", "reason")
+
+
+@dataclass(frozen=True)
+class Drivers:
+    """Genes ranked by the evidence that an alteration drives their expression."""
+
+    #: One row per tested gene, block and direction, strongest first: `COLUMNS`, the method's own
+    #: statistics, and the ``reason`` for a missing p-value. ``listed`` marks the driver list.
+    genes: pd.DataFrame
+    #: The method's further tables.
+    details: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+
+    def top(self, limit: int | None = None) -> list[str]:
+        """Return the driver list, strongest first."""
+        return driver_list(self.genes)[:limit]
+
+
+def driver_list(genes: pd.DataFrame) -> list[str]:
+    """Return the distinct listed genes of a ``genes`` table, in order of rank."""
+    listed = genes[genes["listed"].astype(bool)].sort_values("rank")
+    return listed["gene"].drop_duplicates().tolist()
+
+
+def reasons(cases: Mapping[str, np.ndarray]) -> np.ndarray:
+    """Give each row the first reason that applies to it, or None."""
+    choices = np.array([*cases, None], dtype=object)
+    return choices[np.select(list(cases.values()), list(range(len(cases))), -1)]
+
+
+def one_row_per_gene(tests: pd.DataFrame, within: Sequence[str]) -> pd.DataFrame:
+    """Keep each gene's best feature, with Simes's p-value for all of its features together.
+
+    A concordant feature is preferred. It is then charged for the search among all of them, but
+    gains nothing from a stronger discordant one.
+    """
+    keys = ["gene", *within]
+    if not tests.duplicated(keys).any():
+        return tests
+    hopeful = tests["concordant"] & tests["p_value"].notna()
+    tests = tests.assign(hopeful=hopeful).sort_values(
+        ["hopeful", "p_value", "strength", "feature"], ascending=[False, True, False, True]
+    )
+    group = tests.groupby(keys, sort=False).ngroup()
+    p = tests["p_value"].groupby(group)
+    count = p.transform("count")
+    like_best = tests["hopeful"] == tests["hopeful"].groupby(group).transform("first")
+    simes = (tests["p_value"] * count / (p.cumcount() + 1)).where(like_best)
+    tests["p_value"] = simes.groupby(group).transform("min").clip(upper=1)
+    return tests.assign(n_features=count)[~group.duplicated()].drop(columns="hopeful")
+
+
+def adjusted(tests: pd.DataFrame, within: Sequence[str], column: str = "p_value") -> np.ndarray:
+    """Return Benjamini-Hochberg q-values, with each combination of ``within`` a family."""
+    p, q = tests[column].to_numpy(dtype=float), np.full(len(tests), np.nan)
+    for rows in tests.groupby(list(within)).indices.values():
+        q[rows] = benjamini_hochberg(p[rows])
+    return q
+
+
+def gene_table(
+    tests: pd.DataFrame,
+    *,
+    fdr: float,
+    max_genes: int | None,
+    concordant_only: bool = True,
+    within: Sequence[str] = ("block", "direction"),
+    by_strength: bool = False,
+) -> pd.DataFrame:
+    """Adjust, rank and list a method's tests.
+
+    Parameters
+    ----------
+    tests
+        A row per feature and direction, with ``p_value``, ``concordant``, ``strength`` (which
+        breaks ties; larger is stronger) and optionally ``eligible`` (a further condition to list).
+    fdr, max_genes
+        The list holds genes with q below ``fdr``, at most ``max_genes`` of each family.
+    concordant_only
+        Genes that change the wrong way rank last and are never listed.
+    within
+        The columns that tell families of tests apart.
+    by_strength
+        Rank by ``strength`` alone.
+    """
+    table = one_row_per_gene(tests, within)
+    p = table["p_value"].to_numpy(dtype=float)
+    barred = ~table["concordant"].to_numpy(dtype=bool) & concordant_only
+    if "eligible" in table:
+        barred |= ~table["eligible"].to_numpy(dtype=bool)
+    by_name = pd.factorize(table["gene"], sort=True)[0]
+    strength = table["strength"].to_numpy(dtype=float)
+    keys = [by_name, -strength] if by_strength else [by_name, -strength, p]
+    order = np.lexsort([*keys, barred, np.isnan(p)])
+    table = table.iloc[order].reset_index(drop=True)
+    table["q_value"] = adjusted(table, within)
+    table["rank"] = np.arange(1, len(table) + 1)
+    listed = (table["q_value"] < fdr) & ~barred[order]
+    if max_genes is not None:
+        listed &= listed.groupby([table[name] for name in within]).cumsum() <= max_genes
+    return in_column_order(table.assign(listed=listed))
+
+
+def in_column_order(table: pd.DataFrame) -> pd.DataFrame:
+    """Put the shared columns first and the bookkeeping last."""
+    placed = (*COLUMNS, *LAST_COLUMNS, "strength", "eligible")
+    own = [name for name in table.columns if name not in placed]
+    return table[[*COLUMNS, *own, *(name for name in LAST_COLUMNS if name in table)]]

@@ -1,0 +1,76 @@
+"""Run a driver method on the tumours of a cohort."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import pandas as pd
+
+from omicsweave.blocks import rows
+from omicsweave.errors import warn
+from omicsweave.lazy import method_function
+from omicsweave.steps.job import Job, Output
+from omicsweave.steps.run.drivers_inputs import DriverInputs
+
+
+def run(job: Job) -> Output:
+    """Hand the method those inputs that it takes, and name the blocks in its tables."""
+    inputs = DriverInputs(job)
+    takes = inspect.signature(method_function(job.method.name)).parameters
+    result = job.call(**{name: get() for name, get in _offers(inputs).items() if name in takes})
+    _warn_of_unused(inputs, every_block="blocks" in takes)
+
+    names = {} if "blocks" in takes else {r: block.name for r, block in inputs.roles.items()}
+    if "calls" in names and "methylation" in names:
+        names["calls+methylation"] = f"{names['calls']}+{names['methylation']}"
+    if "copy_number" in names and "methylation" in names:
+        names["copy_number+methylation"] = f"{names['copy_number']}+{names['methylation']}"
+    tables = {"genes": result.genes, **result.details}
+    genes = result.genes
+    summary = {
+        "expression": inputs.expression.name,
+        "n_samples": int(inputs.tumours.isin(inputs.expression.values.index).sum()),
+        "genes_tested": genes.loc[genes["p_value"].notna(), "gene"].nunique(),
+        "genes_listed": len(result.top()),
+    }
+    return Output({name: _renamed(table, names) for name, table in tables.items()}, summary)
+
+
+def _offers(inputs: DriverInputs) -> dict[str, Callable[[], Any]]:
+    """Say how to get each argument that a driver method may take.
+
+    Only expression is cut to the tumours. The other blocks may be too large to copy, and are
+    matched to it by id.
+    """
+    values = {role: block.values for role, block in inputs.roles.items()}
+    return {
+        "expression": lambda: rows(inputs.expression.values, inputs.tumours),
+        "copy_number": lambda: values.get("copy_number"),
+        "calls": lambda: values.get("calls"),
+        "methylation": lambda: values.get("methylation"),
+        "blocks": lambda: {name: block.values for name, block in inputs.others.items()},
+        "kinds": lambda: inputs.job.cohort.kinds,
+        "genes": lambda: inputs.genes,
+        "tumours": lambda: inputs.tumours,
+        "normal_expression": lambda: inputs.normals(inputs.expression),
+        "normal_methylation": lambda: inputs.normals(inputs.roles.get("methylation")),
+        "covariates": lambda: inputs.covariates,
+    }
+
+
+def _warn_of_unused(inputs: DriverInputs, every_block: bool) -> None:
+    job = inputs.job
+    measured = job.cohort.assays.loc[job.cohort.tumours, job.block_names].any(axis=1).sum()
+    if repeats := measured - len(inputs.tumours):
+        warn(f"{repeats} further tumour samples of the same patients were left out.")
+    used = {block.kind: block.name for block in inputs.roles.values()}
+    for name, block in job.blocks.items():
+        if not every_block and used.get(block.kind, name) != name:
+            warn(
+                f"Of the {block.kind} blocks, '{used[block.kind]}' was used and '{name}' was not. "
+                "Choose with `blocks`."
+            )
+
+
+def _renamed(table: pd.DataFrame, names: dict[str, str]) -> pd.DataFrame:
+    return table.assign(block=table["block"].replace(names)) if "block" in table else table

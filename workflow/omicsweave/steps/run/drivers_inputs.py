@@ -1,0 +1,91 @@
+"""Give each block of a driver run its role, and choose one tumour per patient."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from omicsweave.blocks import rows
+from omicsweave.catalog.kinds import EXPRESSION
+from omicsweave.cohort import Block
+from omicsweave.errors import DataError, NotApplicable, suggest
+from omicsweave.steps.job import Job
+
+#: The argument of a driver method that takes each kind of block.
+ROLES = {"copy_number": "copy_number", "copy_number_calls": "calls", "methylation": "methylation"}
+
+
+def symbols(block: Block) -> pd.Series:
+    """Return each feature's gene, or its own id where the gene is unknown."""
+    features = block.features
+    return features["gene"].astype(object).fillna(features.index.to_series()).astype(str)
+
+
+@dataclass(frozen=True)
+class DriverInputs:
+    """The blocks and samples that a driver run, or its interpretation, works on."""
+
+    job: Job
+
+    @cached_property
+    def expression(self) -> Block:
+        """The expression block; of several, the one with most genes in common with the rest."""
+        blocks = self.job.blocks.values()
+        candidates = [block for block in blocks if block.kind in EXPRESSION]
+        if not candidates:
+            raise NotApplicable("It needs a block of kind counts or expression.")
+        if len(candidates) == 1:
+            return candidates[0]
+        others = [symbols(block) for block in blocks if block.kind not in EXPRESSION]
+        return max(candidates, key=lambda b: sum(symbols(b).isin(o).sum() for o in others))
+
+    @cached_property
+    def roles(self) -> dict[str, Block]:
+        """The first block of each kind of alteration, by its role."""
+        blocks = reversed(self.job.blocks.values())
+        return {ROLES[block.kind]: block for block in blocks if block.kind in ROLES}
+
+    @cached_property
+    def others(self) -> dict[str, Block]:
+        """Every block but expression, and but calls that repeat log ratios."""
+        repeats = "copy_number_calls" if "copy_number" in self.roles else None
+        blocks = self.job.blocks.items()
+        return {n: b for n, b in blocks if b is not self.expression and b.kind != repeats}
+
+    @cached_property
+    def genes(self) -> pd.Series:
+        """The symbol of every feature whose gene is known."""
+        known = [block.features["gene"].dropna() for block in self.job.blocks.values()]
+        return pd.concat(known).astype(str)
+
+    def one_per_patient(self, samples: pd.Index) -> pd.Index:
+        """Keep each patient's sample with expression and the most assays; then the first by id."""
+        assays = self.job.cohort.assays.loc[samples.sort_values(), self.job.block_names]
+        merit = assays.sum(axis=1) + assays[self.expression.name] * assays.shape[1]
+        ordered = merit[merit > 0].sort_values(ascending=False, kind="stable").index
+        return ordered[~self.job.cohort.design.loc[ordered, "patient"].duplicated()].sort_values()
+
+    @cached_property
+    def tumours(self) -> pd.Index:
+        """One tumour of each patient."""
+        return self.one_per_patient(self.job.cohort.tumours)
+
+    def normals(self, block: Block | None) -> pd.DataFrame | None:
+        """Return a block's values in one normal sample per patient, if it has any."""
+        if block is None:
+            return None
+        cohort = self.job.cohort
+        samples = cohort.normals[cohort.normals.isin(block.values.index)].sort_values()
+        samples = samples[~cohort.design.loc[samples, "patient"].duplicated()]
+        return rows(block.values, samples) if len(samples) else None
+
+    @cached_property
+    def covariates(self) -> pd.DataFrame | None:
+        """The columns of the sheet to adjust for: the run's, or else the cohort's."""
+        cohort, names = self.job.cohort, self.job.parameters.get("covariates")
+        names = list(cohort.covariates if names is None else names)
+        for name in names:
+            if name not in cohort.samples:
+                hint = suggest(name, cohort.samples.columns)
+                raise DataError(f"covariates: the sample sheet has no column '{name}'. {hint}")
+        return cohort.samples[names] if names else None
