@@ -10,6 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, ndtri
 
+from omicsweave.numerics.permutations import count_reaching
+
 #: The normal quantile of a two-sided 95% interval.
 Z_95 = float(ndtri(0.975))
 #: Cells of the largest temporary array.
@@ -103,7 +105,7 @@ def log_rank(
     step = max(1, CHUNK_CELLS // (len(codes) * len(observed)))
     for start in range(0, permutations, step):
         shuffled = rng.permuted(np.tile(codes, (min(step, permutations - start), 1)), axis=1)
-        exceeding += int(np.count_nonzero(statistics.of(shuffled) >= statistic * (1 - 1e-9)))
+        exceeding += int(count_reaching(statistic, statistics.of(shuffled)))
     permutation_p = (exceeding + 1) / (permutations + 1) if permutations else np.nan
     return LogRank(statistic, df, float(chdtrc(df, statistic)), permutation_p, observed, expected)
 

@@ -1,0 +1,195 @@
+"""Over-representation of gene sets in lists of genes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+from scipy.special import expit, gammaln
+
+from omicsweave.io.gene_sets import GeneSets
+from omicsweave.numerics.fdr import benjamini_hochberg
+
+COLUMNS = (
+    *("list", "collection", "term", "name", "overlap", "expected", "fold", "p_value", "q_value"),
+    *("set_size", "list_size", "background_size", "genes"),
+)
+
+
+def hypergeometric_tail(
+    overlap: ArrayLike,
+    set_size: ArrayLike,
+    list_size: ArrayLike,
+    universe: ArrayLike,
+    odds: ArrayLike | None = None,
+) -> np.ndarray:
+    """Return the chance that a list drawn from the universe holds at least ``overlap`` of a set.
+
+    The arguments broadcast. ``odds`` says how much likelier a member of the set is to be drawn
+    than another gene, which gives Fisher's noncentral distribution.
+    """
+    arrays = np.broadcast_arrays(overlap, set_size, list_size, universe)
+    shape = arrays[0].shape
+    seen, inside, drawn, total = (np.asarray(a, dtype=np.int64).ravel() for a in arrays)
+    if not len(seen):
+        return np.empty(shape)
+    first = case = np.arange(len(seen))
+    if odds is None:  # Sets of one size share a distribution.
+        key = (inside * (drawn.max() + 1) + drawn) * (total.max() + 1) + total
+        _, first, case = np.unique(key, return_index=True, return_inverse=True)
+    inside, drawn, total = inside[first, None], drawn[first, None], total[first, None]
+    k = np.arange(np.minimum(inside, drawn).max() + 2)
+    # The last entry stands for every negative count, which has no chance.
+    log_factorial = np.append(gammaln(np.arange(1.0, total.max() + len(k) + 2)), np.inf)
+    cells = (k, inside - k, drawn - k, total - inside - drawn + k)
+    log_mass = -sum(log_factorial[np.maximum(cell, -1)] for cell in cells)
+    if odds is not None:
+        log_mass = log_mass + k * np.log(np.broadcast_to(odds, shape).reshape(-1, 1))
+    mass = np.exp(log_mass - np.max(log_mass, axis=1, keepdims=True))
+    tail = mass[:, ::-1].cumsum(axis=1)[:, ::-1]
+    return (tail[case, np.clip(seen, 0, k[-1])] / tail[case, 0]).reshape(shape)
+
+
+def over_representation(
+    lists: Mapping[str, Iterable[str]],
+    gene_sets: Mapping[str, GeneSets],
+    background: Iterable[str] | None,
+    *,
+    min_size: int = 10,
+    max_size: int = 500,
+    adjust_over: str = "all",
+    max_p: float = 1.0,
+) -> pd.DataFrame:
+    """Test each list against each set with the one-sided hypergeometric test.
+
+    Parameters
+    ----------
+    lists
+        Gene symbols, by the list's name.
+    gene_sets
+        Collections, by name. Each has its own universe and false discovery rate.
+    background
+        The gene of every feature that could have been listed; None for the whole collection.
+        A gene that repeats, as with methylation probes, had more chances to be listed, and the
+        test allows for that (after Young et al. 2010).
+    min_size, max_size
+        Limits on a set's size within the background.
+    adjust_over
+        ``all`` counts every set in the false discovery rate. ``overlapping`` counts only those
+        with a listed gene, as gseapy does.
+    max_p
+        Rows with a larger p-value are left out, as are those without overlap.
+
+    Returns
+    -------
+    A row per list and set, with `COLUMNS`, by list and then by rising p-value.
+    """
+    chances = None if background is None else pd.Series(list(background)).value_counts()
+    listed = {name: pd.Index(list(genes), dtype="str") for name, genes in lists.items()}
+    parts = []
+    for collection, whole in gene_sets.items():
+        sets = whole.within(None if chances is None else chances.index, min_size, max_size)
+        repeats = None if chances is None else chances.to_numpy()[sets.positions_in(chances.index)]
+        for name, genes in listed.items():
+            hits = sets.positions_in(genes) >= 0
+            if hits.any() and len(sets.terms):
+                columns = _test_list(sets, hits, repeats, adjust_over, max_p)
+                parts.append(pd.DataFrame({"list": name, "collection": collection, **columns}))
+    return ordered(parts, list(lists), COLUMNS)
+
+
+def _test_list(
+    sets: GeneSets, hits: np.ndarray, repeats: np.ndarray | None, adjust_over: str, max_p: float
+) -> dict[str, object]:
+    universe, drawn = len(hits), int(hits.sum())
+    overlap = sets.members @ hits.astype(np.int32)
+    rows = np.flatnonzero(overlap)
+    overlap, sizes = overlap[rows], sets.sizes[rows]
+    expected, odds = sizes * drawn / universe, None
+    if repeats is not None and np.ptp(repeats) > 0 and drawn < universe:
+        expected = (sets.members @ _chance_of_listing(hits, repeats))[rows]
+        outside = (drawn - expected) / np.maximum(universe - sizes, 1)
+        odds = expected / (sizes - expected) * (1 - outside) / np.maximum(outside, 1e-12)
+    p = hypergeometric_tail(overlap, sizes, drawn, universe, odds)
+    q = benjamini_hochberg(p, len(sets.terms) if adjust_over == "all" else None)
+    kept = p <= max_p
+    return {
+        **{column: sets.terms[column].array[rows[kept]] for column in ("term", "name")},
+        "overlap": overlap[kept],
+        "expected": expected[kept],
+        "fold": (overlap / expected)[kept],
+        "p_value": p[kept],
+        "q_value": q[kept],
+        "set_size": sizes[kept],
+        "list_size": drawn,
+        "background_size": universe,
+        "genes": members_among(sets, rows[kept], np.flatnonzero(hits)),
+    }
+
+
+def _chance_of_listing(hits: np.ndarray, repeats: np.ndarray) -> np.ndarray:
+    """Fit each gene's chance of being listed as a logistic curve of its log number of features."""
+    x = np.column_stack([np.ones(len(hits)), np.log(repeats) - np.log(repeats).mean()])
+    beta, ridge = np.array([np.log(hits.sum() / (~hits).sum()), 0.0]), np.diag([0.0, 1.0])
+    for _ in range(25):
+        chance = expit(x @ beta)
+        curvature = (x.T * (chance * (1 - chance))) @ x + ridge
+        step = np.linalg.solve(curvature, x.T @ (hits - chance) - ridge @ beta)
+        beta += step / max(1.0, np.abs(step).max())
+        if np.abs(step).max() < 1e-10:
+            break
+    return np.clip(expit(x @ beta), 1e-9, 1 - 1e-9)
+
+
+def members_among(sets: GeneSets, rows: np.ndarray, columns: np.ndarray) -> pd.Series:
+    """Name, for the sets in ``rows``, their members among the genes in ``columns``, in order."""
+    found = sets.members[rows][:, columns]
+    found.sort_indices()
+    names = pa.array(sets.genes[columns].tolist(), pa.string()).take(found.indices)
+    lists = pa.ListArray.from_arrays(found.indptr.astype(np.int32), names)
+    return pd.Series(pd.array(pc.binary_join(lists, ", "), dtype="str"))
+
+
+def ordered(
+    parts: list[pd.DataFrame], lists: Sequence[str], columns: Sequence[str]
+) -> pd.DataFrame:
+    """Join tables of results, in the order of ``lists`` and then by rising p-value."""
+    if not parts:
+        return pd.DataFrame(columns=list(columns))
+    table = pd.concat(parts, ignore_index=True)
+    order = np.lexsort((table["p_value"], pd.Index(lists).get_indexer(table["list"])))
+    return table.iloc[order].reset_index(drop=True)[list(columns)]
+
+
+def distinct_terms(table: pd.DataFrame, per_list: int, *, shared: float = 0.5) -> pd.DataFrame:
+    """Keep each list's best sets, passing over one whose genes mostly repeat a better one's.
+
+    Nested GO terms would otherwise fill a figure with one finding.
+    """
+    kept = []
+    for _, rows in table.groupby("list", sort=False):
+        chosen: list[set[str]] = []
+        for label, text in rows["genes"].items():
+            genes = set(text.split(", ")) - {""}
+            if all(len(genes & other) <= shared * min(len(genes), len(other)) for other in chosen):
+                chosen.append(genes)
+                kept.append(label)
+            if len(chosen) == per_list:
+                break
+    return table.loc[kept]
+
+
+def shared_locus(genes: Iterable[str], places: Mapping[str, tuple[str, float]]) -> str | None:
+    """Name the place where over half of some genes lie within 2 Mb, if there is one.
+
+    ``places`` holds each gene's chromosome and start. A cluster such as the interferons on 9p21
+    enters a list through one deletion, which the test counts as many independent hits.
+    """
+    genes = list(genes)
+    placed, most = sorted(places[gene] for gene in genes if gene in places), len(genes) // 2
+    for (chromosome, start), (other, end) in zip(placed, placed[most:], strict=False):
+        if most and chromosome == other and end - start <= 2e6:
+            return f"chr{chromosome}:{start / 1e6:.0f} Mb"
+    return None

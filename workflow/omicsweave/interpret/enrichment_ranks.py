@@ -1,0 +1,229 @@
+"""Enrichment of gene sets along a ranking of all genes, and pathway scores per sample."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtr
+
+from omicsweave.interpret.enrichment import members_among, ordered
+from omicsweave.io.gene_sets import GeneSets
+from omicsweave.numerics.fdr import benjamini_hochberg
+from omicsweave.numerics.scaling import zscore
+
+COLUMNS = (
+    *("list", "collection", "term", "name", "direction", "shift", "statistic", "p_value"),
+    *("q_value", "set_size", "background_size", "inflation", "genes"),
+)
+GSEA_COLUMNS = (
+    *("list", "collection", "term", "name", "direction", "enrichment_score", "normalised_score"),
+    *("p_value", "q_value", "genes"),
+)
+#: Correlation assumed within a set when no data are given, as in limma's cameraPR.
+ASSUMED_CORRELATION = 0.01
+#: Residual directions that are enough to estimate a set's correlation.
+MAX_DIRECTIONS = 200
+#: The share of the ranking, at either end, whose members of a set are named.
+LEADING_SHARE = 0.1
+
+
+def by_gene(values: pd.DataFrame, genes: pd.Series) -> pd.DataFrame:
+    """Average the rows (features) of each gene; ``genes`` gives each feature's symbol."""
+    symbols = genes.reindex(values.index).to_numpy()
+    known = ~pd.isna(symbols)
+    named = values[known].set_axis(pd.Index(symbols[known], dtype="str"))
+    return named.groupby(level=0).mean() if named.index.has_duplicates else named
+
+
+def rank_test(
+    scores: pd.DataFrame,
+    gene_sets: Mapping[str, GeneSets],
+    data: pd.DataFrame | None = None,
+    sample_scores: pd.DataFrame | None = None,
+    *,
+    min_size: int = 10,
+    max_size: int = 500,
+    max_p: float = 1.0,
+) -> pd.DataFrame:
+    """Test whether each set's genes rank higher or lower than the others, allowing for correlation.
+
+    The statistic is the mean normal score of a set's ranks. Correlated genes rise and fall
+    together by chance, so its variance is inflated by their correlation in ``data``, as in CAMERA
+    (Wu and Smyth 2012). Unlike there, only the part of the ranking that is sampling noise is
+    inflated, which keeps power where many genes respond.
+
+    Parameters
+    ----------
+    scores
+        Genes x rankings: signed loadings or test statistics. Genes with a gap are left out.
+    gene_sets
+        Collections, by name. Each has its own universe and false discovery rate.
+    data
+        Samples x genes, from which the scores came. Without it a correlation of 0.01 is assumed,
+        which is too liberal for strongly co-expressed sets.
+    sample_scores
+        Samples x rankings: the factor or group indicator that each ranking measures the genes
+        against. Correlation is estimated after removing them all.
+
+    Returns
+    -------
+    A row per ranking and set with p up to ``max_p``, with `COLUMNS`.
+    """
+    scores = scores.dropna()
+    scores = scores.loc[:, scores.nunique() > 1]
+    noise = None if data is None else _Noise(data.reindex(columns=scores.index), sample_scores)
+    parts = []
+    for collection, whole in gene_sets.items():
+        universe = int(np.count_nonzero(whole.positions_in(scores.index) >= 0))
+        sets = whole.within(scores.index, min_size, min(max_size, universe - 1))
+        if sets.terms.empty:
+            continue
+        genes = sets.positions_in(scores.index)
+        inflation = 1 + (sets.sizes - 1) * ASSUMED_CORRELATION
+        if noise is not None and noise.df > 1:
+            inflation = noise.inflation(sets, genes)
+        for name, column in scores.iloc[genes].items():
+            share, df = (1.0, np.inf) if noise is None else (noise.share(name, genes), noise.df)
+            table = _test_ranking(sets, column, inflation, share, max(df, 1), max_p)
+            parts.append(table.assign(list=name, collection=collection))
+    return ordered(parts, list(scores.columns), COLUMNS)
+
+
+class _Noise:
+    """What the data say of the chance variation in rankings of their genes."""
+
+    def __init__(self, data: pd.DataFrame, sample_scores: pd.DataFrame | None) -> None:
+        design = pd.DataFrame(index=data.index) if sample_scores is None else sample_scores.dropna()
+        samples = data.index.intersection(design.index).sort_values()
+        x = np.nan_to_num(zscore(data.loc[samples].to_numpy(dtype=float)))
+        axes = zscore(design.loc[samples].to_numpy(dtype=float)) / np.sqrt(len(samples) - 1)
+        left, singular, _ = np.linalg.svd(axes, full_matrices=False)
+        basis = left[:, singular > 1e-8]
+        residuals = x - basis @ (basis.T @ x)
+        self.df = len(samples) - 1 - basis.shape[1]
+        spread = np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / max(self.df, 1))
+        spread[spread < 1e-8] = np.inf
+        self.t = pd.DataFrame(x.T @ axes / spread[:, None], columns=design.columns)
+        residuals /= spread
+        if self.df > MAX_DIRECTIONS:
+            rng = np.random.default_rng(0)
+            residuals = rng.standard_normal((MAX_DIRECTIONS, len(samples))) @ residuals
+            self.df = round(1 / (1 / MAX_DIRECTIONS + 1 / self.df))
+        self.residuals = np.ascontiguousarray(residuals.T)
+
+    def inflation(self, sets: GeneSets, genes: np.ndarray) -> np.ndarray:
+        """Return the variance of each set's mean residual, over that of independent genes."""
+        centred = self.residuals[genes] - self.residuals[genes].mean(axis=0)
+        sums = sets.members @ centred
+        per_gene = max(np.einsum("ij,ij->", centred, centred) / (len(genes) - 1), 1e-300)
+        independent = per_gene * sets.sizes * (1 - sets.sizes / len(genes))
+        return np.maximum(np.einsum("ij,ij->i", sums, sums) / independent, 1.0)
+
+    def share(self, ranking: object, genes: np.ndarray) -> float:
+        """Return how much of a ranking's variance is sampling noise, where its genes are densest.
+
+        Pure noise gives t-statistics a spread of 1, and true effects widen it.
+        """
+        if ranking not in self.t or len(genes) < 100:
+            return 1.0
+        t, half = np.sort(self.t[ranking].to_numpy()[genes]), len(genes) // 3
+        spread = (t[half:] - t[:-half]).min() / (2 * ndtri(2 / 3))
+        return float(1 / max(spread, 1.0) ** 2)
+
+
+def _test_ranking(
+    sets: GeneSets, scores: pd.Series, inflation: np.ndarray, share: float, df: float, max_p: float
+) -> pd.DataFrame:
+    universe, sizes = len(scores), sets.sizes
+    normal = ndtri((scores.rank().to_numpy() - 0.5) / universe)
+    normal = zscore(normal[:, None])[:, 0]
+    total = 1 + share * (inflation - 1)
+    sums = sets.members @ normal
+    statistic = sums / np.sqrt(sizes * (1 - sizes / universe) * total)
+    # Only the correlated part of the variance is an estimate (Welch and Satterthwaite).
+    freedom = np.minimum(df * (total / (share * inflation)) ** 2, max(universe - 2, 1))
+    p = 2 * stdtr(freedom, -np.abs(statistic))
+    table = sets.terms.assign(
+        direction=np.where(statistic > 0, "up", "down"),
+        shift=sums / sizes,
+        statistic=statistic,
+        p_value=p,
+        q_value=benjamini_hochberg(p),
+        set_size=sizes,
+        background_size=universe,
+        inflation=total,
+    )
+    rising = np.argsort(normal, kind="stable")
+    halves = []
+    for sign, order in ((1, rising[::-1]), (-1, rising)):
+        leading = order[: int(np.ceil(LEADING_SHARE * universe))]
+        leading = leading[sign * (normal[leading] - np.median(normal)) > 0]
+        rows = np.flatnonzero((p <= max_p) & ((statistic > 0) == (sign > 0)))
+        halves.append(table.iloc[rows].assign(genes=members_among(sets, rows, leading).array))
+    return pd.concat(halves)
+
+
+def pathway_scores(data: pd.DataFrame, sets: GeneSets, terms: list[str]) -> pd.DataFrame:
+    """Score each sample on each of ``terms``: the mean z-score of the set's genes.
+
+    ``data`` is samples x genes. Each sample's mean over all genes is removed first, so a sample
+    that is high everywhere does not score high on every set. A gap counts as the gene's mean.
+    """
+    z = np.nan_to_num(zscore(data.to_numpy(dtype=float)))
+    z -= z.mean(axis=1, keepdims=True)
+    measured = sets.within(data.columns, 1, len(sets.genes))
+    rows = pd.Index(measured.terms["term"]).get_indexer(terms)
+    rows = rows[rows >= 0]
+    sums = measured.members[rows] @ z[:, measured.positions_in(data.columns)].T
+    columns = pd.Index(measured.terms["term"].iloc[rows], name=None)
+    return pd.DataFrame(sums.T / measured.sizes[rows], index=data.index, columns=columns)
+
+
+def gsea(
+    scores: pd.DataFrame,
+    gene_sets: Mapping[str, GeneSets],
+    *,
+    min_size: int = 10,
+    max_size: int = 500,
+    permutations: int = 1000,
+    seed: int = 1,
+) -> pd.DataFrame:
+    """Run gseapy's ranked GSEA (Subramanian et al. 2005) on each column of genes x rankings.
+
+    It permutes genes, so it takes them to be independent and overstates co-expressed sets.
+    Returns `GSEA_COLUMNS`; ``genes`` is the leading edge.
+    """
+    import gseapy
+
+    parts = []
+    for name, column in scores.items():
+        finite = column[np.isfinite(column)]
+        ranking = column.dropna().clip(finite.min(), finite.max())
+        ranking = ranking.sort_index().sort_values(ascending=False, kind="stable")
+        for collection, whole in gene_sets.items():
+            sets = whole.within(ranking.index, min_size, min(max_size, len(ranking) - 1))
+            if sets.terms.empty or ranking.nunique() < 2:
+                continue
+            found = gseapy.prerank(
+                ranking,
+                sets.as_mapping(),
+                min_size=min_size,
+                max_size=max_size,
+                permutation_num=permutations,
+                threads=1,
+                seed=seed,
+                no_plot=True,
+            ).res2d.set_index("Term")
+            found = found.reindex(sets.terms["term"]).reset_index(drop=True)
+            table = sets.terms.assign(
+                list=name,
+                collection=collection,
+                direction=np.where(found["ES"].astype(float) > 0, "up", "down"),
+                enrichment_score=found["ES"].astype(float),
+                normalised_score=found["NES"].astype(float),
+                p_value=found["NOM p-val"].astype(float).clip(lower=1 / (permutations + 1)),
+                q_value=found["FDR q-val"].astype(float),
+                genes=found["Lead_genes"].str.replace(";", ", "),
+            )
+            parts.append(table)
+    return ordered(parts, list(scores.columns), GSEA_COLUMNS)

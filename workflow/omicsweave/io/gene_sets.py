@@ -1,0 +1,142 @@
+"""Collections of gene sets: the Gene Ontology that ships, and GMT files."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from omicsweave import ROOT
+from omicsweave.catalog.annotation import ONTOLOGIES
+from omicsweave.errors import InputError
+from omicsweave.io.genes import to_symbols
+
+
+@dataclass(frozen=True)
+class GeneSets:
+    """One collection of gene sets."""
+
+    #: A row per set: ``term`` (its id) and ``name``.
+    terms: pd.DataFrame
+    #: The universe: genes that some set held before any was dropped for its size.
+    genes: pd.Index
+    #: Sets x genes, True for a member.
+    members: csr_array
+
+    @classmethod
+    def from_mapping(cls, sets: Mapping[str, Iterable[str]]) -> "GeneSets":
+        """Build a collection from each set's name and gene symbols."""
+        lists = [list(genes) for genes in sets.values()]
+        codes, genes = pd.factorize(pd.Index([gene for one in lists for gene in one], dtype="str"))
+        rows = np.repeat(np.arange(len(lists)), [len(one) for one in lists])
+        terms = pd.DataFrame({"term": list(sets), "name": list(sets)}, dtype="str")
+        return cls(terms, genes, _membership(rows, codes, (len(terms), len(genes))))
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """The number of genes in each set."""
+        return np.diff(self.members.indptr)
+
+    def within(self, background: Iterable[str] | None, min_size: int, max_size: int) -> "GeneSets":
+        """Cut the sets to the background, then keep those whose size is in range."""
+        genes, members = self.genes, self.members
+        if background is not None:
+            kept = np.flatnonzero(self.positions_in(background) >= 0)
+            genes, members = genes[kept], members[:, kept]
+        sizes = np.diff(members.indptr)
+        rows = np.flatnonzero((sizes >= min_size) & (sizes <= max_size))
+        return GeneSets(self.terms.iloc[rows].reset_index(drop=True), genes, members[rows])
+
+    def positions_in(self, genes: Iterable[str]) -> np.ndarray:
+        """Return where each gene of the universe first stands in ``genes``, or -1."""
+        listed = genes if isinstance(genes, pd.Index | pd.Series) else list(genes)
+        others = pa.array(pd.array(listed, dtype="str"), pa.large_string())
+        found = pc.index_in(pa.array(self.genes.array, pa.large_string()), value_set=others)
+        return np.asarray(found.fill_null(-1))
+
+    def as_mapping(self) -> dict[str, list[str]]:
+        """Return each term's genes."""
+        genes = np.split(self.genes.to_numpy()[self.members.indices], self.members.indptr[1:-1])
+        return {term: list(one) for term, one in zip(self.terms["term"], genes, strict=False)}
+
+
+def _membership(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
+    """Build the matrix from pairs sorted by row. A pair that repeats counts once."""
+    starts = np.searchsorted(rows, np.arange(shape[0] + 1)).astype(np.int32)
+    matrix = csr_array((np.ones(len(rows), bool), columns.astype(np.int32), starts), shape=shape)
+    by_gene = matrix.tocsc()  # Transposing sorts in linear time.
+    by_gene.sum_duplicates()
+    return by_gene.tocsr()
+
+
+def parse_gmt(text: str, source: str) -> GeneSets:
+    """Parse GMT lines: a name, an id or description, then genes, separated by tabs.
+
+    A set's ``term`` is its second field if those are distinct ids, and otherwise its name.
+    """
+    lines = [line.split("\t", 2) for line in text.split("\n") if line and not line.isspace()]
+    lines = [fields for fields in lines if len(fields) == 3]
+    if not lines:
+        raise InputError(
+            f"{source} holds no gene set. A GMT line has a name, an id or description, and gene "
+            "symbols, separated by tabs."
+        )
+    names, ids, rests = zip(*lines, strict=True)
+    cells = pc.split_pattern(pa.array(rests, pa.large_string()), "\t")
+    encoded = pc.dictionary_encode(cells.flatten())
+    # Enrichr's libraries give a gene a weight: "TP53,1.0".
+    tidy = encoded.dictionary.to_pandas().str.replace(r',[\d.]+\s*$|["\s]', "", regex=True)
+    codes, genes = pd.factorize(tidy.mask(tidy == ""), sort=True)
+    rows, columns = cells.value_parent_indices().to_numpy(), codes[encoded.indices.to_numpy()]
+
+    terms = pd.DataFrame({"term": ids, "name": names}, dtype="str")
+    terms["name"] = terms["name"].str.strip(' "')
+    if terms["term"].duplicated().any() or not terms["term"].str.fullmatch(r"\S*\d\S*").all():
+        terms["term"] = terms["name"]
+    terms["term"] = terms["term"].mask(terms["term"].str.contains("://"), terms["name"])
+    repeat = terms.groupby("term").cumcount()
+    terms["term"] = terms["term"].mask(repeat > 0, terms["term"] + " #" + (repeat + 1).astype(str))
+    terms["name"] = terms["name"].str.replace(r" \(GO:\d+\)$", "", regex=True)
+    filled = columns >= 0
+    members = _membership(rows[filled], columns[filled], (len(terms), len(genes)))
+    return GeneSets(terms, pd.Index(genes, dtype="str"), members)
+
+
+def read_gmt(path: Path | str) -> GeneSets:
+    """Read a GMT file, which may be compressed. Gene names stay as they are written."""
+    return parse_gmt(pa.input_stream(str(path)).read().decode("utf-8-sig"), str(path))
+
+
+def with_current_symbols(sets: GeneSets) -> GeneSets:
+    """Rename old symbols, Entrez ids and Ensembl ids, as a block's features are."""
+    symbols = to_symbols(sets.genes).to_numpy()
+    codes, genes = pd.factorize(np.where(pd.isna(symbols), sets.genes, symbols), sort=True)
+    rows = np.repeat(np.arange(len(sets.terms)), sets.sizes)
+    members = _membership(rows, codes[sets.members.indices], (len(sets.terms), len(genes)))
+    return GeneSets(sets.terms, pd.Index(genes, dtype="str"), members)
+
+
+@cache
+def gene_ontology(part: str) -> GeneSets:
+    """Return a shipped collection: ``bp``, ``cc`` or ``mf``."""
+    return read_gmt(ROOT / "resources" / f"go_{part}.gmt.gz")
+
+
+def load_gene_sets(annotation: Mapping[str, Any] | None = None) -> dict[str, GeneSets]:
+    """Return the collections that a config asks for, by name; by default all of GO."""
+    parts = annotation["enrichment"]["go"] if annotation else ONTOLOGIES
+    collections = {f"go_{part}": gene_ontology(part) for part in parts}
+    for name, spec in (annotation["gene_sets"] if annotation else {}).items():
+        collections[name] = _user_collection(spec["path"], Path(spec["path"]).stat().st_mtime_ns)
+    return collections
+
+
+@cache
+def _user_collection(path: str, modified: int) -> GeneSets:
+    return with_current_symbols(read_gmt(path))

@@ -1,0 +1,96 @@
+"""Lay samples out in two dimensions, for pictures only."""
+
+import numpy as np
+
+from omicsweave.errors import warn
+from omicsweave.numerics.svd import truncated_svd
+
+#: Up to here the exact gradient costs less than importing scikit-learn and building its trees.
+EXACT_SAMPLES = 1200
+MAX_DIMENSIONS = 50
+
+
+def embed(x: np.ndarray, method: str = "tsne", *, seed: int = 1) -> np.ndarray:
+    """Return samples x 2 coordinates by ``tsne`` or ``umap``; a wide ``x`` is first cut by PCA.
+
+    Without the ``umap`` extra, UMAP falls back on t-SNE with a warning.
+    """
+    x = np.asarray(x, dtype=float)
+    u, s, _ = truncated_svd(x - x.mean(axis=0), MAX_DIMENSIONS)
+    scores = np.pad(u * s, ((0, 0), (0, max(0, 2 - len(s)))))
+    if len(x) < 8 or not scores.any():
+        return scores[:, :2]
+    if method == "umap":
+        try:
+            from umap import UMAP
+        except ImportError:
+            warn("UMAP is not installed, so t-SNE is shown. Install omicsweave[umap] to use it.")
+        else:
+            mapper = UMAP(n_neighbors=min(15, len(x) - 1), random_state=seed, n_jobs=1)
+            return mapper.fit_transform(scores).astype(float)
+    return tsne(scores, seed=seed)
+
+
+def tsne(scores: np.ndarray, *, perplexity: float = 30.0, seed: int = 1) -> np.ndarray:
+    """Return the t-SNE layout (van der Maaten and Hinton 2008) of principal component scores.
+
+    It starts from the first two components, which keeps the arrangement of distant groups.
+    """
+    n = len(scores)
+    perplexity = min(perplexity, (n - 1) / 3)
+    jitter = 1e-6 * np.random.default_rng(seed).standard_normal((n, 2))
+    start = scores[:, :2] / scores[:, 0].std() * 1e-4 + jitter
+    if n > EXACT_SAMPLES:
+        from sklearn.manifold import TSNE
+
+        model = TSNE(perplexity=perplexity, init=start, max_iter=400, angle=0.7, random_state=seed)
+        return model.fit_transform(scores).astype(float)
+
+    affinities = _affinities(scores, perplexity).astype(np.float32)
+    y, velocity, gains = start, np.zeros((n, 2)), np.ones((n, 2))
+    rate = max(n / 12, 20.0)
+    for step in range(400):
+        early = step < 100
+        gradient = _gradient(y, affinities, 12.0 if early else 1.0)
+        gains = np.maximum(np.where(velocity * gradient < 0, gains + 0.2, gains * 0.8), 0.01)
+        velocity = (0.5 if early else 0.8) * velocity - rate * gains * gradient
+        y = y + velocity
+    return y - y.mean(axis=0)
+
+
+def _affinities(x: np.ndarray, perplexity: float) -> np.ndarray:
+    """Return symmetric neighbour probabilities, each sample's bandwidth found by bisection."""
+    norms = np.einsum("ij,ij->i", x, x)
+    distances = norms[:, None] + norms - 2 * x @ x.T
+    np.fill_diagonal(distances, np.inf)
+    nearest = np.argsort(distances, axis=1, kind="stable")[
+        :, : min(len(x) - 1, int(4 * perplexity))
+    ]
+    near = np.take_along_axis(distances, nearest, axis=1)
+    near = near - near[:, :1]
+    near /= np.maximum(near.mean(axis=1, keepdims=True), 1e-300)
+    log_precision = np.zeros((len(x), 1))
+    for width in 8.0 / 2.0 ** np.arange(20):
+        energy = near * np.exp(log_precision)
+        weights = np.exp(-energy)
+        total = weights.sum(axis=1, keepdims=True)
+        entropy = np.log(total) + (weights * energy).sum(axis=1, keepdims=True) / total
+        log_precision += np.where(entropy > np.log(perplexity), width, -width)
+    joint = np.zeros_like(distances)
+    np.put_along_axis(joint, nearest, weights / total, axis=1)
+    return (joint + joint.T) / (2 * len(x))
+
+
+def _gradient(y: np.ndarray, affinities: np.ndarray, exaggeration: float) -> np.ndarray:
+    """Return a quarter of the gradient of the Kullback-Leibler divergence."""
+    norms, ones = np.einsum("ij,ij->i", y, y), np.ones(len(y))
+    left = np.column_stack([-2 * y, norms + 1, ones]).astype(np.float32)
+    right = np.column_stack([y, ones, norms]).astype(np.float32)
+    kernel = left @ right.T
+    np.reciprocal(kernel, out=kernel)
+    np.fill_diagonal(kernel, 0.0)
+    forces = kernel * np.float32(-1 / (exaggeration * kernel.sum()))
+    forces += affinities
+    forces *= kernel
+    sums = forces @ right[:, :3]
+    return exaggeration * (sums[:, 2:] * y - sums[:, :2])

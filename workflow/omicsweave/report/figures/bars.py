@@ -1,0 +1,74 @@
+"""Horizontal bars, so that long names stay legible."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.figure import Figure
+
+from omicsweave.report import style
+
+
+def bar_chart(
+    values: pd.Series | pd.DataFrame,
+    label: str,
+    *,
+    stacked: bool = False,
+    errors: pd.Series | pd.DataFrame | None = None,
+    reference: float | None = None,
+    colours: Mapping[Any, str] | None = None,
+) -> Figure:
+    """Draw a bar per row, top down; a table gives each column its own colour.
+
+    ``errors`` are half-widths shaped like ``values``, and ``reference`` is a dashed line. The keys
+    of ``colours`` are a table's columns, or the rows of a Series.
+    """
+    per_row = 1 if stacked or values.ndim == 1 else values.shape[1]
+    height = 0.9 + len(values) * max(0.22, 0.12 * per_row + 0.08)
+    figure, axes = style.new_figure(size=(6.5, max(height, 1.5)))
+    draw_bars(axes, values, label, stacked=stacked, errors=errors, colours=colours)
+    if reference is not None:
+        axes.axvline(reference, color="black", linewidth=0.8, linestyle="--")
+    if values.ndim == 2 and values.shape[1] > 1:
+        figure.legend(loc="outside right upper")
+    return figure
+
+
+def draw_bars(
+    axes: Axes,
+    values: pd.Series | pd.DataFrame,
+    label: str,
+    *,
+    stacked: bool = False,
+    errors: pd.Series | pd.DataFrame | None = None,
+    colours: Mapping[Any, str] | None = None,
+) -> None:
+    """Draw the bars of `bar_chart` on given axes, without a legend."""
+    table, rows = pd.DataFrame(values), np.arange(len(values))
+    thickness = 0.75 if stacked else 0.75 / max(table.shape[1], 1)
+    palette = colours or style.colours(table.columns)
+    start = np.zeros(len(table))
+    for number, (name, column) in enumerate(table.items()):
+        end = start + np.nan_to_num(column.to_numpy(dtype=float), posinf=0, neginf=0)
+        top = rows - 0.375 + (0 if stacked else number * thickness)
+        xs, ys = [start, end, end, start], [top, top, top + thickness, top + thickness]
+        keys = table.index if values.ndim == 1 else [name]
+        bars = PolyCollection(
+            list(np.array([xs, ys]).T),
+            facecolors=[palette.get(key, style.BLUE) for key in keys],
+            label=style.shorten(name),
+        )
+        bars.sticky_edges.x.append(0)
+        axes.add_collection(bars)
+        if errors is not None:
+            half = pd.DataFrame(errors).iloc[:, number].to_numpy(dtype=float)
+            axes.hlines(top + thickness / 2, end - half, end + half, color="black", linewidth=0.8)
+        start = end if stacked else start
+    axes.autoscale_view()
+    axes.set_yticks(rows, [style.shorten(name, 40) for name in table.index])
+    axes.set(ylim=(len(table) - 0.4, -0.6), xlabel=label)
+    axes.tick_params(axis="y", length=0)
+    axes.locator_params(axis="x", nbins=5)

@@ -1,0 +1,47 @@
+"""The gene sets enriched in several lists or rankings."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from omicsweave.report import style
+from omicsweave.report.figures.scatter import LEGEND, legend_keys
+
+
+def enrichment_dots(table: pd.DataFrame, *, colours: Mapping[Any, str] | None = None) -> Figure:
+    """Draw a row per line of an enrichment table: its q-value, coloured by its list.
+
+    With a ``direction`` column, sets at the bottom of a ranking point left.
+    """
+    figure, axes = style.new_figure(size=(7.5, max(1.7, 0.75 + 0.2 * len(table))))
+    rows = np.arange(len(table))
+    length = -np.log10(table["q_value"].to_numpy(dtype=float).clip(1e-300))
+    signed = "direction" in table
+    if signed:
+        length = np.where(table["direction"] == "up", length, -length)
+    palette = colours or style.colours(table["list"])
+    inks = [palette.get(name, style.GREY) for name in table["list"]]
+    axes.hlines(rows, 0, length, color=inks, linewidth=1.2)
+    axes.scatter(length, rows, c=inks, s=30, zorder=3)
+    axes.axvline(0, color="black", linewidth=0.7)
+    names = [style.shorten(name, 52) for name in table["name"]]
+    if "overlap" in table:
+        counts = zip(names, table["overlap"], table["set_size"], strict=True)
+        names = [f"{name} ({overlap}/{size})" for name, overlap, size in counts]
+    if "locus" in table:
+        names = [
+            name + " †" * lone for name, lone in zip(names, table["locus"].notna(), strict=True)
+        ]
+    axes.set_yticks(rows, names, size=8)
+    axes.set_ylim(len(table) - 0.3, -0.7)
+    axes.set_xlabel("-log10 q; left is down, right is up" if signed else "-log10 q")
+    axes.xaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
+    axes.locator_params(axis="x", nbins=5)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    shown = {name: palette.get(name, style.GREY) for name in table["list"]}
+    figure.legend(handles=legend_keys(shown), loc="outside right upper", **LEGEND)
+    return figure

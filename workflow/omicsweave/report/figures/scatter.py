@@ -1,0 +1,81 @@
+"""Samples as points, coloured by what is known of them."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from omicsweave.numerics.design import is_numeric
+from omicsweave.report import style
+
+MAX_LEGEND = 12
+
+
+def sample_scatter(
+    points: pd.DataFrame, annotations: pd.DataFrame | pd.Series | None = None, *, ticks: bool = True
+) -> Figure:
+    """Plot the first two columns of ``points``, in one panel per column of ``annotations``.
+
+    Give the annotations of the whole cohort, so that each level has the same colour everywhere.
+    Switch ``ticks`` off where the units mean nothing, as in t-SNE.
+    """
+    table = pd.DataFrame(annotations)
+    panels = max(table.shape[1], 1)
+    across = min(panels, 2)
+    down = -(-panels // across)
+    size = (8.0, 2.9 * down + 0.2) if panels > 1 else (5.4, 3.8)
+    figure, grid = style.new_figure(down, across, size=size, squeeze=False)
+    for number, axes in enumerate(grid.ravel()):
+        if number >= panels:
+            axes.remove()
+            continue
+        draw_samples(axes, points, table.iloc[:, number] if table.shape[1] else None)
+        axes.set(xlabel=str(points.columns[0]), ylabel=str(points.columns[1]))
+        if ticks:
+            axes.locator_params(nbins=4)
+        else:
+            axes.set(xticks=[], yticks=[])
+    return figure
+
+
+def draw_samples(axes: Axes, points: pd.DataFrame, annotation: pd.Series | None) -> None:
+    """Draw one panel of `sample_scatter` with its legend. A sample without a value is grey."""
+    x, y = points.iloc[:, :2].to_numpy(dtype=float).T
+    options = style.points(len(points))
+    if annotation is None:
+        axes.scatter(x, y, color=style.BLUE, **options)
+        return
+    axes.set_title(style.shorten(annotation.name or "", 36))
+    values = annotation.reindex(points.index)
+    if is_numeric(annotation) and annotation.nunique() > 2:
+        known = values.notna().to_numpy()
+        axes.scatter(x[~known], y[~known], color=style.LIGHT, **options)
+        drawn = axes.scatter(x[known], y[known], c=values[known], **options)
+        bar = axes.figure.colorbar(drawn, cax=axes.inset_axes((1.04, 0.35, 0.04, 0.6)))
+        bar.ax.locator_params(nbins=4)
+        return
+    palette = style.colours(annotation.dropna())
+    inks = np.array([palette.get(value, style.LIGHT) for value in values])
+    axes.scatter(x, y, c=inks, **options)
+    present = set(values.dropna())
+    shown = {level: ink for level, ink in palette.items() if level in present}
+    if values.isna().any():
+        shown["unknown"] = style.LIGHT
+    axes.legend(handles=legend_keys(shown), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+
+
+#: Keeps a legend of dots compact.
+LEGEND: dict = {"handletextpad": 0.1, "borderaxespad": 0.0, "labelspacing": 0.3}
+
+
+def legend_keys(colours: dict, marker: str = "o") -> list[Line2D]:
+    """Return a legend entry per level, up to a dozen, and one that counts the rest."""
+    keys = []
+    for level, ink in list(colours.items())[:MAX_LEGEND]:
+        name = f"{level:g}" if isinstance(level, float) else style.shorten(level, 20)
+        # Matplotlib hides a label that starts with an underscore.
+        keys.append(Line2D([], [], marker=marker, linestyle="", color=ink, label=f"\u200a{name}"))
+    if len(colours) > MAX_LEGEND:
+        keys.append(Line2D([], [], linestyle="", label=f"{len(colours) - MAX_LEGEND} more"))
+    return keys

@@ -1,0 +1,101 @@
+"""Survival curves with numbers at risk, and forest plots of hazard ratios."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from omicsweave.report import style
+from omicsweave.report.figures.scatter import LEGEND, legend_keys
+from omicsweave.report.wording import cell
+
+#: With more groups than this, confidence bands would hide the curves.
+MAX_BANDS = 3
+
+
+def survival_curves(
+    curves: pd.DataFrame,
+    *,
+    colours: Mapping[Any, str] | None = None,
+    note: str = "",
+    time_label: str = "Time",
+) -> Figure:
+    """Draw the Kaplan-Meier ``curves`` of `group_survival`, with the numbers at risk beneath."""
+    palette = colours or style.colours(curves["group"])
+    present = set(curves["group"])
+    groups = {level: ink for level, ink in palette.items() if level in present}
+    table_height = 0.17 * len(groups) + 0.05
+    figure, (axes, table) = style.new_figure(
+        2, size=(6.5, 3.5 + table_height), height_ratios=(2.6, table_height)
+    )
+    end = float(curves["time"].max()) or 1.0
+    ticks = [tick for tick in MaxNLocator(6).tick_values(0, end) if 0 <= tick <= end]
+    for row, (group, ink) in enumerate(groups.items()):
+        curve = curves[curves["group"] == group]
+        _draw_curve(axes, curve, ink, band=len(groups) <= MAX_BANDS)
+        at_risk = np.append(curve["at_risk"], 0)[np.searchsorted(curve["time"], ticks)]
+        for tick, number in zip(ticks, at_risk, strict=True):
+            table.text(tick, row, str(number), ha="center", va="center", size=8, in_layout=False)
+    limits = (-0.035 * end, 1.03 * end)
+    axes.set(xlim=limits, ylim=(0, 1.02), xticks=ticks, xlabel=time_label, title=note)
+    axes.set_ylabel("Probability of survival")
+    axes.legend(handles=legend_keys(groups, "s"), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+    table.set(xlim=limits, ylim=(len(groups) - 0.5, -0.5), xticks=[])
+    table.set_yticks(range(len(groups)), [style.shorten(group, 18) for group in groups])
+    table.set_title("Number at risk", size=8.5)
+    table.tick_params(length=0)
+    table.spines[:].set_visible(False)
+    return figure
+
+
+def _draw_curve(axes: Axes, curve: pd.DataFrame, ink: str, *, band: bool) -> None:
+    time = np.append(0, curve["time"])
+    survival, lower, upper = (np.append(1, curve[name]) for name in ("survival", "lower", "upper"))
+    axes.step(time, survival, where="post", color=ink, linewidth=1.4)
+    if band:
+        axes.fill_between(time, lower, upper, step="post", color=ink, alpha=0.13, linewidth=0)
+    censored = curve[curve["censored"] > 0]
+    if len(censored) <= 400:
+        axes.plot(censored["time"], censored["survival"], "|", color=ink, ms=4.5, mew=0.7)
+
+
+def forest_plot(terms: pd.DataFrame, *, colours: Mapping[Any, str] | None = None) -> Figure:
+    """Draw the ``terms`` of a `CoxModel`: hazard ratios with their intervals, on a log scale.
+
+    ``colours`` apply to rows by their ``level``.
+    """
+    figure, axes = style.new_figure(size=(6.5, 0.8 + 0.25 * max(len(terms), 2)))
+    rows = np.arange(len(terms))
+    ratio, lower, upper = terms[["hazard_ratio", "lower", "upper"]].to_numpy(dtype=float).T
+    shown = np.isfinite(lower) & np.isfinite(upper)
+    inks = [(colours or {}).get(level, "#444444") for level in terms["level"][shown]]
+    low = max(lower[shown].min(initial=0.5), 1 / 64) / 1.1
+    high = min(upper[shown].max(initial=2.0), 64) * 1.1
+    axes.axvline(1, color=style.GREY, linewidth=0.8, linestyle="--")
+    axes.hlines(rows[shown], lower[shown], upper[shown], color=inks or "black", linewidth=1.4)
+    axes.scatter(ratio[shown], rows[shown], c=inks, marker="s", s=24, zorder=3)
+    axes.set(xscale="log", xlim=(low, high), ylim=(len(terms) - 0.4, -0.6))
+    ticks = [0.02, 0.1, 0.2, 0.5, 1, 2, 5, 10, 50] if high / low < 200 else [0.02, 0.1, 1, 10, 50]
+    axes.set_xticks([tick for tick in ticks if low <= tick <= high])
+    axes.set_xticks([], minor=True)
+    style.plain_log_axis(axes.xaxis)
+    axes.set_xlabel("Hazard ratio (95% interval)")
+    axes.set_yticks(rows, [_term_name(term) for term in terms.itertuples()])
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    for row, p in zip(rows, terms["p_value"], strict=True):
+        words = f"{cell(ratio[row])} ({cell(lower[row])} to {cell(upper[row])}), p = {p:.2g}"
+        words = words if shown[row] else "cannot be estimated"
+        axes.text(1.03, row, words, transform=axes.get_yaxis_transform(), va="center", size=8)
+    return figure
+
+
+def _term_name(term: Any) -> str:
+    variable = style.shorten(term.variable, 22)
+    if pd.isna(term.level):
+        return f"{variable}, per unit"
+    return f"{variable}: {style.shorten(term.level, 16)} vs {style.shorten(term.reference, 16)}"
