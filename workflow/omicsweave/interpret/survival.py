@@ -56,7 +56,7 @@ class CoxModel:
     """A Cox model of the patients who have every predictor."""
 
     #: A row per coefficient: ``variable``, ``level``, ``reference``, ``coefficient``,
-    #: ``standard_error``, ``hazard_ratio``, its 95% ``lower`` and ``upper``, and Wald's ``p_value``.
+    #: ``standard_error``, ``hazard_ratio``, its 95% ``lower`` and ``upper``, Wald's ``p_value``.
     terms: pd.DataFrame
     #: By ``variable``: the likelihood-ratio test for dropping it (``statistic``, ``df``,
     #: ``p_value``), and ``proportional_p``, which is small if its effect changes with time.

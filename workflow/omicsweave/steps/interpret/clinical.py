@@ -22,9 +22,7 @@ def add_associations(
     """
     table = clinical_associations(scores, job.cohort, seed=job.seed)
     if table.empty:
-        section.text(
-            f"The cohort has no annotation, batch or survival to test each {noun} against."
-        )
+        section.text(f"There is no annotation, batch or survival to test each {noun} against.")
         return table
     if figure:
         _add_heatmap(section, table, scores.columns, noun)
@@ -32,8 +30,8 @@ def add_associations(
         "associations",
         table,
         f"Each {noun} against the sample sheet",
-        "Strength runs from 0 (unrelated) to 1: a rank correlation, a correlation ratio, Cramér's V "
-        "or, for survival, Somers' D. Effect is the signed correlation, or the hazard ratio per "
+        "Strength runs from 0 (unrelated) to 1: a rank correlation, a correlation ratio, Cramér's "
+        "V or, for survival, Somers' D. Effect is the signed correlation, or the hazard ratio per "
         "standard deviation. 'has BLOCK' is whether a patient has that assay. Each patient counts "
         "once, and q-values are over the whole table.",
         shown=table.sort_values(["p_value", "strength"], ascending=[True, False]),

@@ -171,8 +171,8 @@ def _add_cox(
         model.terms,
         "Cox model",
         f"{count(model.n, 'patient')}, {count(model.events, 'event')}; concordance on these same "
-        f"patients {model.concordance:.2f}. Lower and upper bound the 95% interval. A level without "
-        "events, or one that other variables determine, cannot be estimated.",
+        f"patients {model.concordance:.2f}. Lower and upper bound the 95% interval. A level "
+        "without events, or one that other variables determine, cannot be estimated.",
     )
     section.table(
         "cox_tests",
