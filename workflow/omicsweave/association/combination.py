@@ -1,0 +1,127 @@
+"""From statistics under shared shuffles to partial and combined permutation p-values.
+
+All matrices are rows x shuffles, with the observed arrangement in column 0.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtri_exp
+
+from omicsweave.numerics.permutations import TIE, count_reaching
+
+COMBINATIONS = ("fisher", "liptak", "tippett")
+#: Ranks are trusted down to this one; above it, a statistic's size counts too.
+ANCHOR = 10
+#: With fewer shuffles the anchor is not in the tail, and nothing is extended.
+LEAST_SHUFFLES = 50
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A block's partial p-values, as -log p and as normal deviates."""
+
+    logs: np.ndarray
+    deviates: np.ndarray
+
+
+def weigh_evidence(
+    statistics: np.ndarray, surprise: Callable[[np.ndarray], np.ndarray] | None
+) -> Evidence:
+    """Turn each row into partial p-values, its ranks over the number of shuffles plus one.
+
+    Ranks cannot tell a strong effect from an overwhelming one. Given ``surprise``, the -log p of
+    the few values above the anchor is therefore that of the anchor, times how much more
+    surprising they are. Every column is treated alike, so the permutation test stays exact.
+    """
+    width = statistics.shape[1]
+    order, reaching = _rank(statistics)
+    table = np.log((width + 1) / np.maximum(np.arange(width + 1), 1))
+    logs, deviates = table.take(reaching), (-ndtri_exp(-table)).take(reaching)
+    if surprise is not None:
+        rows, top = np.arange(len(order))[:, None], order[:, -ANCHOR:]
+        sizes, at_anchor = surprise(statistics[rows, top]), logs[rows, top[:, :1]]
+        extended = at_anchor * np.maximum(sizes / np.maximum(sizes[:, :1], at_anchor), 1.0)
+        extended = np.where(reaching[rows, top] < ANCHOR, extended, logs[rows, top])
+        logs[rows, top], deviates[rows, top] = extended, -ndtri_exp(-extended)
+    return Evidence(logs, deviates)
+
+
+def _rank(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's rising order, and how many of its values reach each one."""
+    height, width = statistics.shape
+    # Non-negative floats sort as integers. Carrying the column in the last bits makes one
+    # vectorised sort do the work of argsort, which is several times slower.
+    mask = np.int64(2 ** int(width - 1).bit_length() - 1)
+    keys = np.ascontiguousarray(statistics).view(np.int64) & ~mask
+    keys |= np.arange(width)
+    keys.sort(axis=1)
+    order, ordered = keys & mask, keys.view(np.float64)
+    tied = np.diff(ordered, axis=1) <= TIE * ordered[:, -1:]
+    reaching = np.empty(statistics.shape, dtype=np.intp)
+    reaching[np.arange(height)[:, None], order] = np.arange(width, 0, -1)
+    if len(rows := np.flatnonzero(tied.any(axis=1))):
+        below = np.maximum.accumulate(np.where(tied[rows], 0, np.arange(1, width)), axis=1)
+        reaching[rows[:, None], order[rows, 1:]] = width - below
+    return order, reaching
+
+
+def combine(
+    parts: Sequence[tuple[np.ndarray, Evidence, float]], rows: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Return each combined statistic for ``rows``; a part is its own rows, evidence and weight."""
+    shape = (len(rows), parts[0][1].logs.shape[1])
+    fisher, liptak, tippett = np.zeros(shape), np.zeros(shape), np.full(shape, -np.inf)
+    for own_rows, evidence, weight in parts:
+        at = slice(None) if len(own_rows) == len(rows) else rows.searchsorted(own_rows)
+        fisher[at] += 2 * weight * evidence.logs
+        liptak[at] += weight * evidence.deviates
+        tippett[at] = np.maximum(tippett[at], evidence.logs + np.log(weight))
+    return dict(zip(COMBINATIONS, (fisher, liptak, tippett), strict=True))
+
+
+@dataclass
+class Tally:
+    """Gathers, a few rows at a time, where the observed value lies among the shuffled ones."""
+
+    n_rows: int
+    n_shuffles: int
+    extend: bool
+    #: Per row: the observed value; how many values reach it; and by how much it, and the best of
+    #: the others, clear the anchor, in units of the anchor's distance from the median.
+    _columns: np.ndarray = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._columns = np.full((4, self.n_rows), np.nan)
+
+    def add(self, rows: np.ndarray, values: np.ndarray) -> None:
+        """Take in the values of some rows."""
+        self._columns[:2, rows] = values[:, 0], count_reaching(values[:, 0], values, axis=1)
+        if self.extend:
+            null = np.sort(values[:, 1:], axis=1)
+            median = null[:, null.shape[1] // 2]
+            # Had the observed value been one of the others, it would have pushed the anchor up.
+            anchors = np.stack([null[:, 1 - ANCHOR], null[:, -ANCHOR]])
+            unit = np.where(anchors - median > 1e-6, anchors - median, np.inf)
+            self._columns[2:, rows] = (np.stack([values[:, 0], null[:, -1]]) - anchors) / unit
+
+    @property
+    def observed(self) -> np.ndarray:
+        """The observed statistic of each row."""
+        return self._columns[0]
+
+    def p_values(self) -> np.ndarray:
+        """Return the permutation p-values, NaN for rows that were never added.
+
+        A row that beats all its shuffles would stop at one over their number. When extending,
+        that is multiplied by the share of all rows whose best shuffle stands out as far. Under
+        the null hypothesis the row is itself such a best shuffle, so the share is uniform.
+        """
+        _, reaching, margin, best = self._columns
+        p = reaching / self.n_shuffles
+        if self.extend:
+            pool, unbeaten = np.sort(best[~np.isnan(best)]), reaching == 1
+            as_far = len(pool) - pool.searchsorted(margin[unbeaten] * (1 - TIE))
+            p[unbeaten] *= (1 + as_far) / (1 + len(pool))
+        return p
