@@ -1,7 +1,6 @@
-import os
-
 from omicsweave.catalog import METHODS
 from omicsweave.planning.schedule import Schedule, plan_of
+from omicsweave.planning.tasks import ANNOTATION_CHECKED
 from omicsweave.planning.terminal import print_causes, print_summary
 
 # The root Snakefile has made the plan already, to find the working folder.

@@ -1,7 +1,25 @@
+rule check_annotation:
+    """Read the gene sets and gene lists once, to find any fault before the methods start."""
+    input:
+        SCHEDULE.inputs("check_annotation"),
+    output:
+        ANNOTATION_CHECKED,
+    log:
+        "logs/annotation.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        step=SCHEDULE.step("check_annotation"),
+    script:
+        SCRIPT
+
+
 rule prepare:
     """Read, check, match and normalise a cohort's files."""
     input:
         SCHEDULE.inputs("prepare"),
+        ancient(ANNOTATION_CHECKED),
     output:
         "{task}/prepared/cohort.json",
     log:

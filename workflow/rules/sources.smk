@@ -1,4 +1,4 @@
-# Only the two rules marked local here touch the network.
+# Only the two local rules of this file touch the network.
 
 
 rule download:

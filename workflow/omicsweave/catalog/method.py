@@ -69,6 +69,16 @@ class Method:
     uses: Callable[[Mapping[str, Any]], Sequence[str]] = lambda parameters: ()
     threads: int = 1
 
+    @property
+    def question(self) -> tuple[str, ...]:
+        """What it answers. Of the runs that answer one question, the report leads with one.
+
+        A family answers one question, except that a class and a risk are two, and that each
+        association method has its own.
+        """
+        apart = {"association": (self.name,), "supervised": self.needs_keys}
+        return (self.family, *apart.get(self.family, ()))
+
     def setting(self) -> Setting:
         """Return the keys of one run of this method."""
         common = [

@@ -11,6 +11,9 @@ from omicsweave.planning.fingerprint import fingerprint
 from omicsweave.planning.plan import Plan
 from omicsweave.planning.runs import Run
 
+#: Prepare waits for this, so that a bad gene-set file stops the run before any method starts.
+ANNOTATION_CHECKED = "downloads/annotation.checked"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -54,6 +57,8 @@ def tasks_of(plan: Plan) -> list[Task]:
         )
         for name, source in plan.downloads.items()
     ]
+    annotation = {"annotation": plan.annotation}
+    tasks.append(Task("check_annotation", "", ANNOTATION_CHECKED, "annotation:main", annotation))
     for cohort in plan.config["cohorts"]:
         tasks += _cohort_tasks(plan, cohort, formats)
 
@@ -103,12 +108,17 @@ def _cohort_tasks(plan: Plan, cohort: str, formats: list[str]) -> Iterator[Task]
             if run.cohort == cohort and METHODS[run.method].family == family
         ]
         loads = (f"steps.interpret.{family}",)
+        viable = [run for run in runs if not run.obstacle]
+        viable.sort(key=lambda run: not METHODS[run.method].recommended)
+        leading = {METHODS[run.method].question: run for run in reversed(viable)}.values()
         for run in runs:
             method = _method_task(run, prepared)
             yield method
+            place = {"leading": run in leading, "compared": len(viable) > 1}
             output, step = f"{run.folder}/section.json", "interpretation:interpret"
-            yield Task("interpret", run.folder, output, step, follow_up, (method.output,), loads)
-        if len(runs) > 1:
+            after: tuple[str, ...] = (method.output, ANNOTATION_CHECKED)
+            yield Task("interpret", run.folder, output, step, follow_up | place, after, loads)
+        if len(viable) > 1:
             folder = f"{cohort}/comparison/{family}"
             names = {"runs": [run.name for run in runs]}
             after = tuple(f"{run.folder}/section.json" for run in runs)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,18 @@ def writing_section(
     section.save(output, warnings)
 
 
-def interpret(output: Path, annotation: Mapping[str, Any], formats: Sequence[str]) -> None:
+def interpret(
+    output: Path,
+    annotation: Mapping[str, Any],
+    formats: Sequence[str],
+    leading: bool,
+    compared: bool,
+) -> None:
     """Follow up one run, beside its own tables."""
     folder = output.parent
     cohort = load_cohort(folder.parent / "prepared")
     job = Job.finished(cohort, folder, localise(annotation, folder.parents[1]))
+    job = replace(job, leading=leading, compared=compared)
     with writing_section(output, formats, keep=job.summary["files"]) as section:
         if job.ok:
             import_module(f"omicsweave.steps.interpret.{job.method.family}").interpret(job, section)

@@ -64,6 +64,9 @@ class Job:
     threads: int = 1
     #: The config's gene sets, cancer genes and the like. Empty while the method itself runs.
     annotation: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether the report leads with this run, and whether its family has others to compare with.
+    leading: bool = True
+    compared: bool = False
 
     @classmethod
     def finished(cls, cohort: Cohort, folder: Path, annotation: Mapping[str, Any]) -> "Job":

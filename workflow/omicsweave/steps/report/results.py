@@ -41,17 +41,11 @@ class Results:
 
     @cached_property
     def leading(self) -> list[Job]:
-        """The runs that speak for the cohort: the first that answers each question.
-
-        Methods of one family answer the same question, except that a class and a risk are two,
-        and that each association method has its own.
-        """
-        first: dict[Any, Job] = {}
+        """The runs that speak for the cohort: the first with results for each question."""
+        first: dict[tuple[str, ...], Job] = {}
         for job in self.jobs:
-            method = job.method
-            apart = {"association": method.name, "supervised": method.needs_keys}
             if job.ok:
-                first.setdefault((method.family, apart.get(method.family)), job)
+                first.setdefault(job.method.question, job)
         return list(first.values())
 
     def lead(self, family: str) -> Job | None:
