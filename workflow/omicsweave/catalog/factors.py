@@ -41,11 +41,13 @@ AJIVE = Method(
         _per_block("skip", 1, "Leading singular values that the profile likelihood ignores.", 0),
         flag("noise_check", True, "End a block's signal where only independent noise remains."),
         integer("joint_rank", None, "Joint directions; by default tested.", minimum=0),
-        flag("partial", False, "Also separate directions that only some of the blocks share."),
+        flag("partial", None, "Separate what only some blocks share; by default if none is joint."),
         integer("resamples", 1000, "Draws of the random-direction and Wedin bounds.", minimum=20),
         *FOLLOW_UP,
     ),
-    presets={"published": {"noise_check": False, "recipe": {"max_features": None}}},
+    presets={
+        "published": {"noise_check": False, "partial": False, "recipe": {"max_features": None}}
+    },
     min_blocks=2,
     recipe=Recipe(),
 )
@@ -204,4 +206,4 @@ SLIDE = Method(
     recipe=Recipe(),
 )
 
-METHODS: tuple[Method, ...] = (AJIVE,)
+METHODS: tuple[Method, ...] = (MOFA, AJIVE, JIVE, DISCO, O2PLS, SLIDE)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from omicsweave.blocks import Blocks
 from omicsweave.errors import DataError, warn
-from omicsweave.factors.ajive_nulls import random_direction_null, wedin_angles
+from omicsweave.factors.ajive_nulls import PILOT_DRAWS, random_direction_null, wedin_angles
 from omicsweave.factors.linear import Centred, PerBlock
 from omicsweave.factors.result import Factors
 from omicsweave.factors.spectrum import Spectrum
@@ -31,7 +31,7 @@ def ajive(
     skip: PerBlock = DEFAULT_SKIP,
     noise_check: bool = True,
     joint_rank: int | None = None,
-    partial: bool = False,
+    partial: bool | None = None,
     resamples: int = 1000,
     seed: int = 1,
 ) -> Factors:
@@ -51,14 +51,14 @@ def ajive(
         The number of joint directions to try; by default those above both resampled bounds.
     partial
         Also look for directions that only some blocks share. Otherwise each of those blocks
-        reports such a direction as its own.
+        reports such a direction as its own. By default, only if no direction is joint.
     resamples
         Draws of each bound.
 
     Returns
     -------
     Factors
-        Scores of unit length. Loadings are ``X.T @ scores``, so their product is J + I.
+        Scores of unit length. Loadings are least-squares fits, so their product is J + I.
 
     Notes
     -----
@@ -74,14 +74,18 @@ def ajive(
         )
     split = _Split(data, signal, table["threshold"].tolist(), resamples, seed)
     everyone = tuple(range(len(signal)))
-    for size in range(len(signal), 1 if partial else len(signal) - 1, -1):
-        for subset in combinations(everyone, size):
-            split.share(subset, joint_rank if subset == everyone else None)
-    own = [split.remainder(b) for b in everyone]
+    split.share(everyone, joint_rank)
+    if partial or (partial is None and joint_rank is None and not split.structure):
+        for size in range(len(signal) - 1, 1, -1):
+            for subset in combinations(everyone, size):
+                split.share(subset, None)
+    own = [split.remainder((b,), b) for b in everyone]
     axes = np.hstack([split.axes, *own])
     structure = split.structure + [(b,) for b in everyone for _ in range(own[b].shape[1])]
     member = data.membership(structure)
-    loadings = [x.T @ axes[: data.n] * member[b] for b, x in enumerate(data.x)]
+    loadings = [np.zeros((x.shape[1], len(structure))) for x in data.x]
+    for x, block, on in zip(data.x, loadings, member, strict=True):
+        block[:, on] = x.T @ np.linalg.pinv(axes[: data.n, on]).T
 
     table["individual_rank"] = [block.shape[1] for block in own]
     details = {"ranks": table, "scree": data.scree(signal), **split.tables()}
@@ -121,7 +125,7 @@ def _largest_rank(spectrum: Spectrum) -> int:
 
 def _choose_rank(name: str, spectrum: Spectrum, skip: int, noise_check: bool) -> tuple[int, str]:
     rank = min(max(spectrum.profile_rank(skip), 1), _largest_rank(spectrum))
-    if noise_check and len(spectrum.values) > 1:
+    if noise_check:
         clean = spectrum.noise_rank(min(MAX_RANK, max(rank, 40)))
         if clean is not None and _overrules(clean, rank, spectrum.values):
             return clean, "noise check"
@@ -158,12 +162,19 @@ class _Split:
         self.directions: list[dict[str, Any]] = []
         self.nulls: dict[str, np.ndarray] = {"random": np.empty(0), "wedin": np.empty(0)}
         self.cutoffs: dict[str, float] = {}
+        self._remainders: dict[tuple[int, bytes], np.ndarray] = {}
         self._angles: dict[int, np.ndarray] = {}
 
-    def remainder(self, b: int) -> np.ndarray:
-        """Return orthonormal axes for the signal of block ``b`` that is not yet shared."""
+    def remainder(self, subset: tuple[int, ...], b: int) -> np.ndarray:
+        """Return orthonormal axes for the signal of block ``b`` that no larger set shares."""
+        larger = np.flatnonzero(self.data.membership(self.structure)[list(subset)].all(axis=0))
+        if (key := (b, larger.tobytes())) not in self._remainders:
+            self._remainders[key] = self._signal_without(b, self.axes[:, larger])
+        return self._remainders[key]
+
+    def _signal_without(self, b: int, taken: np.ndarray) -> np.ndarray:
         data = self.data
-        taken = self.axes[:, data.membership(self.structure)[b]]
+        taken = taken @ np.linalg.inv(np.linalg.qr(taken[: data.n], mode="r"))
         values, vectors = data.spectra[b].leading(self.ranks[b], taken[: data.n])
         keep = values >= self.thresholds[b] * (1 - 1e-12)
         axes = data.block_axes(b, vectors[:, keep] / values[keep])
@@ -172,14 +183,14 @@ class _Split:
     def share(self, subset: tuple[int, ...], rank: int | None) -> None:
         """Keep the directions in which the signals of these blocks agree."""
         n = self.data.n
-        bases = [self.remainder(b) for b in subset]
+        bases = [self.remainder(subset, b) for b in subset]
         widths = tuple(basis.shape[1] for basis in bases)
         if min(widths) == 0:
             return
         stacked = np.hstack(bases)
         _, values, rotation = truncated_svd(stacked[:n], min(widths))
         candidates = stacked @ (rotation / values)
-        cutoffs = self._cutoffs(subset, widths) if rank is None else (np.nan, np.nan)
+        cutoffs = self._cutoffs(subset, widths, values**2) if rank is None else (np.nan, np.nan)
         if rank is None:
             # Blocks without noise agree exactly, and their Wedin bound is exact agreement too.
             rank = int(np.sum((values**2 > cutoffs[0]) & (values**2 > cutoffs[1] - 1e-9)))
@@ -187,7 +198,11 @@ class _Split:
         for b in subset:
             strength = np.linalg.norm(self.data.x[b].T @ candidates[:n], axis=0)
             keep &= strength >= self.thresholds[b]
-        self._take(candidates[:, keep], subset)
+        # A direction that narrowly missed a larger set would otherwise return in each of its parts.
+        earlier = self.axes[:n, self.data.membership(self.structure)[list(subset)].any(axis=0)]
+        keep &= np.sum((np.linalg.qr(earlier).Q.T @ candidates[:n]) ** 2, axis=0) < 0.5
+        self.axes = np.hstack([self.axes, candidates[:, keep]])
+        self.structure += [subset] * int(keep.sum())
         self.directions += [
             {
                 "blocks": "+".join(self.data.names[b] for b in subset),
@@ -195,27 +210,33 @@ class _Split:
                 "squared_singular_value": value**2,
                 "random_cutoff": cutoffs[0],
                 "wedin_cutoff": cutoffs[1],
-                "status": "shared" if keep[j] else "weak in a block" if j < rank else "not shared",
+                "status": "shared" if keep[j] else "dropped" if j < rank else "not shared",
             }
             for j, value in enumerate(values)
         ]
 
-    def _take(self, found: np.ndarray, subset: tuple[int, ...]) -> None:
-        n = self.data.n
-        found = found - self.axes @ (self.axes[:n].T @ found[:n])
-        found = found @ np.linalg.inv(np.linalg.qr(found[:n], mode="r"))
-        self.axes = np.hstack([self.axes, found])
-        self.structure += [subset] * found.shape[1]
-
-    def _cutoffs(self, subset: tuple[int, ...], widths: tuple[int, ...]) -> tuple[float, float]:
-        free = self.data.n - self.structure.count(tuple(range(len(self.ranks))))
-        random = random_direction_null(free, tuple(sorted(widths)), self.resamples, self.seed)
+    def _cutoffs(
+        self, subset: tuple[int, ...], widths: tuple[int, ...], squares: np.ndarray
+    ) -> tuple[float, float]:
+        n_blocks = len(self.ranks)
+        free = self.data.n - self.structure.count(tuple(range(n_blocks)))
         wedin = len(subset) - np.sum([self._wedin(b) ** 2 for b in subset], axis=0)
-        cutoffs = float(np.percentile(random, 95)), float(np.percentile(wedin, 5))
-        if len(subset) == len(self.ranks):
-            self.nulls = {"random": random, "wedin": wedin}
-            self.cutoffs = {"random_cutoff": cutoffs[0], "wedin_cutoff": cutoffs[1]}
-        return cutoffs
+        wedin_cutoff = float(np.percentile(wedin, 5))
+
+        def null(draws: int) -> np.ndarray:
+            return random_direction_null(free, tuple(sorted(widths)), draws, self.seed)
+
+        if len(subset) == n_blocks:
+            self.nulls = {"random": null(self.resamples), "wedin": wedin}
+            cutoff = float(np.percentile(self.nulls["random"], 95))
+            self.cutoffs = {"random_cutoff": cutoff, "wedin_cutoff": wedin_cutoff}
+            return cutoff, wedin_cutoff
+        # The many smaller sets share the 5%, and a few draws settle those far from the cutoff.
+        random = null(PILOT_DRAWS)
+        doubtful = np.abs(squares - random.max()) < 3 * random.std()
+        if np.any(doubtful & (squares > wedin_cutoff)):
+            random = null(self.resamples)
+        return float(np.percentile(random, 100 - 5 / (2**n_blocks - n_blocks - 2))), wedin_cutoff
 
     def _wedin(self, b: int) -> np.ndarray:
         if b not in self._angles:

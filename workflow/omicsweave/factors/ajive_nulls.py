@@ -7,7 +7,7 @@ import numpy as np
 
 #: Random numbers held at once.
 BATCH_CELLS = 300_000
-#: Draws that decide whether the longer side of a block can ever give the larger norm.
+#: Draws that show whether the full number could change the answer.
 PILOT_DRAWS = 30
 
 

@@ -122,6 +122,10 @@ class Centred:
             )
         return list(given)
 
+    def by_block(self, stacked: np.ndarray) -> list[np.ndarray]:
+        """Cut an array with a row for every feature into one for each block."""
+        return np.split(stacked, [rows.stop - self.n for rows in self.rows[:-1]])
+
     def no_axes(self) -> np.ndarray:
         """Return an empty set of axes."""
         return np.zeros((self.height, 0))
@@ -144,13 +148,15 @@ class Centred:
         details: Mapping[str, pd.DataFrame],
         facts: Mapping[str, Any],
         factors: list[str] | None = None,
+        leaders: Sequence[int] | None = None,
     ) -> Factors:
         """Label the axes, with each one's largest score positive.
 
         ``loadings`` are features x factors for each block, and ``structure`` gives the positions
-        of the blocks that each factor belongs to.
+        of the blocks that each factor belongs to. ``factors`` replaces the usual names, and
+        ``leaders`` gives the axis from which each one takes its sign.
         """
-        signs = axis_signs(axes[: self.n])
+        signs = axis_signs(axes[: self.n])[slice(None) if leaders is None else list(leaders)]
         axes, loadings = axes * signs, [block * signs for block in loadings]
         scores, weights = axes[: self.n], [axes[rows] for rows in self.rows]
         named = [tuple(self.names[b] for b in active) for active in structure]

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from omicsweave.factors.linear import LinearModel
+from omicsweave.factors.mofa_model import MofaModel
 from omicsweave.factors.result import BlockModel, FactorModel
 
 
@@ -16,7 +17,9 @@ def from_state(state: Mapping[str, Any]) -> FactorModel:
         name: BlockModel(**(block | {"features": pd.Index(block["features"])}))
         for name, block in state["blocks"].items()
     }
-    return {model.__name__: model for model in (LinearModel,)}[fields.pop("type")](**fields)
+    return {model.__name__: model for model in (LinearModel, MofaModel)}[fields.pop("type")](
+        **fields
+    )
 
 
 def project(state: Mapping[str, Any], blocks: Any) -> pd.DataFrame:

@@ -139,6 +139,16 @@ class Factors:
         return self.model.impute(blocks)
 
 
+def convergence_facts(method: str, converged: bool, iterations: int) -> dict[str, Any]:
+    """Return the facts of an iterative fit, and warn if it stopped at its limit."""
+    if not converged:
+        warn(
+            f"{method} had not converged after {iterations} iterations, so its factors may still "
+            "be changing. Raise `max_iterations`, or ask for fewer factors."
+        )
+    return {"converged": converged, "iterations": iterations}
+
+
 def part_of(active: Sequence[str], n_blocks: int) -> str:
     """Say whether a factor that is active in these blocks is joint, partial or individual."""
     if len(active) == 1:

@@ -30,6 +30,10 @@ class Spectrum:
         """The number of singular values that are not 0."""
         return int(np.count_nonzero(self.values))
 
+    def times(self, scores: np.ndarray) -> np.ndarray:
+        """Return ``x @ x.T @ scores``."""
+        return self.gram @ scores if self.wide else self.x @ (self.x.T @ scores)
+
     def leading(
         self, rank: int, without: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -69,6 +73,8 @@ class Spectrum:
         remaining variances would give (deflated parallel analysis, Dobriban and Owen 2019).
         """
         n, p = self.x.shape
+        if p == 1:
+            return None
         values, vectors = self.leading(min(limit, self.rank - 1))
         left = np.einsum("ij,ij->j", self.x, self.x)
         for rank in range(len(values) + 1):
