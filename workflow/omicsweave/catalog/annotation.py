@@ -1,6 +1,7 @@
 """Top-level config keys for what results are interpreted against."""
 
 from omicsweave.catalog.files import file
+from omicsweave.catalog.inputs import TABLE_KEYS
 from omicsweave.catalog.setting import (
     Setting,
     choice,
@@ -70,17 +71,31 @@ ANNOTATION_SETTINGS: tuple[Setting, ...] = (
             "In a table that counts citations, the fewest that a gene needs over all its rows.",
             minimum=0,
         ),
+        *TABLE_KEYS,
     ),
     file(
         "mirna_targets",
         "A table of miRNAs and their target genes, such as miRTarBase's or TargetScan's.",
         text("mirna_column", None, "The column of miRNAs, if its name does not say so."),
         text("gene_column", None, "The column of target genes, if its name does not say so."),
+        *TABLE_KEYS,
     ),
     file(
         "mirna_families",
         "TargetScan's miR_Family_Info table. It links MIMAT accessions to miRNA names, and a "
         "family's targets to each of its members.",
+    ),
+    listing(
+        "colour_by",
+        [],
+        "Columns of the sample sheet that colour the subtype figures, beside the label. By default "
+        "those most associated with the subtypes.",
+    ),
+    text(
+        "node_size",
+        None,
+        "The column of the sample sheet that sizes the nodes of the patient network, or `time` for "
+        "survival time. By default the confidence of each assignment.",
     ),
     choice(
         "embedding",

@@ -1,5 +1,6 @@
 """Test per-sample scores or groupings against what is known of the samples."""
 
+import re
 import zlib
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy.special import chdtrc, fdtrc
 
 from omicsweave.cohort import Cohort
 from omicsweave.interpret.survival import added_to_covariates
+from omicsweave.numerics.agreement import cross_table
 from omicsweave.numerics.design import is_numeric
 from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.numerics.permutations import count_reaching
@@ -15,6 +17,10 @@ from omicsweave.numerics.permutations import count_reaching
 COLUMNS = ("score", "variable", "role", "test", "n", "strength", "effect", "p_value", "q_value")
 #: Roles of variables that describe how a sample was measured, not the tumour.
 TECHNICAL = ("batch", "assay")
+#: Columns so named are technical, even if no block declares them as its batch.
+BATCH_NAME = re.compile(
+    r"(?i)batch|platform|flow.?cell|sentrix|(?<![a-z])(plate|plex|run|lane)(?![a-z])"
+)
 PERMUTATIONS = 1999
 MIN_SAMPLES = 5
 
@@ -36,14 +42,16 @@ def one_per_patient(samples: pd.Index, patients: pd.Series | None) -> pd.Index:
 def cohort_variables(cohort: Cohort) -> tuple[pd.DataFrame, dict[str, str]]:
     """Return the cohort's annotations, batches and assay availability, and the role of each."""
     roles = dict.fromkeys([*cohort.annotations, *cohort.covariates], "annotation")
+    roles |= {name: "batch" for name in roles if BATCH_NAME.search(name)}
     roles |= {block.batch: "batch" for block in cohort.blocks.values() if block.batch}
     if cohort.label:
         roles[cohort.label] = "label"
     variables = cohort.samples.reindex(cohort.design.index)[list(roles)]
     for name, role in roles.items():
         column = variables[name]
-        if is_numeric(column) and (role == "batch" or (role == "label" and column.nunique() <= 20)):
-            variables[name] = column.map("{:g}".format, na_action="ignore")
+        most_levels = {"batch": len(column) / 2, "label": 20}.get(role, 0)
+        if is_numeric(column) and column.nunique() <= most_levels:
+            variables[name] = column.map("{:.12g}".format, na_action="ignore")
     for block, present in cohort.assays.items():
         if not present[cohort.tumours].all():
             variables[f"has {block}"] = np.where(present, "yes", "no")
@@ -180,3 +188,27 @@ def clinical_associations(scores: pd.DataFrame, cohort: Cohort, *, seed: int = 1
     table = pd.DataFrame(rows, columns=list(COLUMNS))
     table = table.iloc[np.argsort(scores.columns.get_indexer(table["score"]), kind="stable")]
     return table.assign(q_value=benjamini_hochberg(table["p_value"])).reset_index(drop=True)
+
+
+def group_profile(groups: pd.Series, variables: pd.DataFrame) -> pd.DataFrame:
+    """Describe each group, as a paper's first table does.
+
+    Returns ``variable``, ``level`` and a column of text per group: ``count (percent)`` for each
+    level of a categorical variable, or ``median (quartiles)`` for a numeric one.
+    """
+    rows = [{"variable": "samples", "level": "all", **groups.value_counts().astype(str)}]
+    for name, column in variables.reindex(groups.index).items():
+        if is_numeric(column) and column.nunique() > 2:
+            quartiles = column.groupby(groups).quantile([0.25, 0.5, 0.75]).unstack().dropna()
+            cells = {
+                g: f"{m:.4g} ({low:.4g} to {high:.4g})"
+                for g, low, m, high in quartiles.itertuples()
+            }
+            rows.append({"variable": name, "level": "median (quartiles)", **cells})
+        elif 0 < column.nunique() <= 20:
+            counts = cross_table(column, groups)
+            totals = counts.sum()
+            for level, row in counts.iterrows():
+                cells = {group: f"{n} ({n / totals[group]:.0%})" for group, n in row.items()}
+                rows.append({"variable": name, "level": str(level), **cells})
+    return pd.DataFrame(rows)

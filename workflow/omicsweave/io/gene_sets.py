@@ -1,5 +1,6 @@
 """Collections of gene sets: the Gene Ontology that ships, and GMT files."""
 
+import io
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -14,8 +15,9 @@ from scipy.sparse import csr_array
 
 from omicsweave import ROOT
 from omicsweave.catalog.annotation import ONTOLOGIES
-from omicsweave.errors import InputError
-from omicsweave.io.genes import to_symbols
+from omicsweave.errors import InputError, examples
+from omicsweave.io.genes import gene_table, to_symbols
+from omicsweave.io.streams import sources_at, unpacked
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,14 @@ def parse_gmt(text: str, source: str) -> GeneSets:
 
 def read_gmt(path: Path | str) -> GeneSets:
     """Read a GMT file, which may be compressed. Gene names stay as they are written."""
-    return parse_gmt(pa.input_stream(str(path)).read().decode("utf-8-sig"), str(path))
+    with sources_at(Path(path)) as sources:
+        texts = []
+        for source in sources:
+            with unpacked(source) as stream:
+                texts.append(
+                    io.TextIOWrapper(io.BufferedReader(stream), "utf-8-sig", "replace").read()
+                )
+    return parse_gmt("\n".join(texts), str(path))
 
 
 def with_current_symbols(sets: GeneSets) -> GeneSets:
@@ -161,4 +170,10 @@ def load_gene_sets(annotation: Mapping[str, Any] | None = None) -> dict[str, Gen
 
 @cache
 def _user_collection(path: str, modified: int) -> GeneSets:
-    return with_current_symbols(read_gmt(path))
+    sets = with_current_symbols(read_gmt(path))
+    if not sets.genes.isin(gene_table().index).any():
+        raise InputError(
+            f"{path} names no human gene; it has {examples(sets.genes)}. Give symbols, Entrez ids "
+            "or Ensembl ids, separated by tabs."
+        )
+    return sets

@@ -3,10 +3,10 @@
 import numpy as np
 
 from omicsweave.errors import warn
-from omicsweave.numerics.svd import truncated_svd
+from omicsweave.numerics.svd import axis_signs, top_eigen, truncated_svd
 
 #: Up to here the exact gradient costs less than importing scikit-learn and building its trees.
-EXACT_SAMPLES = 1200
+EXACT_SAMPLES = 2000
 MAX_DIMENSIONS = 50
 
 
@@ -46,7 +46,23 @@ def tsne(scores: np.ndarray, *, perplexity: float = 30.0, seed: int = 1) -> np.n
         model = TSNE(perplexity=perplexity, init=start, max_iter=400, angle=0.7, random_state=seed)
         return model.fit_transform(scores).astype(float)
 
-    affinities = _affinities(scores, perplexity).astype(np.float32)
+    return _descend(_affinities(scores, perplexity), start)
+
+
+def graph_layout(links: np.ndarray, *, seed: int = 1) -> np.ndarray:
+    """Lay out a network, given as a symmetric matrix of weights, with t-SNE's forces."""
+    n = len(links)
+    # A faint link between all pairs keeps separate parts of the network from flying apart.
+    weights = links / max(links.sum(), 1e-300) + 0.08 * (1 - np.eye(n)) / n**2
+    scale = weights.sum(axis=1) ** -0.5
+    axes = top_eigen(weights * np.outer(scale, scale), 3)[1][:, 1:]
+    start = axes * axis_signs(axes) + 0.01 * np.random.default_rng(seed).standard_normal((n, 2))
+    return _descend(weights / weights.sum(), start / start.std() * 1e-4)
+
+
+def _descend(affinities: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Minimise the divergence by gradient descent with momentum, gains and early exaggeration."""
+    n, affinities = len(start), affinities.astype(np.float32)
     y, velocity, gains = start, np.zeros((n, 2)), np.ones((n, 2))
     rate = max(n / 12, 20.0)
     for step in range(400):

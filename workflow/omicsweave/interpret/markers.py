@@ -1,0 +1,158 @@
+"""The features that set each group of samples apart from the rest."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.errors import DataError
+from omicsweave.interpret.clinical import one_per_patient
+from omicsweave.interpret.enrichment import hypergeometric_tail
+from omicsweave.numerics.fdr import benjamini_hochberg
+from omicsweave.numerics.moderation import f_log_p, fit_prior, shrink
+from omicsweave.numerics.scaling import CHUNK_CELLS
+from omicsweave.prepare.recipe import m_values
+
+#: A marker differs from the rest by at least this many standard deviations within groups.
+MIN_EFFECT = 0.5
+
+
+def find_markers(
+    values: pd.DataFrame,
+    groups: pd.Series,
+    *,
+    kind: str = "continuous",
+    patients: pd.Series | None = None,
+    weights: np.ndarray | None = None,
+    fdr: float = 0.05,
+) -> pd.DataFrame:
+    """Test every feature for a difference between each group and all other samples.
+
+    The test is limma's moderated t for that contrast in a model of all the groups: on M-values for
+    ``methylation``, and Fisher's exact test in its place for ``mutation`` (0/1 features). If the
+    groups were found in these data, the p-values rank features but do not show that groups exist.
+
+    Parameters
+    ----------
+    values
+        Samples x features; NaN is allowed.
+    groups
+        Each sample's group. With ``patients``, one sample of each is used.
+    weights
+        Precisions shaped like ``values``, such as voom's.
+
+    Returns
+    -------
+    A row per group and feature: ``group``, ``feature``, ``mean``, ``mean_rest`` (both on the scale
+    of ``values``), ``effect`` (in standard deviations within groups), ``t``, ``p_value``,
+    ``q_value`` (per group), ``explained`` (the groups' share of the feature's variance) and
+    ``marker``: significant, with an effect of at least 0.5, and the highest or lowest of all groups.
+    """
+    samples = one_per_patient(values.index.intersection(groups.dropna().index), patients)
+    codes, levels = pd.factorize(groups.loc[samples], sort=True)
+    if len(levels) < 2 or len(samples) <= len(levels) + 1:
+        raise DataError(
+            f"{len(samples)} samples in {len(levels)} group(s) are too few for markers."
+        )
+    members = (codes == np.arange(len(levels))[:, None]).astype(float)
+    rows = values.index.get_indexer(samples)
+    chunks = _summaries(values.to_numpy(dtype=float), rows, members, kind, weights)
+    counts, sums, precision, fitted, within = (
+        np.hstack(part) for part in zip(*chunks, strict=True)
+    )
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rest = precision.sum(axis=0) - precision
+        overall = (precision * fitted).sum(axis=0) / precision.sum(axis=0)
+        difference = (fitted - overall) * (1 + precision / rest)
+        between = (precision * (fitted - overall) ** 2).sum(axis=0)
+        df = counts.sum(axis=0) - (counts > 0).sum(axis=0)
+        variance = np.where((df > 0) & (within + between > 0), within / df, np.nan)
+        prior_df, prior_variance = fit_prior(variance, df)
+        spread = np.sqrt(shrink(variance, df, prior_df, prior_variance))
+        t = difference / (spread * np.sqrt(1 / precision + 1 / rest))
+        t[(counts == 0) | (counts == counts.sum(axis=0))] = np.nan
+        effect = difference * np.sqrt(precision.sum(axis=0) / counts.sum(axis=0)) / spread
+        means = sums / counts
+        means_rest = (sums.sum(axis=0) - sums) / (counts.sum(axis=0) - counts)
+        explained = between / (between + within)
+    p = np.exp(f_log_p(t**2, 1, np.minimum(df + prior_df, df[np.isfinite(variance)].sum())))
+    if kind == "mutation":
+        p = np.where(np.isnan(t), np.nan, _fisher(np.rint(sums), counts))
+    q = np.array([benjamini_hochberg(row) for row in p])
+    seen = np.where(counts > 0, fitted, overall)
+    extreme = np.where(t > 0, seen >= seen.max(axis=0), seen <= seen.min(axis=0))
+    columns = {"mean": means, "mean_rest": means_rest, "effect": effect, "t": t, "p_value": p}
+    columns |= {"q_value": q, "explained": np.broadcast_to(explained, t.shape)}
+    columns["marker"] = (q < fdr) & extreme & (np.abs(effect) >= MIN_EFFECT)
+    names = {
+        "group": levels.repeat(t.shape[1]),
+        "feature": values.columns.take(np.tile(np.arange(t.shape[1]), len(levels))),
+    }
+    return pd.DataFrame(names | {name: matrix.ravel() for name, matrix in columns.items()})
+
+
+def _summaries(
+    matrix: np.ndarray, rows: np.ndarray, members: np.ndarray, kind: str, weights: np.ndarray | None
+) -> Iterator[tuple[np.ndarray, ...]]:
+    """Yield, a few features at a time, what the tests need of each group.
+
+    That is its count and sum, its total weight and mean on the scale of the test, and the sum of
+    squares within all groups.
+    """
+    width = max(1, CHUNK_CELLS // len(rows))
+    for start in range(0, max(matrix.shape[1], 1), width):
+        x = matrix.T[start : start + width].take(rows, axis=1).T
+        known = ~np.isnan(x)
+        weight = known.astype(float)
+        counts = members @ weight
+        x[~known] = 0.0
+        sums = members @ x
+        y = m_values(x) if kind == "methylation" else x
+        if weights is not None:
+            weight *= weights[rows, start : start + width]
+        # Measured from one of its own values, a constant feature is exactly 0.
+        y = y - y[known.argmax(axis=0), np.arange(y.shape[1])]
+        precision = counts if weights is None else members @ weight
+        fitted = members @ (weight * y) / np.where(precision > 0, precision, 1.0)
+        y -= members.T @ fitted
+        yield counts, sums, precision, fitted, np.einsum("ij,ij,ij->j", weight, y, y)
+
+
+def _fisher(ones: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return twice the smaller tail of Fisher's exact test, groups x features."""
+    total, all_ones = counts.sum(axis=0), ones.sum(axis=0)
+    more = hypergeometric_tail(ones, all_ones, counts, total)
+    fewer = hypergeometric_tail(counts - ones, total - all_ones, counts, total)
+    return np.minimum(1.0, 2 * np.minimum(more, fewer))
+
+
+def top_markers(tests: pd.DataFrame, limit: int) -> pd.DataFrame:
+    """Return each group's best ``limit`` markers in each ``direction``, strongest first."""
+    markers = tests[tests["marker"]].drop(columns="marker")
+    markers = markers.assign(direction=np.where(markers["t"] > 0, "up", "down"))
+    order = np.lexsort((-markers["t"].abs(), markers["p_value"], pd.factorize(markers["group"])[0]))
+    return markers.iloc[order].groupby(["group", "direction"], sort=False).head(limit)
+
+
+def representative_features(
+    values: pd.DataFrame, markers: pd.DataFrame, per_group: int
+) -> list[str]:
+    """Pick a few of each group's `top_markers` to draw, raised ones first.
+
+    A feature that nearly repeats one already picked, as neighbours on a copy-number segment do, is
+    passed over.
+    """
+    raised_first = markers.iloc[np.argsort(markers["direction"] == "down", kind="stable")]
+    candidates = raised_first.groupby("group").head(10 * per_group)
+    x = values[candidates["feature"].unique()]
+    z = (x - x.mean()).fillna(0.0)
+    z /= np.linalg.norm(z, axis=0)
+    correlation = (z.T @ z).abs().to_numpy()
+    picked: list[int] = []
+    for group in markers["group"].unique():
+        limit = len(picked) + per_group
+        for at in x.columns.get_indexer(candidates["feature"][candidates["group"] == group]):
+            if len(picked) < limit and not (correlation[at, picked] > 0.95).any():
+                picked.append(at)
+    return x.columns[picked].tolist()
