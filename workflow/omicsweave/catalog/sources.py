@@ -1,15 +1,96 @@
-"""Config keys that name a file's public source, and that govern downloads."""
+"""Config keys that name a file's public source, govern downloads, and rerun a study."""
 
 from omicsweave.catalog.setting import Setting, choice, flag, group, integer, listing, number, text
 
+#: Every address that a download may start from. Most have moved before, so each is a setting.
+ADDRESSES = {
+    "xena_tcga": "https://tcga.xenahubs.net",
+    "xena_tcga_storage": "https://tcga-xena-hub.s3.us-east-1.amazonaws.com",
+    "xena_gdc": "https://gdc.xenahubs.net",
+    "xena_gdc_storage": "https://gdc-hub.s3.us-east-1.amazonaws.com",
+    "xena_pancanatlas": "https://pancanatlas.xenahubs.net",
+    "xena_pancanatlas_storage": "https://tcga-pancan-atlas-hub.s3.us-east-1.amazonaws.com",
+    "geo": "https://ftp.ncbi.nlm.nih.gov/geo",
+    "geo_query": "https://www.ncbi.nlm.nih.gov/geo/query",
+    "firehose": "https://gdac.broadinstitute.org/runs",
+    "cbioportal": "https://datahub.assets.cbioportal.org",
+    "github": "https://raw.githubusercontent.com",
+    "reactome": "https://reactome.org/download/current",
+    "zenodo": "https://zenodo.org/records",
+    "intogen": "https://www.intogen.org",
+    "mirtarbase": "https://awi.cuhk.edu.cn/~miRTarBase/miRTarBase_2025/cache/download/10.0",
+    "targetscan": "https://www.targetscan.org/vert_80/vert_80_data_download",
+    "mixomics": "https://mixomics.org/wp-content/uploads",
+}
+
+#: Files known by name: the address that serves each, its path there, and its archive member.
+RESOURCES = {
+    "reactome": ("reactome", "ReactomePathways.gmt.zip", "*.gmt"),
+    "cancermine": ("zenodo", "7689627/files/cancermine_collated.tsv?download=1", None),
+    "intogen": (
+        "intogen",
+        "download?file=IntOGen-Drivers-20240920.zip",
+        "Compendium_Cancer_Genes.tsv",
+    ),
+    "mirtarbase": ("mirtarbase", "hsa_MTI.csv", None),
+    "targetscan": ("targetscan", "Summary_Counts.default_predictions.txt.zip", "*.txt"),
+    "targetscan_families": ("targetscan", "miR_Family_Info.txt.zip", "*.txt"),
+    "mixomics_breast": ("mixomics", "2016/08/TCGA.normalised.mixDIABLO.RData_.zip", "*.RData"),
+}
+
 #: A file names exactly one of these in place of `path`.
-SERVICES: tuple[Setting, ...] = (text("url", None, "Address to download the file from."),)
+SERVICES: tuple[Setting, ...] = (
+    text("url", None, "Address to download the file from, over HTTP or HTTPS."),
+    text("xena", None, "A UCSC Xena dataset id, such as `TCGA.LUAD.sampleMap/HiSeqV2`."),
+    text("geo", None, "A GEO series (its matrix), platform (its annotation) or sample."),
+    text(
+        "firehose",
+        None,
+        "A Firehose table: a cohort, then `/methylation`, `/copy_number`, `/copy_number_calls`, "
+        "`/clinical`, or an archive's type and level with a `member`.",
+    ),
+    text(
+        "cbioportal",
+        None,
+        "A cBioPortal table: a study id, then `/samples`, `/patients`, a profile's stable id such "
+        "as `/gistic`, or a file's name.",
+    ),
+    text("github", None, "A file of a public repository: `OWNER/REPOSITORY/COMMIT/PATH`."),
+    choice("resource", None, "A public file known by name.", *RESOURCES),
+)
 
 #: Further keys of a downloaded file. With the service's key they identify the download.
-SOURCE_OPTIONS: tuple[Setting, ...] = ()
+SOURCE_OPTIONS: tuple[Setting, ...] = (
+    choice("hub", None, "The Xena hub; by default the id's own.", "tcga", "gdc", "pancanatlas"),
+    text("platform", None, "Which matrix of a GEO series with several platforms."),
+    text("supplement", None, "A GEO supplementary file, by name or pattern, such as `*_RAW.tar`."),
+    flag("platform_annotation", None, "Take the annotation of the GEO series' platform."),
+    text("member", None, "The file to take out of a downloaded archive, by name or pattern."),
+    text("sha256", None, "The checksum that the download must have.", pattern="^[0-9a-fA-F]{64}$"),
+)
+
+DOWNLOADS = group(
+    "downloads",
+    "How public files are fetched and kept.",
+    text(
+        "cache",
+        None,
+        "The folder that runs share, relative to the config. By default `OMICSWEAVE_CACHE`, or "
+        "else the user's cache folder.",
+    ),
+    flag("offline", False, "Never use the network: a file that is not cached is an error."),
+    number("timeout", 60, "Seconds of silence after which a transfer is retried.", minimum=0.05),
+    integer("retries", 4, "Retries in a row that may bring no new bytes.", minimum=0),
+    number("retry_wait", 2, "Seconds before the first retry; each further one doubles.", minimum=0),
+    group(
+        "addresses",
+        "Base addresses, for a mirror or a service that has moved.",
+        *(text(name, address, f"Base address of {name}.") for name, address in ADDRESSES.items()),
+    ),
+)
 
 #: Top-level keys, handed to every download.
-DOWNLOAD_SETTINGS: tuple[Setting, ...] = ()
+DOWNLOAD_SETTINGS: tuple[Setting, ...] = (DOWNLOADS,)
 
 #: Top-level keys, handed to the step that sets a published study's figures beside ours.
 STUDY_SETTINGS: tuple[Setting, ...] = ()

@@ -1,0 +1,137 @@
+"""Where Xena, Firehose, cBioPortal, GitHub and the named resources keep their files."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote
+
+from omicsweave.catalog.sources import RESOURCES
+from omicsweave.errors import InputError, suggest
+from omicsweave.sources.archives import members
+from omicsweave.sources.remote import Remote
+from omicsweave.sources.transfer import Address, Client, file_name
+
+Source = Mapping[str, Any]
+
+#: How the ids of the TCGA and GDC hubs begin. Any other id is the pan-cancer hub's.
+XENA_HUBS = {
+    "tcga": r"TCGA\.\w+\.sampleMap/|survival/|probeMap/|mc3/|mc3_gene_level/",
+    "gdc": r"TCGA-[A-Z]+\.|(GDC|TARGET|CPTAC|MMRF)-|gencode\.|HM\d+\.hg38|illuminaMethyl\w+_GDC",
+}
+FIREHOSE_RUN = "2016_01_28"
+#: Each table's archive and member.
+FIREHOSE_TABLES = {
+    "methylation": ("Methylation_Preprocess.Level_3", "*.meth.by_mean.data.txt"),
+    "copy_number": ("CopyNumber_Gistic2.Level_4", "all_data_by_genes.txt"),
+    "copy_number_calls": ("CopyNumber_Gistic2.Level_4", "all_thresholded.by_genes.txt"),
+    "clinical": ("Clinical_Pick_Tier1.Level_4", "*.clin.merged.picked.txt"),
+}
+#: The tumour type that a cohort's analyses were run on, where it is not the primary tumour.
+FIREHOSE_TUMOURS = {"SKCM": "TM", "LAML": "TB"}
+CBIOPORTAL_SHEETS = {"SAMPLE_ATTRIBUTES": "samples", "PATIENT_ATTRIBUTES": "patients"}
+
+
+def url(source: Source, client: Client) -> Remote:
+    """A file at a plain address."""
+    address = Address("url", source["url"].strip(), file_name(source["url"].strip()))
+    if not address.url.lower().startswith(("http://", "https://")):
+        raise InputError(
+            f"url: '{address}' is not an HTTP or HTTPS address. Most FTP servers, NCBI's among "
+            "them, serve the same path over https://. Give a local file as `path`."
+        )
+    return Remote(("url", str(address).partition("//")[2]), [address])
+
+
+def xena(source: Source, client: Client) -> Remote:
+    """A Xena dataset. Its id does not say whether it is compressed, so both names are tried."""
+    dataset = unquote(source["xena"].strip()).removesuffix(".gz")
+    if "://" in dataset:
+        raise InputError(f"xena: give the dataset's id, or give '{dataset}' as `url`.")
+    own = next((hub for hub, start in XENA_HUBS.items() if re.match(start, dataset)), "pancanatlas")
+    hub = source.get("hub", own)
+    addresses = [
+        client.at(service, f"download/{quote(dataset, safe=slash)}{suffix}")
+        for service, slash in ((f"xena_{hub}", "/"), (f"xena_{hub}_storage", ""))
+        for suffix in (".gz", "")
+    ]
+    # The GDC hub's "counts" are log2(count + 1).
+    logged = re.search(r"\.(star|htseq)_counts\.tsv$", dataset)
+    return Remote(
+        ("xena", hub, *dataset.split("/")),
+        addresses,
+        advice=f"Check the id on xenabrowser.net/datapages, and that `hub` is {hub}.",
+        reading={"counts": {"transform": "undo_log2_plus_1"}} if logged else {},
+    )
+
+
+def firehose(source: Source, client: Client) -> Remote:
+    """A table of Firehose's last run."""
+    cohort, _, table = source["firehose"].strip().partition("/")
+    archive, member = FIREHOSE_TABLES.get(table, (table, None))
+    if not re.fullmatch(r"[\w.-]+\.Level_\d", archive) or not re.fullmatch(r"[\w-]+", cohort):
+        raise InputError(
+            f"firehose: '{source['firehose']}' should be a cohort and a table, such as "
+            f"MESO/methylation. {suggest(table, FIREHOSE_TABLES)}"
+        )
+    cohort, day = cohort.upper(), FIREHOSE_RUN.replace("_", "")
+    analysis = archive.endswith("Level_4") and not archive.startswith("Clinical")
+    if analysis and "-" not in cohort:
+        cohort += f"-{FIREHOSE_TUMOURS.get(cohort, 'TP')}"
+    run = f"{'analyses' if analysis else 'stddata'}__{FIREHOSE_RUN}"
+    name = f"gdac.broadinstitute.org_{cohort}.{archive}.{day}00.0.0.tar.gz"
+    return Remote(
+        ("firehose", cohort, archive),
+        [client.at("firehose", f"{run}/data/{cohort}/{day}/{name}")],
+        (lambda path: member) if member else None,
+        "Check the cohort's code, and that it has this table.",
+    )
+
+
+def cbioportal(source: Source, client: Client) -> Remote:
+    """A table of a cBioPortal study. File names have changed, so its meta files are asked."""
+    study, _, table = source["cbioportal"].strip().partition("/")
+
+    def member(archive: Path) -> str:
+        tables, files = _cbioportal_tables(archive)
+        if table not in tables and table not in files:
+            hint = suggest(table, tables)
+            raise InputError(f"cbioportal: {study} has no table '{table}'. {hint}")
+        return tables.get(table, table)
+
+    address = client.at("cbioportal", f"{quote(study, safe='')}.tar.gz")
+    advice = "Check the study's id on cbioportal.org/datasets."
+    return Remote(("cbioportal", study), [address], member, advice)
+
+
+def _cbioportal_tables(archive: Path) -> tuple[dict[str, str], set[str]]:
+    """Return the member behind each profile and sheet, and the names of all members."""
+    tables, files = {}, set()
+    for name, _, content in members(archive):
+        files.add(name.name)
+        if name.name.startswith("meta_"):
+            lines = content.read(2**20).decode(errors="replace").splitlines()
+            meta = {key.strip(): rest.strip() for key, _, rest in (x.partition(":") for x in lines)}
+            table = CBIOPORTAL_SHEETS.get(meta.get("datatype", ""), meta.get("stable_id"))
+            if table and "data_filename" in meta:
+                tables[table] = str(name.parent / meta["data_filename"])
+    return tables, files
+
+
+def github(source: Source, client: Client) -> Remote:
+    """A file of a public repository."""
+    parts = source["github"].strip().split("/")
+    if len(parts) < 4 or not all(parts) or ".." in parts:
+        raise InputError(f"github: '{source['github']}' should be OWNER/REPOSITORY/COMMIT/PATH.")
+    return Remote(("github", *parts), [client.at("github", quote("/".join(parts)))])
+
+
+def resource(source: Source, client: Client) -> Remote:
+    """A file known by name."""
+    service, path, member = RESOURCES[source["resource"]]
+    return Remote(
+        ("resource", source["resource"]),
+        [client.at(service, path)],
+        (lambda archive: member) if member else None,
+        f"If the service has moved, set `downloads.addresses.{service}`, or give a `url`.",
+    )
