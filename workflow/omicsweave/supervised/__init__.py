@@ -2,4 +2,6 @@
 
 from omicsweave.lazy import family_exports
 
-__all__, __getattr__ = family_exports(__name__)
+__all__, __getattr__ = family_exports(
+    __name__, Design="study", Model="model", Supervised="result", train_ensemble="_ensemble"
+)

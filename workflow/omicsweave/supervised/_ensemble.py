@@ -1,0 +1,104 @@
+"""The recommended classifier: a model per block, stacked with models of the joined components."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.blocks import Blocks
+from omicsweave.catalog.method import Recipe
+from omicsweave.supervised.committee import Committee, likely_patterns
+from omicsweave.supervised.data import COVARIATES, Training
+from omicsweave.supervised.harness import Fit, Request, evaluate, single_blocks
+from omicsweave.supervised.linear_models import covariates_alone
+from omicsweave.supervised.members import MAX_COMPONENTS, SIGNATURE_SIZE, fit_ensemble
+from omicsweave.supervised.model import Model
+from omicsweave.supervised.result import Supervised
+from omicsweave.supervised.study import Design, classification_study
+
+RECIPE = Recipe(scale=True)
+
+
+def ensemble(
+    blocks: Blocks,
+    labels: pd.Series,
+    *,
+    design: Design | None = None,
+    max_components: int = MAX_COMPONENTS,
+    signature_size: int = SIGNATURE_SIZE,
+    folds: int | pd.Series = 5,
+    repeats: int | None = None,
+    recipe: Recipe = RECIPE,
+    seed: int = 1,
+) -> Supervised:
+    """Train and cross-validate a stacked classifier that takes missing values and assays.
+
+    Each block gives a ridge classifier on all its features and one on a short signature. The
+    blocks' above-noise principal components, joined, give a linear discriminant and a kernel
+    classifier. Inner folds weigh these members, afresh for each set of blocks that a sample has.
+
+    Parameters
+    ----------
+    blocks
+        One or more blocks, samples x features.
+    labels
+        Each sample's class.
+    design
+        Covariates (one more member), patients, a fixed split and subgroups.
+    max_components
+        The most principal components taken from a block.
+    signature_size
+        Features per class in each block's signature.
+    folds
+        The number of folds, or each sample's fold.
+    repeats
+        Repeats of the cross-validation; by default 5, and fewer on large cohorts.
+    recipe
+        How features are filtered and scaled, inside each fold.
+    """
+    design = design or Design()
+    study = classification_study(blocks, labels, design, recipe)
+    learner = partial(_learn, max_components=max_components, signature_size=signature_size)
+    return evaluate(study, learner, "ensemble", design, folds=folds, repeats=repeats, seed=seed)
+
+
+def train_ensemble(
+    blocks: Blocks,
+    labels: pd.Series,
+    *,
+    design: Design | None = None,
+    recipe: Recipe = RECIPE,
+    seed: int = 1,
+) -> Model:
+    """Train the ensemble on all samples, without cross-validating it."""
+    study = classification_study(blocks, labels, design or Design(), recipe)
+    preparation, training = study.prepare(np.flatnonzero(~study.is_test), for_new_data=True)
+    patterns = likely_patterns(list(preparation.recipes), training.data.patterns())
+    committee = fit_ensemble(training, np.random.default_rng(seed), patterns)
+    return Model.trained(study, preparation, committee, _importance(committee, training))
+
+
+def _learn(training: Training, request: Request, **options: int) -> Fit:
+    names = list(training.data.blocks)
+    patterns = {*request.patterns, tuple(names)}
+    if request.final:
+        patterns = likely_patterns(names, patterns)
+    committee = fit_ensemble(training, request.rng, patterns, **options)
+    baselines = {
+        **dict.fromkeys(single_blocks(training.data), committee),
+        **covariates_alone(training),
+    }
+    details = {"members": committee.member_weights(training.data)} if request.final else {}
+    return Fit(committee, _importance(committee, training), baselines, details=details)
+
+
+def _importance(committee: Committee, training: Training) -> dict[str, np.ndarray]:
+    """Return how far one standard deviation of each feature moves the log odds."""
+    blocks = {**training.data.blocks, COVARIATES: training.data.covariates}
+    importance = {}
+    for name, slopes in committee.slopes().items():
+        x = blocks[name]
+        count = training.data.present.get(name, np.ones(len(x))).sum()
+        spread = np.sqrt(np.einsum("ij,ij->j", x, x) / max(count - 1, 1))
+        importance[name] = np.linalg.norm(slopes, axis=1) * spread
+    return importance

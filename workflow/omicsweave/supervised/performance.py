@@ -1,0 +1,228 @@
+"""Score held-out predictions, with intervals from resampling patients."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.numerics.metrics import (
+    classification_measures,
+    confidence_bins,
+    mean_of_known,
+    weighted_concordance,
+    wilson_interval,
+)
+
+DRAWS = 1000
+SHARES = ("accuracy", "balanced_accuracy", "recall")
+LOSSES = ("brier", "calibration_error")
+COMPARED = ("accuracy", "balanced_accuracy", "auc", "concordance")
+SMALLEST_SUBGROUP = 10
+Key = tuple[str, int | None]
+
+
+@dataclass(frozen=True)
+class Forecasts:
+    """One model's held-out predictions."""
+
+    #: ``model`` for the method's own, else ``alternative``, ``block``, ``block_and_covariates``
+    #: or ``covariates``.
+    role: str
+    #: Repeats x samples x classes (one column for a risk); NaN for a sample it cannot judge.
+    values: np.ndarray
+    #: Repeats x samples.
+    calls: np.ndarray
+
+    @property
+    def judged(self) -> np.ndarray:
+        """Which samples have a prediction in every repeat."""
+        return ~np.isnan(self.values).any(axis=(0, 2))
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Several models' predictions of the same samples, with the truth. The method's comes first."""
+
+    name: str
+    samples: pd.Index
+    classes: Sequence[str]
+    codes: np.ndarray
+    time: np.ndarray | None
+    groups: np.ndarray
+    #: Repeats x samples.
+    folds: np.ndarray
+    models: Mapping[str, Forecasts]
+
+
+class Scorer:
+    """Tabulates an evaluation. All models meet the same resampled cohorts, so they are paired.
+
+    Each draw weighs the patients at random (the Bayesian bootstrap) and scores one repeat, so an
+    interval holds both the luck of the cohort and the luck of the folds.
+    """
+
+    def __init__(self, evaluation: Evaluation, seed: int) -> None:
+        self.evaluation = evaluation
+        self.own_name, self.own = next(iter(evaluation.models.items()))
+        patient = np.unique(evaluation.groups, return_inverse=True)[1]
+        repeats, n = evaluation.folds.shape
+        draws = (DRAWS if n <= 2000 else DRAWS // 4) // repeats + 1
+        rng = np.random.default_rng(seed)
+        weights = rng.exponential(size=(repeats, draws, patient.max() + 1))
+        weights[:, 0] = 1
+        self.weights = weights[:, :, patient]
+        # Two models that differ on one patient would differ in every draw. So each comparison
+        # gains two imagined patients, one in favour of either model.
+        self.imagined = rng.laplace(size=(repeats, draws)) * (np.arange(draws) > 0)
+        self._scored: dict[tuple[str, bytes], dict[Key, np.ndarray]] = {}
+
+    def tables(self, subgroups: pd.DataFrame | None = None) -> dict[str, pd.DataFrame]:
+        """Return ``performance``, ``comparison``, ``subgroups`` and, for classes, ``calibration``."""
+        ends = ["estimate", "lower", "upper"]
+        layouts = {
+            "performance": (self._performance(), None),
+            "comparison": (
+                self._comparison(),
+                ["baseline", "role", "measure", "samples", "model", "baseline_estimate", *ends],
+            ),
+            "subgroups": (
+                self._subgroups(subgroups),
+                ["variable", "level", "measure", "samples", *ends],
+            ),
+        }
+        if self.evaluation.classes:
+            layouts["calibration"] = (self._calibration(), None)
+        tables = {
+            name: pd.DataFrame(list(rows), columns=columns)
+            for name, (rows, columns) in layouts.items()
+        }
+        tables["comparison"] = tables["comparison"].rename(
+            columns={"model": "model_estimate", "estimate": "difference"}
+        )
+        for table in tables.values():
+            table.insert(0, "evaluation", self.evaluation.name)
+        return tables
+
+    def _measure(
+        self, model: Forecasts, repeat: int, kept: np.ndarray, weights: np.ndarray
+    ) -> dict[Key, np.ndarray]:
+        codes, time = self.evaluation.codes[kept], self.evaluation.time
+        values, weights = model.values[repeat, kept], weights[:, kept]
+        if time is None:
+            return classification_measures(weights, codes, values, model.calls[repeat, kept])
+        return {
+            ("concordance", None): weighted_concordance(weights, time[kept], codes, values[:, 0])
+        }
+
+    def _draws(self, name: str, kept: np.ndarray) -> dict[Key, np.ndarray]:
+        """Return repeats x draws for each measure; the first draw is the cohort itself."""
+        if (key := (name, kept.tobytes())) not in self._scored:
+            model = self.evaluation.models[name]
+            each = [self._measure(model, r, kept, w) for r, w in enumerate(self.weights)]
+            self._scored[key] = {m: np.array([one[m] for one in each]) for m in each[0]}
+        return self._scored[key]
+
+    def _interval(self, key: Key, draws: np.ndarray, kept: np.ndarray) -> dict[str, float]:
+        measure, of_class = key
+        row = _summarise(draws)
+        # Resampling cannot show errors that a small sample happens to lack; Wilson's bound can.
+        if measure in SHARES or (measure not in LOSSES and row["lower"] == row["upper"]):
+            among = kept if of_class is None else kept & (self.evaluation.codes == of_class)
+            patients = max(len(np.unique(self.evaluation.groups[among])), 1)
+            lower, upper = wilson_interval(row["estimate"], patients)
+            row |= {
+                "lower": min(row["lower"], float(lower)),
+                "upper": max(row["upper"], float(upper)),
+            }
+        return row
+
+    def _performance(self) -> Iterator[dict[str, Any]]:
+        for name, model in self.evaluation.models.items():
+            if not (kept := model.judged).any():
+                continue
+            by_fold = self._fold_means(model, kept)
+            for key, draws in self._draws(name, kept).items():
+                measure, of_class = key
+                if of_class is not None and model is not self.own:
+                    continue
+                yield {
+                    "model": name,
+                    "role": model.role,
+                    "measure": measure,
+                    "class": None if of_class is None else self.evaluation.classes[of_class],
+                    **self._interval(key, draws, kept),
+                    "sd_over_repeats": draws[:, 0].std(ddof=1) if len(draws) > 1 else np.nan,
+                    "mean_over_folds": by_fold[key],
+                    "chance": self._chance(key, kept),
+                    "samples": int(kept.sum()),
+                }
+
+    def _fold_means(self, model: Forecasts, kept: np.ndarray) -> dict[Key, float]:
+        each = [
+            self._measure(model, r, kept, (folds == np.unique(folds)[:, None]).astype(float))
+            for r, folds in enumerate(self.evaluation.folds)
+        ]
+        return {
+            key: float(mean_of_known(np.concatenate([one[key] for one in each]), 0))
+            for key in each[0]
+        }
+
+    def _chance(self, key: Key, kept: np.ndarray) -> float:
+        """Return what the best guess without data scores."""
+        sizes = np.bincount(self.evaluation.codes[kept])
+        guesses = {"accuracy": sizes.max() / sizes.sum(), "auc": 0.5, "concordance": 0.5}
+        return (guesses | {"balanced_accuracy": 1 / np.count_nonzero(sizes)}).get(key[0], np.nan)
+
+    def _comparison(self) -> Iterator[dict[str, Any]]:
+        for name, model in self.evaluation.models.items():
+            kept = model.judged & self.own.judged
+            if model is self.own or not kept.any():
+                continue
+            ours, theirs = self._draws(self.own_name, kept), self._draws(name, kept)
+            doubt = self.imagined / len(np.unique(self.evaluation.groups[kept]))
+            for key in (key for key in ours if key[0] in COMPARED and key[1] is None):
+                yield {
+                    "baseline": name,
+                    "role": model.role,
+                    "measure": key[0],
+                    "samples": int(kept.sum()),
+                    "model": ours[key][:, 0].mean(),
+                    "baseline_estimate": theirs[key][:, 0].mean(),
+                    **_summarise(ours[key] - theirs[key] + doubt),
+                }
+
+    def _subgroups(self, subgroups: pd.DataFrame | None) -> Iterator[dict[str, Any]]:
+        for variable, column in () if subgroups is None else subgroups.items():
+            column = column.reindex(self.evaluation.samples)
+            for level in sorted(column.dropna().unique(), key=str):
+                kept = (column == level).to_numpy(bool, na_value=False) & self.own.judged
+                if SMALLEST_SUBGROUP <= kept.sum() < len(kept):
+                    where = {"variable": variable, "level": str(level), "samples": int(kept.sum())}
+                    for key, draws in self._draws(self.own_name, kept).items():
+                        if key[0] in COMPARED and key[1] is None:
+                            yield where | {"measure": key[0], **self._interval(key, draws, kept)}
+
+    def _calibration(self) -> Iterator[dict[str, Any]]:
+        kept = self.own.judged
+        calls = self.own.calls[:, kept]
+        confidence = np.take_along_axis(self.own.values[:, kept], calls[:, :, None], 2).ravel()
+        right = (calls == self.evaluation.codes[kept]).ravel()
+        patients = len(np.unique(self.evaluation.groups[kept]))
+        bins = confidence_bins(confidence)
+        for inside in (bins == b for b in np.unique(bins)):
+            lower, upper = wilson_interval(right[inside].mean(), inside.mean() * patients)
+            yield {
+                "confidence": confidence[inside].mean(),
+                "accuracy": right[inside].mean(),
+                "lower": lower,
+                "upper": upper,
+                "samples": inside.sum() / len(calls),
+            }
+
+
+def _summarise(draws: np.ndarray) -> dict[str, float]:
+    estimate, resampled = float(draws[:, 0].mean()), draws[:, 1:]
+    lower, upper = np.quantile(resampled, [0.025, 0.975])
+    return {"estimate": estimate, "lower": min(lower, estimate), "upper": max(upper, estimate)}

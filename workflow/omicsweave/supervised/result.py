@@ -1,0 +1,39 @@
+"""What every supervised method returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from omicsweave.supervised.model import Model
+
+
+@dataclass(frozen=True)
+class Supervised:
+    """A model, and how it did on samples that it had not seen.
+
+    Tables have an ``evaluation`` column: ``cross_validation``, or ``test`` for a fixed split.
+    """
+
+    #: ``sample``, ``repeat``, ``fold``, and ``label`` and ``predicted``, or ``risk``.
+    predictions: pd.DataFrame
+    #: Each ``model`` and ``measure``, with its ``estimate``, ``lower`` and ``upper``.
+    performance: pd.DataFrame
+    #: The model's paired ``difference`` from each ``baseline``.
+    comparison: pd.DataFrame
+    #: ``block``, ``feature``, ``importance`` and ``stability``.
+    features: pd.DataFrame
+    #: Fitted on all training samples.
+    model: Model
+    #: Further tables, by name.
+    details: Mapping[str, pd.DataFrame]
+    facts: Mapping[str, Any]
+
+    def score(self, measure: str, model: str | None = None, evaluation: str | None = None) -> float:
+        """Look up an overall estimate; by default of the method's model, in the first evaluation."""
+        table = self.performance
+        chosen = (table["measure"] == measure) & table["class"].isna()
+        chosen &= table["model"] == (model or table["model"].iloc[0])
+        chosen &= table["evaluation"] == (evaluation or table["evaluation"].iloc[0])
+        return float(table.loc[chosen, "estimate"].item())
