@@ -164,7 +164,9 @@ def _chi_square(x: np.ndarray, y: np.ndarray, seed: int) -> tuple[str, float, fl
     return test, float(strength), np.nan, p
 
 
-def clinical_associations(scores: pd.DataFrame, cohort: Cohort, *, seed: int = 1) -> pd.DataFrame:
+def clinical_associations(
+    scores: pd.DataFrame, cohort: Cohort, *, survival: bool = True, seed: int = 1
+) -> pd.DataFrame:
     """Test each column of ``scores`` against the label, annotations, batches, assays and survival.
 
     Returns `COLUMNS`, as `associate` does, with one false discovery rate over the whole table.
@@ -178,7 +180,7 @@ def clinical_associations(scores: pd.DataFrame, cohort: Cohort, *, seed: int = 1
     models: dict[str, pd.DataFrame | None] = {"survival": None}
     if cohort.covariates:
         models["survival, adjusted"] = cohort.samples[list(cohort.covariates)]
-    for name, score in scores.items() if cohort.survival is not None else ():
+    for name, score in scores.items() if survival and cohort.survival is not None else ():
         for variable, covariates in models.items():
             fit = added_to_covariates(score, cohort.survival, covariates)
             row = {"score": name, "variable": variable, "role": "survival", "test": "Cox"}

@@ -179,3 +179,10 @@ def group_survival(
     )
     joined = pd.concat(curves, keys=levels, names=["group", None]).reset_index("group")
     return GroupSurvival(joined.reset_index(drop=True), summary, test)
+
+
+def holm(p_values: pd.Series) -> pd.Series:
+    """Correct the p-values of several attempts for their number (Holm 1979); NaN is not counted."""
+    rising = p_values.dropna().sort_values(kind="stable")
+    corrected = (rising * np.arange(len(rising), 0, -1)).cummax().clip(upper=1.0)
+    return corrected.reindex(p_values.index)

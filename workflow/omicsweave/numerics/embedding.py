@@ -1,8 +1,12 @@
 """Lay samples out in two dimensions, for pictures only."""
 
+from collections.abc import Sequence
+from importlib.util import find_spec
+
 import numpy as np
 
 from omicsweave.errors import warn
+from omicsweave.numerics.impute import fill, fit_basis
 from omicsweave.numerics.svd import axis_signs, top_eigen, truncated_svd
 
 #: Up to here the exact gradient costs less than importing scikit-learn and building its trees.
@@ -20,15 +24,39 @@ def embed(x: np.ndarray, method: str = "tsne", *, seed: int = 1) -> np.ndarray:
     scores = np.pad(u * s, ((0, 0), (0, max(0, 2 - len(s)))))
     if len(x) < 8 or not scores.any():
         return scores[:, :2]
-    if method == "umap":
-        try:
-            from umap import UMAP
-        except ImportError:
-            warn("UMAP is not installed, so t-SNE is shown. Install omicsweave[umap] to use it.")
-        else:
-            mapper = UMAP(n_neighbors=min(15, len(x) - 1), random_state=seed, n_jobs=1)
-            return mapper.fit_transform(scores).astype(float)
+    if embedding_name(method) == "UMAP":
+        from umap import UMAP
+
+        mapper = UMAP(n_neighbors=min(15, len(x) - 1), random_state=seed, n_jobs=1)
+        return mapper.fit_transform(scores).astype(float)
     return tsne(scores, seed=seed)
+
+
+def embedding_name(method: str) -> str:
+    """Return the name of what `embed` will use, for titles and axes."""
+    if method == "umap" and find_spec("umap"):
+        return "UMAP"
+    if method == "umap":
+        warn("UMAP is not installed, so t-SNE is shown. Install omicsweave[umap] to use it.")
+    return "t-SNE"
+
+
+def joint_components(blocks: Sequence[np.ndarray], rank: int = 15) -> np.ndarray:
+    """Join the leading components of blocks (samples x features) scaled to equal total variance.
+
+    A sample that lacks a block has a row of NaN there. Its components are estimated from its other
+    blocks: set to zero, they would draw such samples into a false group.
+    """
+    parts = []
+    for block in blocks:
+        present = ~np.isnan(block).all(axis=1)
+        x = np.nan_to_num(block[present] - np.nanmean(block[present], axis=0))
+        u, s, _ = truncated_svd(x, rank)
+        part = np.full((len(block), len(s)), np.nan)
+        part[present] = u * s * np.sqrt(len(x)) / (np.linalg.norm(x) or 1.0)
+        parts.append(part)
+    joined = np.hstack(parts)
+    return fill(joined, fit_basis(joined)) if np.isnan(joined).any() else joined
 
 
 def tsne(scores: np.ndarray, *, perplexity: float = 30.0, seed: int = 1) -> np.ndarray:

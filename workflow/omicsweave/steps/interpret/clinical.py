@@ -14,13 +14,20 @@ FIGURE_VARIABLES = 25
 
 
 def add_associations(
-    job: Job, section: Section, scores: pd.DataFrame, *, noun: str = "score", figure: bool = True
+    job: Job,
+    section: Section,
+    scores: pd.DataFrame,
+    *,
+    noun: str = "score",
+    figure: bool = True,
+    survival: bool = True,
 ) -> pd.DataFrame:
     """Add the table of `clinical_associations` and its heatmap, and return the table.
 
     ``scores`` is samples x numeric or categorical columns. What it means is the caller's to say.
+    Switch ``survival`` off if the scores were fitted to it, or if it is tested elsewhere.
     """
-    table = clinical_associations(scores, job.cohort, seed=job.seed)
+    table = clinical_associations(scores, job.cohort, survival=survival, seed=job.seed)
     if table.empty:
         section.text(f"There is no annotation, batch or survival to test each {noun} against.")
         return table

@@ -1,0 +1,180 @@
+"""Samples in columns, sorted by subtype: markers, similarity and other partitions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
+from matplotlib.figure import Figure
+
+from omicsweave.numerics.design import is_numeric
+from omicsweave.numerics.scaling import zscore
+from omicsweave.report import style
+from omicsweave.report.figures.scatter import LEGEND, legend_keys
+
+#: Z-scores are cut off here, so that a few outliers do not wash out the rest.
+Z_LIMIT = 2.5
+MISSING = to_rgb("#B9BDC4")
+ROW_INCHES = 0.105
+
+
+def _level_inks(values: pd.Series, colours: Mapping[Any, str]) -> np.ndarray:
+    inks = {level: to_rgb(ink) for level, ink in colours.items()}
+    return np.array([inks.get(value, MISSING) for value in values])
+
+
+def _scale_inks(shares: np.ndarray, scale: str) -> np.ndarray:
+    return np.where(np.isnan(shares)[..., None], MISSING, colormaps[scale](shares)[..., :3])
+
+
+def _mark_subtypes(axes: Axes, subtypes: pd.Series, ink: str = "white") -> None:
+    """Name the subtypes above their columns, and draw the borders between them."""
+    sizes = subtypes.value_counts(sort=False)
+    ends = sizes.to_numpy().cumsum()
+    across = axes.get_xaxis_transform()
+    axes.vlines(ends[:-1] - 0.5, 0, 1, transform=across, color=ink, linewidth=1.2)
+    for name, size, end in zip(sizes.index, sizes, ends, strict=True):
+        if size >= 0.035 * len(subtypes):
+            words = f"{name} ({size:,})" if size >= 0.15 * len(subtypes) else str(name)
+            axes.annotate(
+                words,
+                (end - size / 2 - 0.5, 1),
+                (0, 3),
+                xycoords=across,
+                textcoords="offset points",
+                ha="center",
+            )
+
+
+def stacked_heatmap(
+    subtypes: pd.Series,
+    panels: Mapping[str, pd.DataFrame],
+    annotations: pd.DataFrame,
+    *,
+    name_width: int = 22,
+) -> Figure:
+    """Stack a few features of each block under the subtypes, which give the order of the samples.
+
+    ``panels`` are samples x features, shown as z-scores, or in black and white if they are 0/1.
+    ``annotations`` cover the whole cohort, and each becomes a strip.
+    """
+    samples = subtypes.index
+    strips = [("subtype", _level_inks(subtypes, style.colours(subtypes)))]
+    legends = {}
+    for name, column in annotations.items():
+        values = column.reindex(samples)
+        if is_numeric(column) and column.nunique() > 2:
+            low, high = values.min(), values.max()
+            shares = ((values - low) / (high - low or 1)).to_numpy(dtype=float)
+            strips.append((str(name), _scale_inks(shares, style.SEQUENTIAL)))
+            ends = colormaps[style.SEQUENTIAL]([0.0, 1.0])
+            legends[name] = {f"{low:.3g}": ends[0], f"{high:.3g}": ends[1]}
+        else:
+            palette, present = style.colours(column.dropna()), set(values)
+            strips.append((str(name), _level_inks(values, palette)))
+            legends[name] = {level: ink for level, ink in palette.items() if level in present}
+
+    rows, titles = strips, {}
+    for title, frame in panels.items():
+        x = frame.reindex(samples).to_numpy(dtype=float)
+        if np.isin(x[~np.isnan(x)], (0, 1)).all():
+            inks = _scale_inks(0.05 + 0.9 * x.T, "Greys")
+        else:
+            inks = _scale_inks(
+                zscore(x).T.clip(-Z_LIMIT, Z_LIMIT) / (2 * Z_LIMIT) + 0.5, style.DIVERGING
+            )
+        titles[title] = len(rows) + 0.5 + len(inks) / 2
+        rows = [*rows, ("", np.ones((len(samples), 3))), *zip(frame.columns, inks, strict=True)]
+    return _draw_stack(subtypes, rows, titles if len(titles) > 1 else {}, legends, name_width)
+
+
+def _draw_stack(
+    subtypes: pd.Series,
+    rows: list[tuple[str, np.ndarray]],
+    titles: Mapping[str, float],
+    legends: Mapping[Any, dict],
+    name_width: int,
+) -> Figure:
+    """Place everything by hand: a layout engine would measure each of the many names twice."""
+    names = [style.shorten(name, name_width) for name, _ in rows]
+    keys = {name: legend_keys(colours, "s") for name, colours in legends.items()}
+    left = 0.15 + 0.06 * max(map(len, names))
+    body = len(rows) * max(ROW_INCHES, min(0.2, 2.4 / len(rows)))
+    right = 1.05 if titles else 0.1
+    width = left + 4.6 + right + (1.45 if keys else 0.0)
+    legend_height = sum(0.16 * len(entries) + 0.3 for entries in keys.values())
+    height = max(body + 0.55, legend_height) + 0.3
+    figure = Figure(figsize=(width, height))
+
+    def place(x: float, top: float, wide: float, tall: float) -> Axes:
+        return figure.add_axes((x / width, 1 - (top + tall) / height, wide / width, tall / height))
+
+    axes = place(left, 0.28, 4.6, body)
+    axes.imshow(np.array([inks for _, inks in rows]), aspect="auto", interpolation="none")
+    axes.set_axis_off()
+    _mark_subtypes(axes, subtypes)
+    down = axes.get_yaxis_transform()
+    for row, name in enumerate(names):
+        axes.text(-0.008, row, name, transform=down, ha="right", va="center", size=6.5)
+    for title, row in titles.items():
+        axes.text(1.012, row, style.shorten(title, 14), transform=down, va="center")
+
+    scale = place(left + 1.5, body + 0.42, 1.6, 0.08)
+    extent = (-Z_LIMIT, Z_LIMIT, 0, 1)
+    scale.imshow(np.linspace(0, 1, 64)[None], style.DIVERGING, aspect="auto", extent=extent)
+    scale.set(xticks=[-2, 0, 2], yticks=[], frame_on=False)
+    scale.text(1.05, 0.5, "z-score", transform=scale.transAxes, va="center", size=8)
+    top = 0.2
+    for name, entries in keys.items():
+        corner = ((left + 4.6 + right) / width, 1 - top / height)
+        options = LEGEND | {"loc": "upper left", "bbox_to_anchor": corner, "alignment": "left"}
+        figure.legend(handles=entries, title=style.shorten(name, 20), **options)
+        top += 0.16 * len(entries) + 0.3
+    return figure
+
+
+def similarity_matrix(similarity: pd.DataFrame, subtypes: pd.Series) -> Figure:
+    """Draw a samples x samples matrix from 0 to 1, in its own order, under a strip of subtypes."""
+    subtypes_shown = subtypes.reindex(similarity.index)
+    matrix = similarity.to_numpy(dtype=float)
+    # A few near-duplicates would otherwise set the scale.
+    top = float(np.quantile(matrix[~np.eye(len(matrix), dtype=bool)], 0.98)) or 1.0
+    figure = Figure(figsize=(5.2, 4.6))
+    strip = figure.add_axes((0.02, 0.9, 0.77, 0.035))
+    axes = figure.add_axes((0.02, 0.02, 0.77, 0.87))
+    inks = _level_inks(subtypes_shown, style.colours(subtypes))
+    strip.imshow(inks[None], aspect="auto", interpolation="none")
+    _mark_subtypes(strip, subtypes_shown)
+    strip.set_axis_off()
+    image = axes.imshow(matrix, "Blues", aspect="auto", interpolation="none", vmin=0, vmax=top)
+    axes.set_axis_off()
+    bar = figure.colorbar(image, cax=figure.add_axes((0.82, 0.3, 0.025, 0.4)), label="Similarity")
+    bar.ax.locator_params(nbins=4)
+    return figure
+
+
+def partition_strips(subtypes: pd.Series, partitions: pd.DataFrame) -> Figure:
+    """Draw each column of ``partitions`` as a strip under the subtypes, whose names they share."""
+    samples = subtypes.index
+    table = partitions.reindex(samples)
+    # Within a subtype, samples that the other partitions treat alike stand together.
+    keys = [pd.factorize(column, sort=True)[0] for _, column in table.items()]
+    order = np.lexsort([*keys[::-1], pd.factorize(subtypes)[0]])
+    colours = style.colours([*subtypes, *table.stack().dropna()])
+    columns = [subtypes, *(column for _, column in table.items())]
+    image = np.array([_level_inks(column.iloc[order], colours) for column in columns])
+    names = [style.shorten(name, 36) for name in (subtypes.name, *table.columns)]
+    height, left = 0.4 + 0.24 * len(names), 0.2 + 0.072 * max(map(len, names))
+    figure = Figure(figsize=(left + 5.0, height))
+    axes = figure.add_axes((left / (left + 5), 0.1 / height, 4.9 / (left + 5), 1 - 0.38 / height))
+    axes.imshow(image, aspect="auto", interpolation="none")
+    axes.set_axis_off()
+    down = axes.get_yaxis_transform()
+    axes.hlines(np.arange(1, len(names)) - 0.5, 0, 1, transform=down, color="white", linewidth=2.5)
+    for row, name in enumerate(names):
+        axes.text(-0.012, row, name, transform=down, ha="right", va="center")
+    _mark_subtypes(axes, subtypes)
+    return figure

@@ -1,0 +1,71 @@
+"""The network of patients."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from omicsweave.report import style
+from omicsweave.report.figures.scatter import LEGEND, legend_keys
+
+#: The later colours of the palette, so that no block looks like a subtype.
+BLOCK_INKS = style.PALETTE[8:]
+OTHER_SUPPORT = {"several": ("several blocks", "#6B7078"), "none": ("no single block", style.LIGHT)}
+
+
+def patient_network(
+    nodes: pd.DataFrame, edges: pd.DataFrame, colours: dict[str, str], size_label: str
+) -> Figure:
+    """Draw samples joined to their most similar ones.
+
+    ``nodes`` has ``x``, ``y``, ``cluster`` and ``size`` by sample; ``edges`` has ``source``,
+    ``target``, ``support`` and a column ``support_BLOCK`` per block.
+    """
+    blocks = [name.removeprefix("support_") for name in edges if name.startswith("support_")]
+    kinds = {name: (name, BLOCK_INKS[i % len(BLOCK_INKS)]) for i, name in enumerate(blocks)}
+    kinds |= OTHER_SUPPORT
+    figure = Figure(figsize=(6.8, 4.8))
+    axes = figure.add_axes((0.0, 0.0, 0.76, 1.0))
+    ends = [nodes.loc[edges[end], ["x", "y"]].to_numpy() for end in ("source", "target")]
+    inks = [kinds[support][1] for support in edges["support"]]
+    width = 0.9 if len(edges) < 400 else 0.6
+    axes.add_collection(LineCollection(list(np.stack(ends, 1)), colors=inks, lw=width, alpha=0.7))
+
+    largest = float(np.clip(9000 / len(nodes), 30, 130))
+    low, high = nodes["size"].min(), nodes["size"].max()
+    shares = (nodes["size"] - low) / (high - low) if high > low else nodes["size"] * 0 + 0.5
+    areas = largest * (0.15 + 0.85 * shares.fillna(0.0))
+    known = shares.notna().to_numpy()
+    fills = nodes["cluster"].map(colours).to_numpy()
+    axes.scatter(
+        nodes["x"],
+        nodes["y"],
+        s=areas,
+        c=np.where(known, fills, "white"),
+        edgecolors=np.where(known, "white", fills),
+        linewidths=0.5,
+        zorder=3,
+    )
+    axes.set_axis_off()
+
+    present = set(edges["support"])
+    lines = [
+        Line2D([], [], color=ink, label=style.shorten(words, 18))
+        for support, (words, ink) in kinds.items()
+        if support in present
+    ]
+    dots = [
+        Line2D([], [], marker="o", ls="", color=style.GREY, ms=area**0.5, label=f"{value:.3g}")
+        for value, area in (((low, 0.15 * largest), (high, largest)) if high > low else ())
+    ]
+    groups = (
+        ("Subtype", legend_keys(colours), "upper left", 0.99),
+        ("Edge supported by", lines, "center left", 0.42),
+        (style.shorten(size_label, 20), dots, "lower left", 0.02),
+    )
+    for title, handles, corner, height in groups:
+        if handles:
+            options = LEGEND | {"handletextpad": 0.5, "alignment": "left", "loc": corner}
+            figure.legend(handles=handles, title=title, bbox_to_anchor=(0.77, height), **options)
+    return figure
