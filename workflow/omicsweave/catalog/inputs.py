@@ -298,7 +298,7 @@ COHORT_SETTINGS: tuple[Setting, ...] = (
     choice(
         "keep_samples",
         "union",
-        "Keep the samples with any block, those that the sheet lists too, or those with all blocks.",
+        "Keep the samples with any block, those of them in the sheet, or those with every block.",
         "union",
         "listed",
         "shared",

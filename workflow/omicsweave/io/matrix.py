@@ -1,0 +1,106 @@
+"""A block as it was read, before anything is matched, checked or normalised."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import PureWindowsPath
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.errors import InputError
+from omicsweave.numerics.scaling import CHUNK_CELLS
+
+_FILE_ENDING = re.compile(
+    r"(?i)([._-](gz|bz2|xz|txt|tsv|csv|tab|xlsx|parquet|bam|sam|cram|cel|sf|counts?|htseq|results|"
+    r"genes|quant|sorted|markdup|dedup|out|aligned|sortedbycoord|readspergene|featurecounts))+$"
+)
+
+
+@dataclass
+class Matrix:
+    """Features x samples, the way round that large files are written and blocks are stored."""
+
+    label: str
+    values: np.ndarray
+    features: pd.Index
+    samples: pd.Index
+    #: What the file says of each feature, row by row: ``gene``, ``chromosome``, ``start``, ``end``.
+    annotation: pd.DataFrame = field(default_factory=pd.DataFrame)
+    layers: dict[str, np.ndarray] = field(default_factory=dict)
+    #: The names behind a categorical block's codes.
+    levels: list[str] | None = None
+    #: ``matrix``, or ``mutation list``, ``segments``, ``long table`` or ``files``.
+    layout: str = "matrix"
+    #: What was passed over: ``column`` or ``feature``, its name, and why.
+    skipped: list[tuple[str, str, str]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.values = np.require(self.values, float, ["C", "W"])
+        self.features = pd.Index(self.features, dtype="str")
+        self.samples = pd.Index(self.samples, dtype="str")
+        self.annotation = self.annotation.reset_index(drop=True).reindex(range(len(self.features)))
+
+    def transposed(self) -> "Matrix":
+        """Return the matrix with its samples and features exchanged."""
+        flipped = {"features": self.samples, "samples": self.features}
+        return replace(self, values=self.values.T, annotation=pd.DataFrame(), **flipped)
+
+    def keep_features(self, kept: np.ndarray) -> None:
+        """Cut to the marked features, within the memory that the matrix has."""
+        if not kept.all():
+            rows = np.flatnonzero(kept)
+            self._rearrange(rows, None)
+            self.features = self.features[rows]
+            self.annotation = self.annotation.iloc[rows].reset_index(drop=True)
+
+    def take_samples(self, columns: np.ndarray) -> None:
+        """Keep the samples at these positions, in this order."""
+        if not np.array_equal(columns, np.arange(len(self.samples))):
+            self._rearrange(None, columns)
+            self.samples = self.samples[columns]
+
+    def _rearrange(self, rows: np.ndarray | None, columns: np.ndarray | None) -> None:
+        self.values = _compact(self.values, rows, columns)
+        self.layers = {name: _compact(x, rows, columns) for name, x in self.layers.items()}
+
+
+def row_chunks(values: np.ndarray) -> list[slice]:
+    """Cut the rows into pieces that bound the temporary memory."""
+    step = max(1, CHUNK_CELLS // 4 // max(values.shape[1], 1))
+    return [slice(start, start + step) for start in range(0, len(values), step)]
+
+
+def _compact(values: np.ndarray, rows: np.ndarray | None, columns: np.ndarray | None) -> np.ndarray:
+    """Select rising ``rows`` and any ``columns``, writing over the array from its start."""
+    values = np.require(values, float, ["C", "W"])
+    height = len(values) if rows is None else len(rows)
+    width = values.shape[1] if columns is None else len(columns)
+    fits = width <= values.shape[1]
+    target = values.reshape(-1)[: height * width] if fits else np.empty(height * width)
+    target = target.reshape(height, width)
+    for chunk in row_chunks(target):
+        part = values[chunk] if rows is None else values[rows[chunk]]
+        target[chunk] = part if columns is None else part.take(columns, axis=1)
+    return target
+
+
+def sample_in_name(name: str, spec: Any, *, is_file: bool = False) -> str | None:
+    """Return the sample that a column or file is named after, or None if it is no sample."""
+    if pattern := spec.get("sample_pattern"):
+        try:
+            found = re.search(pattern, name)
+        except re.error as error:
+            raise InputError(f"`sample_pattern`: '{pattern}' is not valid: {error}.") from None
+        return found[min(1, found.re.groups)] if found else None
+    if is_file or re.search(r"(?i)\.(bam|sam|cram|cel(\.gz)?)$", name):
+        path = PureWindowsPath(name)
+        # Where every file has one name, as with STAR or Salmon, its folder names the sample.
+        return _FILE_ENDING.sub("", f".{path.name}")[1:] or path.parent.name
+    return name
+
+
+def coded_levels(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Turn text into level codes, NaN where it is missing, and return the sorted levels too."""
+    codes, levels = pd.factorize(cells, sort=True)
+    return np.where(codes < 0, np.nan, codes), list(levels)

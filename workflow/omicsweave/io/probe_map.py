@@ -1,0 +1,87 @@
+"""Read what is known of features: probe maps, manifests, positions and plain lists."""
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.errors import InputError, examples
+from omicsweave.io.genes import gene_table, plain_chromosomes
+from omicsweave.io.numbers import looks_numeric, to_numbers
+from omicsweave.io.tables import Spec, Table, open_table
+from omicsweave.io.wide import ROLES
+
+#: Headings in Xena's and GEO's maps and in Illumina's and Zhou's manifests.
+COLUMNS = {
+    "gene": (*ROLES["gene"], "ucscrefgenename", "genesuniq", "hgncsymbol", *ROLES["entrez"]),
+    "region": ("ucscrefgenegroup", "region", "group"),
+    "chromosome": (*ROLES["chromosome"], "cpgchrm", "chromosomename"),
+    "start": (*ROLES["start"], "cpgbeg", "left"),
+    "end": (*ROLES["end"], "cpgend", "right"),
+    "strand": ("strand",),
+}
+#: The design suffix of an EPIC v2 probe, as in cg00000029_TC21.
+DESIGN_SUFFIX = r"^((?:cg|ch\.|rs|nv).+)_[TB][CO]\d+$"
+
+
+def without_design_suffix(ids: pd.Index) -> pd.Index:
+    """Return the CpG that each EPIC v2 probe measures; other ids stay as they are."""
+    return ids.str.replace(DESIGN_SUFFIX, r"\1", regex=True) if ids.str.contains("_").any() else ids
+
+
+def read_probe_map(spec: Spec, *, by_gene: bool = False) -> pd.DataFrame:
+    """Return those of `COLUMNS` that the table has, indexed by id, which may repeat."""
+    with open_table(spec) as table:
+        _name_bed_columns(table)
+        ids = table.id_position(spec)
+        found = {role: table.find(*names) for role, names in COLUMNS.items()}
+        if spec.get("gene_column"):
+            found["gene"] = table.column(spec["gene_column"], "gene_column")
+        if ids == found["chromosome"] and (name := table.find("name", "id", "peak")) is not None:
+            ids = name
+        if by_gene and found["gene"] is not None and not spec.get("id_column"):
+            ids = found["gene"]
+        if len(table.header) == 2 and not any(found.values()):
+            found["gene"] = 1 - ids
+        columns = {role: at for role, at in found.items() if at is not None and at != ids}
+        if "gene" not in columns and not {"chromosome", "start"} <= columns.keys():
+            raise InputError(
+                f"{table.label} has neither a gene column nor a chromosome and a position; its "
+                f"header is {examples(table.header, 8)}. Rename the columns, or set `gene_column`."
+            )
+        rows = table.frame([ids, *columns.values()]).set_axis(["id", *columns], axis="columns")
+    known = rows.set_index("id")
+    if "chromosome" in known and "start" in known:
+        start = to_numbers(known["start"], ".")
+        end = to_numbers(known["end"], ".") if "end" in known else start
+        chromosome = plain_chromosomes(known["chromosome"].replace("NA", ""))
+        placed = chromosome.notna().to_numpy() & (start >= 0)
+        places = {"start": np.where(placed, start, np.nan), "end": np.where(placed, end, np.nan)}
+        return known.assign(chromosome=chromosome.array, **places)
+    return known.drop(columns=["chromosome", "start", "end"], errors="ignore")
+
+
+def _name_bed_columns(table: Table) -> None:
+    """Give a BED file, which has no header, the names of its columns."""
+    if len(table.header) >= 4 and looks_numeric(pd.Series(table.header[1:3], dtype="str")).all():
+        names = ["chrom", "start", "end", "name", "score", "strand"]
+        table.unread_header([*names, *[""] * len(table.header)][: len(table.header)])
+
+
+def placed_genes(spec: Spec, *, coding: bool = False) -> pd.DataFrame:
+    """Return ``chromosome``, ``start``, ``end`` and ``strand`` by gene, for a block's genome."""
+    columns = ["chromosome", "start", "end", "strand"]
+    if own := spec.get("gene_positions"):
+        genes = read_probe_map(own, by_gene=True).reindex(columns=columns)
+        if genes["start"].isna().all():
+            raise InputError(f"{own['path']} gives no gene a chromosome and a start.")
+        genes = genes[~genes.index.duplicated()]
+    else:
+        table = gene_table()
+        genes = table.loc[(table["gene_type"] == "protein-coding") | (not coding), columns]
+    return genes.dropna(subset=["chromosome", "start"])
+
+
+def read_list(spec: Spec) -> pd.Index:
+    """Return the ids of a list, or of a table's id column. A heading passes as one more id."""
+    with open_table(spec) as table:
+        at = table.id_position(spec)
+        return pd.Index([table.header[at], *table.frame([at]).iloc[:, 0]], dtype="str")

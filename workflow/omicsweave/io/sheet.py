@@ -1,0 +1,130 @@
+"""Read a sample sheet: one row per sample, with ids as text."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import pandas as pd
+
+from omicsweave.errors import InputError
+from omicsweave.io.numbers import (
+    decimal_mark,
+    is_missing,
+    looks_numeric,
+    missing_words,
+    to_numbers,
+)
+from omicsweave.io.tables import Spec, Table, named_column, open_table
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A sheet's cells as text, NaN where missing, indexed by line number."""
+
+    label: str
+    cells: pd.DataFrame
+    id_column: str
+    #: The decimal mark that the config gives or the numbers prove, if any.
+    decimal: str | None
+    delimiter: str
+
+
+def read_sheet(spec: Spec) -> Sheet:
+    """Read a table of samples or patients, or the sample descriptions of a GEO series matrix."""
+    with open_table(spec) as table:
+        if any(row[:1] == ["!Sample_geo_accession"] for row in table.preamble):
+            cells, ids = _series_samples(table), "geo_accession"
+        elif spec.get("samples_in") == "columns" or table.header[0] == "Hybridization REF":
+            cells, ids = _transposed(table), "sample"
+        else:
+            table.header = _distinct(table.header)
+            ids = table.header[_id_position(table)]
+            cells = table.frame()
+    words = missing_words(spec, numeric=False)
+    blank = cells.apply(lambda column: is_missing(column, words)).astype(bool)
+    cells = cells.mask(blank).astype("str")
+    cells = cells.loc[:, cells.notna().any() | ~cells.columns.str.fullmatch(r"column \d+")]
+    if cells.empty:
+        raise InputError(f"{table.label} has a header but no samples.")
+    flat = pd.Series(cells.to_numpy().ravel(), dtype="str").dropna()
+    decimal = spec.get("decimal") or decimal_mark(flat, table.delimiter)[0]
+    return Sheet(table.label, cells, ids, decimal, table.delimiter)
+
+
+def _id_position(table: Table) -> int:
+    # cBioPortal's sample sheet starts with the patient.
+    if table.header[0] == "PATIENT_ID" and "SAMPLE_ID" in table.header:
+        return table.header.index("SAMPLE_ID")
+    unnamed = [name if name != f"column {at + 1}" else "" for at, name in enumerate(table.header)]
+    return Table(**(vars(table) | {"header": unnamed})).id_position({})
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Name unnamed columns by their number, and number the repeats of a name."""
+    seen: Counter[str] = Counter()
+    distinct = []
+    for at, name in enumerate(names):
+        seen[name] += 1
+        numbered = name if seen[name] == 1 else f"{name}_{seen[name]}"
+        distinct.append(numbered if name else f"column {at + 1}")
+    return distinct
+
+
+def _transposed(table: Table) -> pd.DataFrame:
+    rows = table.frame()
+    rows = rows[rows.iloc[:, 0] != "Composite Element REF"]
+    cells = rows.iloc[:, 1:].T.set_axis(_distinct(rows.iloc[:, 0].tolist()), axis="columns")
+    return cells.rename_axis("sample").reset_index().astype("str")
+
+
+def _series_samples(table: Table) -> pd.DataFrame:
+    """Parse each characteristic by its own key, since a sample that omits one shifts the rest."""
+    rows = [row for row in table.preamble if row and row[0].startswith("!Sample_")]
+    accessions = next(row[1:] for row in rows if row[0] == "!Sample_geo_accession")
+    samples: list[dict[str, str]] = [{"geo_accession": name} for name in accessions]
+    plain = [row for row in rows if not row[0].startswith("!Sample_characteristics")]
+    for name, row in zip(_distinct([row[0] for row in plain]), plain, strict=True):
+        if not name.startswith("!Sample_contact"):
+            for sample, cell in zip(samples, row[1:], strict=False):
+                sample[name.removeprefix("!Sample_")] = cell
+    for row in rows:
+        if row[0].startswith("!Sample_characteristics"):
+            for sample, cell in zip(samples, row[1:], strict=False):
+                key, colon, value = cell.partition(":")
+                if cell:
+                    sample[key.strip() if colon else "characteristics"] = value.strip() or (
+                        "" if colon else cell
+                    )
+    return pd.DataFrame(samples, dtype="str")
+
+
+def typed_column(cells: pd.Series, sheet: Sheet, *, needed: bool = False) -> pd.Series:
+    """Return a column as floats if it holds only numbers and missing values, or else as text.
+
+    Zero-padded codes and truth values stay text. If a ``needed`` column holds nearly only
+    numbers, the cell that spoils it is named.
+    """
+    present = cells[~is_missing(cells, missing_words({}, numeric=True))]
+    numeric = looks_numeric(present) & present.str.contains(r"\d")
+    if present.empty or present.str.fullmatch(r"0\d+").any():
+        return cells if cells.notna().any() else cells.astype(float)
+    own, doubtful = decimal_mark(present, sheet.delimiter)
+    decimal = own or sheet.decimal
+    numbers = pd.Series(to_numbers(cells, decimal or "."), cells.index, name=cells.name)
+    spoilt = present[~numeric | numbers[present.index].isna()]
+    place = f"{sheet.label}, column '{cells.name}'"
+    if needed and 0 < len(spoilt) <= len(present) / 4 and present[numeric].nunique() > 10:
+        raise InputError(
+            f"{place}: '{spoilt.iloc[0]}' (sample '{spoilt.index[0]}') is not a number, though "
+            "most others are. Correct it, or list it under `missing_values`."
+        )
+    if needed and doubtful and not decimal:
+        raise InputError(
+            f"{place}: '{doubtful}' may hold a decimal mark or a thousands separator. Say which "
+            "mark is the decimal one, with `decimal: '.'` or `decimal: ','`."
+        )
+    return cells if len(spoilt) or (doubtful and not decimal) else numbers
+
+
+def column_of(sheet: Sheet, name: str, key: str) -> str:
+    """Return the sheet's spelling of the column that the config's ``key`` names."""
+    return named_column(sheet.cells.columns, name, sheet.label, key)

@@ -1,0 +1,307 @@
+"""Find the header and the rows of a table, whatever its format and whatever stands above it."""
+
+import codecs
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from omicsweave.errors import InputError, examples, suggest
+from omicsweave.io import binary
+from omicsweave.io.numbers import is_missing, looks_numeric, missing_words
+from omicsweave.io.streams import Source, Unpacked, check_cells, sources_at, unpacked
+
+Spec = Mapping[str, Any]
+#: Rows, and characters, from which the layout is judged.
+HEAD_ROWS, HEAD_CHARACTERS, MAX_PREAMBLE = 60, 500_000, 5000
+#: Starts of the lines above the table in GEO, GCT, MAF and featureCounts files.
+PREAMBLE_MARKS = ("#", "!", "^", '"#', '"!')
+#: Memory that one cell takes when it is kept as text.
+TEXT_CELL_BYTES = 80
+_INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+
+
+@dataclass
+class Table:
+    """An open table. ``lines`` yields all that lies below the header, once."""
+
+    label: str
+    header: list[str]
+    #: The rows above the header, and the first rows below it.
+    preamble: list[list[str]]
+    head: list[list[str]]
+    delimiter: str
+    lines: Iterator[str]
+    #: The number of the header's last line, counted from 1.
+    header_line: int
+    share_read: Callable[[], float]
+    #: The whole table with its own types, for Parquet and R data.
+    typed: pd.DataFrame | None = None
+
+    def rows(
+        self, lines: Iterable[str] | None = None, before: int | None = None
+    ) -> Iterator[tuple[int, list[str]]]:
+        """Yield each row with its line number; no blank row, comment or repeat of the header."""
+        width, before = len(self.header), self.header_line if before is None else before
+        for line, row in _parse(self.lines if lines is None else lines, self.delimiter, self.label):
+            filled = _filled(row)
+            if not filled or (filled == 1 and row[0].startswith(PREAMBLE_MARKS)):
+                continue
+            if any(row[width:]):
+                raise InputError(
+                    f"{self.label}, line {before + line}: {len(row)} fields, but the header has "
+                    f"{width}. Put quotes around values that hold {self.delimiter!r}, or set "
+                    "`skip_rows` if the header was mistaken."
+                )
+            if row[:width] != self.header:
+                yield before + line, row[:width]
+
+    def unread_header(self, names: list[str]) -> None:
+        """Take the header for the first row of a file that has none, and name the columns."""
+        self.lines = chain([self.delimiter.join(self.header) + "\n"], self.lines)
+        self.head, self.header, self.header_line = (
+            [self.header, *self.head],
+            names,
+            self.header_line - 1,
+        )
+
+    def column(self, name: str, key: str) -> int:
+        """Return the position of the column that the config's ``key`` names."""
+        return self.header.index(named_column(self.header, name, self.label, key))
+
+    def find(self, *names: str) -> int | None:
+        """Return the position of the first of these columns, whatever its case and punctuation."""
+        bare = [bare_name(name) for name in self.header]
+        return next((bare.index(name) for name in names if name in bare), None)
+
+    def id_position(self, spec: Spec) -> int:
+        """Return the column with the ids: the first that is neither empty nor a row counter."""
+        if spec.get("id_column"):
+            return self.column(spec["id_column"], "id_column")
+        for position, name in enumerate(self.header[:-1]):
+            cells = [row[position] for row in self.head if len(row) > position + 1]
+            if name and not name.startswith("Unnamed: "):
+                return position
+            counter = any(cells == [str(i + first) for i in range(len(cells))] for first in (0, 1))
+            after = pd.Series([row[position + 1] for row in self.head[:5] if row[position + 1 :]])
+            if any(cells) and not (counter and not looks_numeric(after.astype("str")).any()):
+                return position
+        return len(self.header) - 1
+
+    def frame(self, positions: Collection[int] | None = None) -> pd.DataFrame:
+        """Read the rows as text, indexed by line number; ``positions`` picks columns."""
+        wanted = list(range(len(self.header)) if positions is None else positions)
+        lines, rows = [], []
+        for line, row in self.rows():
+            row += [""] * (len(self.header) - len(row))
+            lines.append(line)
+            rows.append(row if positions is None else [row[at] for at in wanted])
+            if len(rows) % 10_000 == 0:
+                cells = len(rows) * len(wanted) / self.share_read()
+                check_cells(self.label, cells, TEXT_CELL_BYTES)
+        return pd.DataFrame(rows, lines, [self.header[at] for at in wanted], dtype="str")
+
+
+def bare_name(name: str) -> str:
+    """Reduce a column's name to its letters and digits, in lower case."""
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def named_column(columns: Iterable[str], name: str, label: str, key: str) -> str:
+    """Return the column that a config names: exactly, or else but for case and punctuation."""
+    columns = list(columns)
+    alike = [column for column in columns if bare_name(column) == bare_name(name)]
+    if name in columns or len(alike) == 1:
+        return name if name in columns else alike[0]
+    raise InputError(f"`{key}`: no column '{name}' in {label}. {suggest(name, columns)}")
+
+
+def read_frame(spec: Spec) -> pd.DataFrame:
+    """Read any table as text, with NaN for missing cells, indexed by line number.
+
+    ``spec`` has ``path`` and, if need be, the keys of `catalog.inputs.TABLE_KEYS`.
+    """
+    with open_table(spec) as table:
+        frame = table.frame()
+    words = missing_words(spec, numeric=False)
+    return frame.apply(lambda cells: cells.mask(is_missing(cells, words))).astype("str")
+
+
+@contextmanager
+def open_table(spec: Spec) -> Iterator[Table]:
+    """Open the one table at the ``path`` of ``spec``."""
+    with sources_at(Path(spec["path"]), spec.get("files")) as sources:
+        if len(sources) > 1:
+            names = examples(source.name for source in sources)
+            raise InputError(f"{spec['path']} holds {names}. Choose one with `files`.")
+        with open_source(sources[0], spec) as table:
+            yield table
+
+
+@contextmanager
+def open_source(source: Source, spec: Spec) -> Iterator[Table]:
+    """Open one file as a table."""
+    encoding = spec.get("encoding") or "utf-8-sig"
+    try:
+        codecs.lookup(encoding)
+    except LookupError:
+        raise InputError(f"`encoding`: '{encoding}' is unknown. Try cp1252 or utf-16.") from None
+    with unpacked(source) as raw:
+        stream = io.BufferedReader(raw, 2**18)
+        if (table := _binary_table(stream, raw, spec)) is not None:
+            yield table
+            return
+        try:
+            lines = io.TextIOWrapper(stream, encoding)
+            yield _lay_out(source.label, lines, spec, lambda: raw.share_read)
+        except UnicodeError as error:
+            raise InputError(
+                f"{source.label} is not {encoding.removesuffix('-sig').upper()} text ({error}). "
+                "Save it as UTF-8, or set `encoding`, such as cp1252 or utf-16."
+            ) from None
+
+
+def _binary_table(stream: io.BufferedReader, raw: Unpacked, spec: Spec) -> Table | None:
+    label, start = raw.source.label, stream.peek(8)
+    tabbed = {**spec, "delimiter": "\t"}
+    if start.startswith(binary.WORKBOOK):
+        rows = binary.worksheet_rows(stream.read(), label, spec.get("worksheet"))
+        return _lay_out(label, binary.as_lines(rows), tabbed, lambda: 1.0)
+    if start.startswith(binary.PARQUET):
+        seekable = raw.packed if raw.stream is raw.packed else io.BytesIO(stream.read())
+        frame = binary.parquet_frame(seekable, label)
+    elif start.startswith(binary.R_DATA):
+        frame = binary.r_frame(stream.read(), label, spec.get("object"))
+    else:
+        return None
+    parts = (frame.iloc[at : at + HEAD_ROWS] for at in range(0, len(frame), HEAD_ROWS))
+    cells = chain([frame.columns], chain.from_iterable(part.to_numpy(object) for part in parts))
+    table = _lay_out(label, binary.as_lines(cells), tabbed | {"skip_rows": 0}, lambda: 1.0)
+    table.typed = frame
+    return table
+
+
+def _parse(lines: Iterable[str], delimiter: str, label: str) -> Iterator[tuple[int, list[str]]]:
+    """Yield each record's last line number and its trimmed cells."""
+    if delimiter == " ":
+        lines = (line.strip() + "\n" for line in lines)
+    csv.field_size_limit(2**24)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    last = 0
+    try:
+        for row in reader:
+            spans = reader.line_num - last
+            if spans > 1 and max(cell.count(delimiter) for cell in row) >= max(2, len(row)) + spans:
+                raise csv.Error("a quotation mark is never closed")
+            last = reader.line_num
+            yield last, [cell.strip(_INVISIBLE) for cell in row]
+    except csv.Error as error:
+        raise InputError(
+            f"{label}: {error}, in the row after {last} others. Close or remove the stray quote."
+        ) from None
+
+
+def _filled(row: Sequence[str]) -> int:
+    return len(row) - row.count("")
+
+
+def _lay_out(label: str, lines: Iterator[str], spec: Spec, share: Callable[[], float]) -> Table:
+    skipped = len(list(islice(lines, spec.get("skip_rows") or 0)))
+    top, body = _read_top(lines)
+    if not body:
+        raise InputError(f"{label} holds no table. Check that it is the right file, and whole.")
+    if "\0" in body[0] or re.match(r"(?i)\s*(<!doctype|<html|<\?xml|version https://git)", body[0]):
+        raise InputError(
+            f"{label} is not a table: it starts with {body[0][:40]!r}. Export it as TSV, CSV, "
+            "xlsx or Parquet; for UTF-16 text, set `encoding`."
+        )
+    delimiter = (spec.get("delimiter") or _find_delimiter(body)).replace("\\t", "\t")
+    if len(delimiter) != 1:
+        raise InputError(f"`delimiter`: {delimiter!r} is not one character.")
+    # Preamble lines are parsed one by one, since their quotes need not pair up.
+    marked = next(at for at, line in enumerate(top) if line is body[0])
+    records = [(at + 1, next(_parse([top[at]], delimiter, label))[1]) for at in range(marked)]
+    records += [(marked + line, row) for line, row in _parse(top[marked:], delimiter, label)]
+    rows = [row for _, row in records]
+    at = 0 if spec.get("skip_rows") is not None else _find_header(rows, marked)
+    below = [row for row in rows[at + 1 :] if _filled(row) > 1 or _filled(rows[at]) < 2]
+    below = [row for row in below if any(row)]
+    header = [" ".join(name.split()) for name in rows[at]]
+    header[:1] = [name.lstrip("# ") or name for name in header[:1]]
+    if below and all(len(row) == len(header) + 1 for row in below) and any(r[-1] for r in below):
+        header.insert(0, "")  # R writes no heading above the row names.
+    line = records[at][0]
+    rest = chain(top[line:], lines)
+    return Table(label, header, rows[:at], below, delimiter, rest, skipped + line, share)
+
+
+def _read_top(lines: Iterator[str]) -> tuple[list[str], list[str]]:
+    """Read the first lines, and return them with those that are neither blank nor marked."""
+    top, body, size = [], [], 0
+    for line in islice(lines, MAX_PREAMBLE):
+        top.append(line)
+        if line.strip(_INVISIBLE) and not line.startswith(PREAMBLE_MARKS):
+            body.append(line)
+            size += len(line)
+        if len(body) >= HEAD_ROWS or (size > HEAD_CHARACTERS and len(body) > 5):
+            break
+    return top, body
+
+
+def _find_delimiter(body: list[str]) -> str:
+    """Pick the delimiter that cuts most lines into equally many fields."""
+
+    def regularity(delimiter: str) -> float:
+        try:
+            widths = [len(row) for _, row in _parse(body, delimiter, "")]
+        except InputError:
+            return 0.0
+        commonest = max((n for width, n in Counter(widths).items() if width > 1), default=0)
+        return commonest / len(widths)
+
+    if 2 * sum("\t" in line for line in body) >= len(body):
+        return "\t"
+    best = max(";,", key=lambda delimiter: (regularity(delimiter), delimiter == ";"))
+    if regularity(";") >= 0.5:
+        return ";"  # Beside semicolons, commas are decimal marks.
+    if regularity(" ") >= max(0.5, regularity(best)) and best not in body[0]:
+        return " "
+    return best if 2 * sum(best in line for line in body) >= len(body) else "\t"
+
+
+def _find_header(rows: list[list[str]], marked: int) -> int:
+    """Return the first row that is about as full as the fullest; titles and notes are not."""
+    if rows[0][:1] in (["#1.2"], ["#1.3"]) and len(rows) > 2:
+        return 2
+    fullest = max(map(_filled, rows[marked:]))
+    needed = max(0.6 * fullest, min(2, fullest))
+    hashed = [at for at in range(marked) if _filled(rows[at]) and rows[at][0].startswith("#")]
+    wide = [at for at in hashed if _filled(rows[at]) >= max(fullest, 2)]
+    if (
+        wide == [marked - 1]
+        and len(rows[wide[0]]) == len(rows[marked])
+        and _has_number(rows[marked])
+    ):
+        return wide[0]  # A header such as "#id gene chrom".
+    for at in range(marked, len(rows)):
+        row = rows[at]
+        if row and row[0].startswith(PREAMBLE_MARKS) and _filled(row) == 1:
+            continue
+        unnamed_ids = fullest == 2 and (len(row) == 1 or row[:1] == [""]) and _filled(row) == 1
+        if _filled(row) >= needed or (
+            unnamed_ids and _has_number(rows[min(at + 1, len(rows) - 1)])
+        ):
+            return at
+    return marked
+
+
+def _has_number(row: Sequence[str]) -> bool:
+    return bool(looks_numeric(pd.Series(row, dtype="str")).any())
