@@ -4,14 +4,20 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from omicsweave.io.output import clear
+from omicsweave.io.output import clear, write_table
 from omicsweave.io.prepared import save_cohort
 from omicsweave.planning.files import localise
 from omicsweave.prepare.build import prepare_cohort
+from omicsweave.prepare.journal import Journal
 
 
 def main(output: Path, name: str, settings: Mapping[str, Any]) -> None:
     """Write ``COHORT/prepared``."""
-    cohort = prepare_cohort(name, localise(settings, output.parents[2]))
+    journal = Journal()
+    cohort = prepare_cohort(name, localise(settings, output.parents[2]), journal=journal)
     clear(output.parent)
+    for table_name, table in journal.tables().items():
+        write_table(table, output.parent / f"{table_name}.tsv")
+    for finding in journal.findings:
+        print(f"{finding['level']}: {finding['text']}")
     save_cohort(cohort, output.parent)

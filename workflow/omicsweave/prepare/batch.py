@@ -1,0 +1,157 @@
+"""Correct a block for its batches, unless that would erase what the config protects."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.catalog.kinds import DISCRETE, GERMLINE
+from omicsweave.errors import InputError, examples
+from omicsweave.io.matrix import Matrix, row_chunks
+from omicsweave.numerics.design import design_matrix, independent_columns
+from omicsweave.prepare.combat import fit_combat
+from omicsweave.prepare.components import group_correlation, principal_components, variable_part
+from omicsweave.prepare.journal import Journal
+from omicsweave.prepare.recipe import m_values
+from omicsweave.prepare.values import beta_values
+
+#: The most features x batches whose adjustments are kept for later samples of those batches.
+MAX_KEPT = 250_000
+
+
+def correct_batches(
+    block: str,
+    matrix: Matrix,
+    spec: Mapping[str, Any],
+    batch: pd.Series,
+    protected: pd.DataFrame,
+    tumours: np.ndarray,
+    journal: Journal,
+) -> dict[str, Any] | None:
+    """Fit ComBat on the tumours, and adjust all samples of their batches in place.
+
+    Returns the adjustment of each batch, as `repeat_correction` takes it.
+    """
+    if not spec["correct_batch"]:
+        return None
+    if spec["kind"] in (*DISCRETE, *GERMLINE):
+        journal.note(
+            f"Block '{block}' is of kind {spec['kind']}, so its batches are not corrected."
+        )
+        return None
+    sizes = batch[tumours].value_counts().sort_index()
+    levels = sizes.index[sizes > 1]
+    if len(levels) < 2:
+        journal.note(
+            f"Block '{block}' was not corrected: column '{batch.name}' gives it fewer than two "
+            "batches of two or more tumours.",
+            "warning",
+        )
+        return None
+    codes = levels.get_indexer(batch)
+    if (codes < 0).any():
+        journal.note(
+            f"Block '{block}': {examples(batch.index[codes < 0])} stay uncorrected, since their "
+            f"'{batch.name}' is missing or has fewer than two tumours.",
+            "warning",
+        )
+    fitted = tumours & (codes >= 0)
+    _refuse_confounding(block, batch[fitted], protected[fitted])
+    covariates = _covariates(protected, fitted)
+    before = _overview(matrix, batch, fitted)
+    _rescale(matrix, spec["kind"], m_values)
+    model = fit_combat(matrix.values, np.where(fitted, codes, -1), covariates)
+    model.correct(matrix.values, codes, covariates)
+    _rescale(matrix, spec["kind"], beta_values)
+    facts = {"column": batch.name, "protected": list(protected), "samples": batch.index[fitted]}
+    journal.record(
+        "batches", block, facts | {"before": before, "after": _overview(matrix, batch, fitted)}
+    )
+    if model.shifts.size > MAX_KEPT:
+        return {"batches": {}}
+    offsets = model.means[:, None] * (1 - model.scales) - model.shifts * model.scales
+    adjustments = {
+        level: {"scale": model.scales[:, at], "offset": offsets[:, at]}
+        for at, level in enumerate(levels)
+    }
+    return {"features": list(matrix.features), "batches": adjustments}
+
+
+def repeat_correction(
+    block: str,
+    matrix: Matrix,
+    kind: str,
+    batch: pd.Series | None,
+    trained: Mapping[str, Any],
+    journal: Journal,
+) -> None:
+    """Adjust new samples as the training samples of the same batch were, at mean covariates."""
+    names = pd.Series(None, matrix.samples, dtype="str") if batch is None else batch
+    known = names.isin(trained["batches"])
+    if not known.all():
+        journal.note(
+            f"Block '{block}' was corrected for batch in training, but no correction is stored "
+            f"for the batch of {examples(names.index[~known])}; they are used as they are.",
+            "warning",
+        )
+    if not known.any():
+        return
+    rows = matrix.features.get_indexer(trained["features"])
+    _rescale(matrix, kind, m_values)
+    for level in names[known].unique():
+        scale, offset = (
+            np.asarray(trained["batches"][level][k])[rows >= 0, None] for k in ("scale", "offset")
+        )
+        cells = np.ix_(rows[rows >= 0], np.flatnonzero(names == level))
+        matrix.values[cells] = matrix.values[cells] * scale + offset
+    _rescale(matrix, kind, beta_values)
+
+
+def cross_table(batch: pd.Series, other: pd.Series) -> pd.DataFrame:
+    """Count samples by batch and by level; a measurement is cut at its quartiles."""
+    if other.dtype == float and other.nunique() > 12:
+        other = pd.qcut(other, 4, duplicates="drop").astype(str).where(other.notna())
+    return pd.crosstab(batch, other.astype(object).fillna("missing").astype(str))
+
+
+def _coded(protected: pd.DataFrame) -> np.ndarray:
+    """Code columns after an intercept. That a value went unrecorded is no effect to protect."""
+    coded = design_matrix(protected, protected.index)
+    return coded.loc[:, ~coded.columns.str.endswith("=missing")].to_numpy()
+
+
+def _covariates(protected: pd.DataFrame, fitted: np.ndarray) -> np.ndarray:
+    """Code the protected columns, centred and scaled on the samples that are fitted."""
+    coded = _coded(protected)
+    coded = coded[:, independent_columns(coded[fitted])[1:]]
+    return (coded - coded[fitted].mean(axis=0)) / coded[fitted].std(axis=0)
+
+
+def _refuse_confounding(block: str, batch: pd.Series, protected: pd.DataFrame) -> None:
+    members = pd.get_dummies(batch).to_numpy(dtype=float)
+    for count in range(1, protected.shape[1] + 1):
+        coded = _coded(protected.iloc[:, :count])[:, 1:]
+        design = np.hstack([members, coded - coded.mean(axis=0)])
+        if len(independent_columns(design)) < design.shape[1]:
+            name = protected.columns[count - 1]
+            raise InputError(
+                f"blocks.{block}: the batch '{batch.name}' is confounded with '{name}', so "
+                f"correcting for it would erase the effect of '{name}'. Set `correct_batch: false`, "
+                f"or list the other columns under `protect`.\n"
+                f"{cross_table(batch, protected[name]).to_string(max_rows=30, max_cols=15)}"
+            )
+
+
+def _rescale(matrix: Matrix, kind: str, transform: Any) -> None:
+    """Betas are corrected as M-values, which keeps them between 0 and 1."""
+    for rows in row_chunks(matrix.values) if kind == "methylation" else ():
+        matrix.values[rows] = transform(matrix.values[rows])
+
+
+def _overview(matrix: Matrix, batch: pd.Series, fitted: np.ndarray) -> dict[str, Any]:
+    scores, _ = principal_components(variable_part(matrix.values.T, np.flatnonzero(fitted)))
+    return {
+        "scores": scores[:, :2].round(4),
+        "r": group_correlation(scores, batch[fitted].to_numpy()),
+    }

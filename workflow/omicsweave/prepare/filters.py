@@ -1,0 +1,161 @@
+"""Drop features that carry nothing, and those that the config filters out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.catalog.kinds import DISCRETE, EXPRESSION, GERMLINE
+from omicsweave.errors import InputError
+from omicsweave.io.matrix import Matrix, row_chunks
+from omicsweave.numerics.scaling import column_moments
+from omicsweave.prepare.journal import Journal
+from omicsweave.prepare.recipe import m_values, most_variable
+
+FREQUENCY_RATIO, UNIQUE_SHARE = 19, 0.1
+DEFAULT_MISSING = 0.5
+#: Columns of a matrix's annotation that doom a feature, and why.
+FLAGS = {"masked": "listed in the mask", "incomplete": "has a missing value in the file"}
+
+
+def near_zero_variance(values: np.ndarray) -> np.ndarray:
+    """Mark the rows that caret's ``nearZeroVar`` drops.
+
+    Those have one value, or at most 10% distinct values of which the commonest is over 19 times
+    as frequent as the next. Missing values count only towards the number of samples.
+    """
+    marks = np.zeros(len(values), dtype=bool)
+    for chunk in row_chunks(values):
+        ordered = np.sort(values[chunk], axis=1)
+        distinct = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
+        marks[chunk] = distinct == 1
+        for row in np.flatnonzero(
+            (distinct > 1) & (distinct <= UNIQUE_SHARE * values.shape[1] + 1e-9)
+        ):
+            seen = ordered[row][~np.isnan(ordered[row])]
+            second, first = np.sort(np.unique(seen, return_counts=True)[1])[-2:]
+            marks[chunk.start + row] = first > FREQUENCY_RATIO * second
+    return marks
+
+
+class Sieve:
+    """Applies a block's filters in turn, and counts the features and variance that each keeps."""
+
+    def __init__(
+        self,
+        block: str,
+        matrix: Matrix,
+        spec: Mapping[str, Any],
+        tumours: np.ndarray,
+        journal: Journal,
+    ) -> None:
+        self.block, self.matrix, self.kind, self.journal = block, matrix, spec["kind"], journal
+        self.options = spec["filter"] or {}
+        self.tumours = None if tumours.all() or not tumours.any() else np.flatnonzero(tumours)
+        self.kept = np.ones(len(matrix.features), dtype=bool)
+        self.variances = column_moments(matrix.values.T, self.tumours)[1]
+        self.total = self.variances.sum()
+        self.steps = [{"step": "as read", "features": len(self.kept), "variance_kept": 1.0}]
+        journal.record("filters", block, self.steps)
+
+    def drop(self, marks: Any, reason: str) -> None:
+        """Drop the marked features, unless an earlier filter has."""
+        lost = self.kept & np.asarray(marks, dtype=bool)
+        if not lost.any():
+            return
+        self.kept &= ~lost
+        if not self.kept.any():
+            raise InputError(
+                f"Block '{self.block}' ({self.matrix.label}) has no feature left: the last "
+                f"{lost.sum():,} were dropped as '{reason}'. Check the file and its `filter`."
+            )
+        self.journal.drop(self.block, "feature", self.matrix.features[lost], reason)
+        share = self.variances[self.kept].sum() / self.total if self.total else 1.0
+        self.steps.append(
+            {"step": reason, "features": int(self.kept.sum()), "variance_kept": share}
+        )
+
+    def apply(self) -> None:
+        """Cut the matrix to the features that are left."""
+        self.matrix.keep_features(self.kept)
+        self.variances, self.kept = self.variances[self.kept], self.kept[self.kept]
+
+    def _by_row(
+        self, statistic: Any, values: np.ndarray, *, all_samples: bool = False
+    ) -> np.ndarray:
+        columns = slice(None) if all_samples or self.tumours is None else self.tumours
+        return np.concatenate(
+            [statistic(values[chunk][:, columns]) for chunk in row_chunks(values)]
+        )
+
+    def drop_uninformative(self) -> None:
+        """Apply the filters that do not depend on batch correction."""
+        matrix, options = self.matrix, self.options
+        raw = matrix.layers.get("counts", matrix.values)
+        for flag, reason in FLAGS.items():
+            if flag in matrix.annotation:
+                self.drop(matrix.annotation[flag], reason)
+        if options.get("drop_sex_chromosomes"):
+            self._drop_sex_chromosomes()
+        if self.kind not in GERMLINE:
+            high, low = np.fmax.reduce(raw, axis=1), np.fmin.reduce(raw, axis=1)
+            self.drop(np.isnan(high), "no values")
+            self.drop(high == low, "constant")
+        if not options:
+            return
+        limit = options["max_missing"]
+        if limit is None and self.kind not in (*DISCRETE, *GERMLINE, "continuous"):
+            limit = DEFAULT_MISSING
+        if limit is not None:
+            missing = self._by_row(lambda x: np.isnan(x).mean(axis=1), raw)
+            self.drop(missing > limit, f"missing in over {limit:.0%} of samples")
+        if (zeros := options["max_zeros"]) is not None:
+            found = self._by_row(lambda x: (x == 0).sum(axis=1), raw, all_samples=True)
+            self.drop(found > zeros, f"zero in over {zeros} samples")
+        if (least := options["min_cpm"]) is not None:
+            self._needs_kind("min_cpm", "counts")
+            cpm = column_moments((raw * (1e6 / np.nansum(raw, axis=0))).T)[0]
+            self.drop(cpm < least, f"below {least:g} counts per million")
+        wanted = options["near_zero_variance"]
+        if wanted or (wanted is None and self.kind in EXPRESSION):
+            self.drop(near_zero_variance(raw), "near-zero variance")
+
+    def drop_invariable(self, genes: pd.Series | None) -> None:
+        """Apply the filters on spread. Features on ``genes`` are spared by ``most_variable``."""
+        options, values = self.options, self.matrix.values
+        if (least := options.get("min_iqr")) is not None:
+            self.drop(~(self._by_row(_iqr, values) > least), f"IQR not above {least:g}")
+        if limit := options.get("most_variable"):
+            scaled = m_values if self.kind == "methylation" else np.asarray
+            variances = self._by_row(lambda x: column_moments(scaled(x).T)[1], values)
+            chosen = np.zeros_like(self.kept)
+            chosen[most_variable(np.where(self.kept, variances, 0), limit=limit)] = True
+            if genes is not None:
+                chosen |= self.matrix.annotation["gene"].isin(genes.dropna()).to_numpy()
+            self.drop(~chosen, f"not among the {limit:,} most variable")
+        if (most := options.get("max_abs_m")) is not None:
+            self._needs_kind("max_abs_m", "methylation")
+            means = self._by_row(lambda x: column_moments(m_values(x).T)[0], values)
+            self.drop(np.abs(means) >= most, f"absolute mean M-value of {most:g} or more")
+
+    def _drop_sex_chromosomes(self) -> None:
+        chromosomes = self.matrix.annotation["chromosome"]
+        if chromosomes.isna().all():
+            raise InputError(
+                f"blocks.{self.block}.filter: `drop_sex_chromosomes` needs the features' "
+                "chromosomes, and none is known. Give a `probe_map` or `positions`."
+            )
+        self.drop(chromosomes.isin(["X", "Y"]), "on a sex chromosome")
+
+    def _needs_kind(self, key: str, kind: str) -> None:
+        if self.kind != kind:
+            raise InputError(f"blocks.{self.block}.filter: `{key}` is for blocks of kind {kind}.")
+
+
+def _iqr(values: np.ndarray) -> np.ndarray:
+    spread = np.subtract(*np.quantile(values, [0.75, 0.25], axis=1))
+    gaps = np.isnan(spread) & ~np.isnan(values).all(axis=1)
+    if gaps.any():
+        spread[gaps] = np.subtract(*np.nanquantile(values[gaps], [0.75, 0.25], axis=1))
+    return spread

@@ -1,0 +1,100 @@
+"""Link features to genes: by a map's lists of names, or by position."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.errors import InputError
+from omicsweave.io.genes import gene_table, map_ids
+
+PROMOTER_REGIONS = re.compile(r"(?i)TSS\d*|5'?UTR|1stExon|exon_1|promoter")
+#: The promoter reaches this far before and after the transcription start.
+UPSTREAM, DOWNSTREAM = 1500, 500
+#: If fewer features than this lie near their own gene, the two are on different genome builds.
+SAME_BUILD, NEAR_GENE = 0.7, 5000
+_SEPARATOR = re.compile(r"\s*(?:///|[;,])\s*")
+_NO_GENE = {"", ".", "NA", "-", "---"}
+
+
+def listed_links(genes: pd.Series, regions: pd.Series | None, *, human: bool) -> pd.DataFrame:
+    """Return ``row`` (the index of ``genes``), ``gene`` and ``promoter`` for each name in a list.
+
+    Human names become current symbols where they can. Of several genes, non-coding ones give
+    way to coding ones.
+    """
+    lists = genes.fillna("") + "\t" + ("" if regions is None else regions.fillna(""))
+    codes, distinct = pd.factorize(lists)
+    found = []
+    for code, text in enumerate(distinct.tolist()):
+        names, places = (_SEPARATOR.split(part) for part in text.split("\t", 1))
+        places = places if len(places) == len(names) else [";".join(places)] * len(names)
+        found += [
+            (code, *pair) for pair in zip(names, places, strict=True) if pair[0] not in _NO_GENE
+        ]
+    links = pd.DataFrame(found, columns=["code", "gene", "region"])
+    links = links.astype({"code": int, "gene": "str", "region": "str"})
+    links["promoter"] = links["region"].str.contains(PROMOTER_REGIONS.pattern)
+    if human:
+        current = map_ids(links["gene"].unique())["gene"]
+        links["gene"] = links["gene"].map(current).fillna(links["gene"])
+        coding = links["gene"].map(gene_table()["gene_type"]) == "protein-coding"
+        links = links[coding | ~coding.groupby(links["code"]).transform("any")]
+    rows = pd.DataFrame({"row": genes.index, "code": codes}).merge(links, on="code")
+    return rows.groupby(["row", "gene"], as_index=False)["promoter"].any()
+
+
+def _transcription_starts(genes: pd.DataFrame) -> pd.Series:
+    return genes["end"].where(genes["strand"] == "-", genes["start"])
+
+
+def nearest_links(places: pd.DataFrame, genes: pd.DataFrame, reach: int) -> pd.DataFrame:
+    """Link each placed feature to the transcription start nearest to its middle, within reach."""
+    places = places.dropna(subset=["chromosome", "start"])
+    middles = (places["start"] + places["end"].fillna(places["start"])) / 2
+    features = pd.DataFrame(
+        {"row": places.index, "chromosome": places["chromosome"].array, "at": middles.array}
+    )
+    starts = pd.DataFrame(
+        {
+            "gene": genes.index,
+            "chromosome": genes["chromosome"].array,
+            "at": _transcription_starts(genes).array,
+        }
+    )
+    nearest = pd.merge_asof(
+        features.sort_values("at"),
+        starts.sort_values(["at", "gene"]),
+        on="at",
+        by="chromosome",
+        direction="nearest",
+        tolerance=float(reach),
+    )
+    return nearest.dropna(subset="gene")[["row", "gene"]].assign(promoter=False)
+
+
+def in_promoter(
+    block: str, links: pd.DataFrame, places: pd.DataFrame, genes: pd.DataFrame
+) -> np.ndarray:
+    """Mark the links whose feature lies in the promoter of its gene."""
+    gene = genes.reindex(links["gene"]).reset_index(drop=True)
+    feature = places.loc[links["row"]].reset_index(drop=True)
+    placed = (gene["start"].notna() & feature["start"].notna()).to_numpy()
+    if not placed.any():
+        raise InputError(
+            f"blocks.{block}: `collapse: promoter` needs a `probe_map` with each probe's position "
+            "or its region, such as Illumina's UCSC_RefGene_Group."
+        )
+    same = gene["chromosome"] == feature["chromosome"]
+    near = same & feature["start"].between(gene["start"] - NEAR_GENE, gene["end"] + NEAR_GENE)
+    named = links["named"].to_numpy() & placed
+    if named.sum() >= 20 and near[named].mean() < SAME_BUILD:
+        raise InputError(
+            f"blocks.{block}: only {near[named].mean():.0%} of the probes lie at their own gene, so "
+            "the map is on another genome build than the genes (by default GRCh38). Give "
+            "`gene_positions` of the map's build."
+        )
+    offset = (feature["start"] - _transcription_starts(gene)) * np.where(
+        gene["strand"] == "-", -1, 1
+    )
+    return (same & offset.between(-UPSTREAM, DOWNSTREAM)).to_numpy()

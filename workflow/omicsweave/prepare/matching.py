@@ -1,0 +1,225 @@
+"""Give each block's columns the cohort's sample ids."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.catalog.kinds import DISCRETE
+from omicsweave.errors import InputError, examples, suggest
+from omicsweave.io.matrix import Matrix, sample_in_name
+from omicsweave.prepare.journal import Journal, counted
+from omicsweave.prepare.merging import combine
+from omicsweave.prepare.names import (
+    NORMAL_SUFFIX,
+    PATIENT_LENGTH,
+    barcode,
+    barcode_patient,
+    in_order,
+    loose_key,
+    sample_type,
+)
+from omicsweave.prepare.roster import Roster
+
+Spec = Mapping[str, Any]
+#: A block's columns: ``position``, the file's ``name`` and the cohort's ``sample``.
+Columns = pd.DataFrame
+
+
+def sheet_names(roster: Roster, spec: Spec) -> dict[str, list[str]]:
+    """Return the names that the sheet gives a block's samples, each with its sample ids."""
+    if not spec["sample_column"]:
+        return {name: [name] for name in roster.rows.index}
+    names = defaultdict(list)
+    for sample, cell in (
+        roster.rows[roster.column(spec["sample_column"], "sample_column")].dropna().items()
+    ):
+        for name in {cell, *cell.split(";")}:
+            names[sample_in_name(name.strip(), {}) or name].append(sample)
+    return names
+
+
+def name_columns(
+    matrices: Mapping[str, Matrix],
+    specs: Mapping[str, Spec],
+    roster: Roster,
+    normals: Mapping[str, list[str]],
+    journal: Journal,
+) -> dict[str, Columns]:
+    """Find the sample behind every column. Those of ``normals`` need not be in the sheet."""
+    spellings = {roster.key(name): name for name in roster.rows.index}
+    named = {}
+    for block, matrix in matrices.items():
+        if specs[block]["sample_column"]:
+            pairs = _through_sheet(
+                block, matrix, specs[block], roster, normals.get(block, []), journal
+            )
+        else:
+            pairs = [
+                (at, spellings.setdefault(roster.key(name), barcode(name) or name))
+                for at, name in enumerate(matrix.samples)
+            ]
+        columns = pd.DataFrame(pairs, columns=["position", "sample"]).astype({"sample": "str"})
+        named[block] = columns.assign(name=matrix.samples[columns["position"]])
+    _patients_to_samples(named, roster)
+    for block, columns in named.items():
+        renamed = columns[columns["name"] != columns["sample"]]
+        if len(renamed) and not specs[block]["sample_column"]:
+            name, sample = renamed.iloc[0][["name", "sample"]]
+            journal.note(
+                f"Block '{block}': {counted(len(renamed), 'name')} took the cohort's spelling, "
+                f"such as '{name}' to '{sample}'."
+            )
+    return named
+
+
+def _through_sheet(
+    block: str, matrix: Matrix, spec: Spec, roster: Roster, normals: list[str], journal: Journal
+) -> list[tuple[int, str]]:
+    listed = sheet_names(roster, spec)
+    by_key = {roster.key(name): samples for name, samples in listed.items()}
+    for name in normals:
+        tumour = by_key.get(roster.key(name.removesuffix(NORMAL_SUFFIX)))
+        by_key.setdefault(roster.key(name), [tumour[0] + NORMAL_SUFFIX if tumour else name])
+    found = [listed.get(name) or by_key.get(roster.key(name), []) for name in matrix.samples]
+    unknown = [name for name, samples in zip(matrix.samples, found, strict=True) if not samples]
+    matched = {sample for samples in found for sample in samples}
+    absent = [name for name, samples in listed.items() if not matched.intersection(samples)]
+    place = f"column '{spec['sample_column']}' of the sheet"
+    _refuse_near_matches(matrix, unknown, absent, place)
+    if not matched:
+        raise _nothing_shared(matrix, place, list(listed))
+    journal.drop(block, "sample", unknown, "not in the sheet's sample_column")
+    if unknown:
+        journal.note(
+            f"Block '{block}': {examples(unknown)} not in {place}, and left out.", "warning"
+        )
+    if absent and matrix.layout != "mutation list":
+        journal.note(f"Block '{block}' lacks {examples(absent)}, which {place} names.", "warning")
+    return [(at, sample) for at, samples in enumerate(found) for sample in samples]
+
+
+def _refuse_near_matches(matrix: Matrix, unknown: list[str], absent: list[str], place: str) -> None:
+    """Stop where keeping both spellings would split one sample in two."""
+    by_key = {loose_key(name): name for name in absent}
+    if near := {name: by_key[loose_key(name)] for name in unknown if loose_key(name) in by_key}:
+        pairs = ", ".join(f"'{name}' and '{other}'" for name, other in list(near.items())[:3])
+        raise InputError(
+            f"{matrix.label} and {place} spell {counted(len(near), 'sample name')} differently, "
+            f"such as {pairs}. If they are the same samples, set `match_names: loose` for the "
+            "cohort, or list the file's names in the sheet and set the block's `sample_column`."
+        )
+
+
+def _nothing_shared(matrix: Matrix, place: str, theirs: list[str]) -> InputError:
+    hint = suggest(matrix.samples[0], theirs[:2000])
+    return InputError(
+        f"{matrix.label} shares no sample with {place}: it has {examples(matrix.samples, 3)}, "
+        f"against {examples(theirs, 3)}. {hint + ' ' if hint.startswith('Did') else ''}Name the "
+        "sheet's column with this file's sample names in `sample_column`, or set "
+        "`sample_pattern` or `samples_in`."
+    )
+
+
+def _patients_to_samples(named: dict[str, Columns], roster: Roster) -> None:
+    """Give a column that is named after a TCGA patient to that patient's first tumour sample."""
+    measured = {sample for columns in named.values() for sample in columns["sample"]}
+    tumours: dict[str | None, str] = {}
+    for sample in [*in_order(measured), *in_order(roster.rows.index)]:
+        if 0 < (sample_type(sample) or 0) < 10:
+            tumours.setdefault(barcode_patient(sample), sample)
+    for columns in named.values() if tumours else ():
+        columns["sample"] = [
+            tumours.get(barcode(name), name) if len(name) == PATIENT_LENGTH else name
+            for name in columns["sample"]
+        ]
+
+
+def check_overlap(
+    matrices: Mapping[str, Matrix],
+    named: Mapping[str, Columns],
+    roster: Roster,
+    journal: Journal,
+    *,
+    strict: bool,
+) -> None:
+    """Stop at names that nearly match or, if ``strict``, at a block that shares no sample."""
+    for block, columns in named.items():
+        own = set(columns["sample"])
+        rest = {s for other, theirs in named.items() if other != block for s in theirs["sample"]}
+        listed = dict(zip(own, roster.row_names(own), strict=True))
+        unlisted = in_order(sample for sample, row in listed.items() if row is None)
+        if roster.sheet is not None:
+            absent = [name for name in roster.rows.index if name not in own]
+            _refuse_near_matches(matrices[block], unlisted, absent, roster.sheet.label)
+            if len(unlisted) == len(own):
+                raise _nothing_shared(matrices[block], roster.sheet.label, list(roster.rows.index))
+            if unlisted:
+                journal.note(
+                    f"Block '{block}' has {counted(len(unlisted), 'sample')} that the sheet does "
+                    f"not list: {examples(unlisted)}. Unless `keep_samples` or `exclude` leaves "
+                    "them out, they are kept without annotations.",
+                    "warning",
+                )
+        _refuse_near_matches(matrices[block], unlisted, in_order(rest - own), "the other blocks")
+        if strict and rest and not own & rest:
+            raise _nothing_shared(matrices[block], "the other blocks", in_order(rest))
+
+
+def take_columns(
+    block: str, matrix: Matrix, columns: Columns, spec: Spec, journal: Journal
+) -> dict[str, str]:
+    """Cut the matrix to these columns, one per sample, and name them by sample id.
+
+    Returns the sample that each further copy, kept under ``repeated_samples: keep``, repeats.
+    """
+    columns = columns.sort_values(["name", "position"])
+    repeats = columns[columns.duplicated("sample", keep=False)]
+    rule, copies = spec["repeated_samples"], {}
+    if len(repeats):
+        _check_repeat_rule(matrix, repeats, spec)
+        later = columns.duplicated("sample")
+        if rule == "keep":
+            number = columns.groupby("sample").cumcount() + 1
+            renamed = columns["sample"] + ("#" + number.astype(str)).where(later, "")
+            copies = dict(zip(renamed[later], columns["sample"][later], strict=True))
+            columns = columns.assign(sample=renamed)
+        else:
+            if rule == "mean":
+                _average(matrix, repeats)
+            reason = "averaged with" if rule == "mean" else "repeats"
+            journal.drop(block, "sample", columns["name"][later], f"{reason} another column")
+            columns = columns[~later]
+        journal.note(
+            f"Block '{block}' has several columns for {examples(repeats['sample'].unique())}; "
+            f"the rule `repeated_samples: {rule}` was applied."
+        )
+    ordered = columns.set_index("sample").loc[in_order(columns["sample"])]
+    matrix.take_samples(ordered["position"].to_numpy())
+    matrix.samples = pd.Index(ordered.index, dtype="str")
+    return copies
+
+
+def _check_repeat_rule(matrix: Matrix, repeats: Columns, spec: Spec) -> None:
+    first = repeats["sample"].iloc[0]
+    if spec["repeated_samples"] == "error":
+        names = examples(repeats["name"][repeats["sample"] == first])
+        raise InputError(
+            f"{matrix.label}: sample '{first}' is repeated, as {names} "
+            f"({counted(repeats['sample'].nunique(), 'sample')} in all). Rename or `exclude` the "
+            "repeats, or set the block's `repeated_samples` to first, mean or keep."
+        )
+    if spec["repeated_samples"] == "mean" and spec["kind"] in (*DISCRETE, "allele_counts"):
+        raise InputError(
+            f"{matrix.label}: sample '{first}' is repeated, and values of kind {spec['kind']} "
+            "have no mean. Set `repeated_samples` to first or keep."
+        )
+
+
+def _average(matrix: Matrix, repeats: Columns) -> None:
+    groups, _ = pd.factorize(repeats["sample"])
+    positions = repeats["position"].to_numpy()
+    firsts = positions[np.unique(groups, return_index=True)[1]]
+    matrix.values[:, firsts] = combine(matrix.values.T, positions, groups, "mean").T

@@ -1,0 +1,28 @@
+"""Merge the rows of a matrix that stand for one thing."""
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.catalog.kinds import DISCRETE
+from omicsweave.numerics.scaling import CHUNK_CELLS, column_moments
+
+
+def default_rule(kind: str) -> str:
+    """Name the way in which features of this kind merge."""
+    rules = {"counts": "sum", "mutation": "max"}
+    return rules.get(kind, "most_variable" if kind in DISCRETE else "mean")
+
+
+def combine(values: np.ndarray, rows: np.ndarray, groups: np.ndarray, rule: str) -> np.ndarray:
+    """Return one row per group, numbered from 0, of the listed ``rows``. Gaps are passed over."""
+    if rule == "most_variable":
+        variances = pd.Series(column_moments(values.T)[1][rows])
+        return values[rows[variances.groupby(groups).idxmax().to_numpy()]]
+    merged = np.empty((groups.max(initial=-1) + 1, values.shape[1]))
+    width = max(8, 8 * CHUNK_CELLS // max(len(rows), 1))
+    for start in range(0, values.shape[1], width):
+        grouped = pd.DataFrame(values[rows, start : start + width]).groupby(groups)
+        merged[:, start : start + width] = (
+            grouped.sum(min_count=1) if rule == "sum" else grouped.agg(rule)
+        )
+    return merged

@@ -1,0 +1,87 @@
+"""Decide which samples stay in the cohort."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from omicsweave.errors import InputError, examples, suggest
+from omicsweave.prepare.journal import Journal
+from omicsweave.prepare.matching import Columns
+from omicsweave.prepare.names import barcode_patient, in_order, sample_type
+from omicsweave.prepare.roster import Roster
+
+
+def among(cells: pd.Series, wanted: Iterable[Any]) -> pd.Series:
+    """Mark the cells that hold one of a config's values, whatever their case or type."""
+    words = {str(value).lower().removesuffix(".0") for value in wanted}
+    # YAML reads yes and no as truth values.
+    words |= {twin for word, twin in (("true", "yes"), ("false", "no")) if word in words}
+    return cells.str.lower().str.removesuffix(".0").isin(words)
+
+
+def select_samples(
+    named: Mapping[str, Columns], settings: Mapping[str, Any], roster: Roster, journal: Journal
+) -> tuple[dict[str, Columns], list[dict[str, Any]]]:
+    """Return the columns that stay, and the number of samples after each step."""
+    kept = _without_excluded_columns(named, settings["exclude"], roster, journal)
+    samples = pd.Series(
+        in_order({s for columns in kept.values() for s in columns["sample"]}), dtype="str"
+    )
+    flow = [{"step": "In any block's file", "samples": len(samples)}]
+
+    def keep(marks: Any, reason: str, step: str) -> None:
+        nonlocal samples
+        marks = pd.Series(list(marks), samples.index, dtype=bool)
+        if not marks.any():
+            raise InputError(f"No sample is left: every one is {reason}. Check that setting.")
+        if not marks.all():
+            journal.drop(None, "sample", samples[~marks], reason)
+            samples = samples[marks]
+            flow.append({"step": step, "samples": len(samples)})
+
+    excluded = {roster.key(name) for name in settings["exclude"] if len(name) <= 15}
+    excluded |= set(settings["exclude"])
+    keep(
+        (not {name, roster.key(name), barcode_patient(name)} & excluded for name in samples),
+        "listed in `exclude`",
+        "Not excluded",
+    )
+    if types := settings["sample_types"]:
+        marks = (sample_type(name) in types for name in samples)
+        keep(marks, "of a type outside `sample_types`", "Of the chosen sample types")
+    for name, values in (settings["subset"] or {}).items():
+        column = roster.rows[roster.column(name, "subset")]
+        if not among(column, values).any():
+            found = examples(column.dropna().unique(), 8)
+            raise InputError(f"`subset`: column '{name}' holds {found}, not {examples(values)}.")
+        marks = among(column.reindex(roster.row_names(samples)), values)
+        keep(marks, f"outside the `subset` of {name}", f"In the subset of {name}")
+    if settings["keep_samples"] == "listed":
+        keep(map(bool, roster.row_names(samples)), "absent from the sheet", "Listed in the sheet")
+    if settings["keep_samples"] == "shared":
+        shared = set.intersection(*(set(columns["sample"]) for columns in kept.values()))
+        keep(samples.isin(shared), "without one of the blocks", "With every block")
+    for block, columns in kept.items():
+        kept[block] = columns[columns["sample"].isin(samples)]
+        if kept[block].empty:
+            raise InputError(f"Block '{block}' has none of the chosen samples. Leave it out.")
+    return kept, flow
+
+
+def _without_excluded_columns(
+    named: Mapping[str, Columns], exclude: list[str], roster: Roster, journal: Journal
+) -> dict[str, Columns]:
+    """Drop the columns that ``exclude`` names as their file does, which spares other blocks."""
+    every = pd.concat(named.values())
+    known = {*every["name"], *every["sample"], *roster.rows.index}
+    keys = {roster.key(name) for name in known} | {barcode_patient(name) for name in known}
+    for name in exclude:
+        if roster.key(name) not in keys:
+            raise InputError(f"`exclude`: there is no sample '{name}'. {suggest(name, known)}")
+    kept = {}
+    for block, columns in named.items():
+        own = columns["name"].isin(exclude) & (columns["name"] != columns["sample"])
+        journal.drop(block, "sample", columns["name"][own], "listed in `exclude`")
+        kept[block] = columns[~own]
+    return kept

@@ -1,0 +1,89 @@
+"""Infer each sample's sex from a block, and compare it with the sheet and the other blocks."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.catalog.kinds import EXPRESSION
+from omicsweave.cohort import Cohort
+from omicsweave.io.matrix import Matrix
+
+Y_GENES = ("RPS4Y1", "DDX3Y", "KDM5D", "EIF1AY", "UTY", "USP9Y")
+#: Two groups of scores are the sexes if their means are this many deviations apart.
+SEPARATION = 5.0
+MIN_X_PROBES = 30
+WORDS = {"m": "male", "male": "male", "man": "male", "xy": "male"}
+WORDS |= {"f": "female", "female": "female", "woman": "female", "xx": "female"}
+
+
+def infer_sex(matrix: Matrix, kind: str) -> dict[str, dict[str, Any]] | None:
+    """Return ``score`` (higher is male) and ``call`` by sample, if the block shows both sexes.
+
+    Tumours lose the Y chromosome and the inactive X, so the lack of a signal proves little. A
+    call is ``male`` or ``female`` only on a signal that is present: Y genes, XIST without Y
+    genes, or the half-methylated probes of an inactive X. Otherwise it is ``unclear``.
+    """
+    genes, values = matrix.annotation["gene"], matrix.values
+    if kind in EXPRESSION and (on_y := genes.isin(Y_GENES).to_numpy()).any():
+        score = pd.DataFrame(values[on_y]).mean().to_numpy()
+        male = _upper_group(score, gap=2.0)
+        if male is None:
+            return None
+        xist = pd.DataFrame(values[(genes == "XIST").to_numpy()]).mean().to_numpy()
+        expressed = _upper_group(xist, gap=2.0)
+        female = ~male & (False if expressed is None else expressed)
+    elif (
+        kind == "methylation"
+        and (on_x := (matrix.annotation["chromosome"] == "X").to_numpy()).sum() >= MIN_X_PROBES
+    ):
+        betas = pd.DataFrame(values[on_x])
+        score = 1 - ((betas > 0.25) & (betas < 0.75)).sum().div(betas.count()).to_numpy()
+        female = _upper_group(-score, gap=0.15)
+        if female is None:
+            return None
+        male = np.zeros_like(female)
+    else:
+        return None
+    calls = np.select([male, female], ["male", "female"], "unclear")
+    return {
+        "score": dict(zip(matrix.samples, score.round(4), strict=True)),
+        "call": dict(zip(matrix.samples, calls, strict=True)),
+    }
+
+
+def _upper_group(score: np.ndarray, gap: float) -> np.ndarray | None:
+    """Split scores in two by least squares, and mark the clearly upper ones; None if unimodal."""
+    ordered = np.sort(score[~np.isnan(score)])
+    if len(ordered) < 6:
+        return None
+    sizes = np.arange(1, len(ordered))
+    lower = np.cumsum(ordered)[:-1] / sizes
+    upper = np.cumsum(ordered[::-1])[-2::-1] / sizes[::-1]
+    cut = (sizes * sizes[::-1] * (upper - lower) ** 2).argmax()
+    low, high = lower[cut], upper[cut]
+    within = np.concatenate([ordered[: cut + 1] - low, ordered[cut + 1 :] - high]).std()
+    if high - low < max(gap, SEPARATION * within):
+        return None
+    return score > low + 0.6 * (high - low)
+
+
+def sex_table(cohort: Cohort) -> pd.DataFrame:
+    """Return ``sample``, ``block``, ``score``, ``inferred``, ``recorded`` and ``mismatch``.
+
+    A mismatch is a call against the recorded sex or, without one, against another block's call.
+    """
+    column = cohort.notes.get("sex_column")
+    recorded = cohort.samples[column].astype("str").str.lower().map(WORDS) if column else {}
+    parts = [
+        pd.DataFrame({"block": block, "score": facts["score"], "inferred": facts["call"]})
+        for block, facts in cohort.notes.get("sex", {}).items()
+    ]
+    table = pd.concat(parts) if parts else pd.DataFrame(columns=["block", "score", "inferred"])
+    table = table.rename_axis("sample").reset_index().astype({"score": float})
+    table = table[table["sample"].isin(cohort.design.index)]
+    table["recorded"] = table["sample"].map(recorded).astype("str")
+    called = table["inferred"].where(table["inferred"] != "unclear")
+    disagree = called.groupby(table["sample"]).transform("nunique") > 1
+    against = (called != table["recorded"]).where(table["recorded"].notna(), disagree)
+    return table.assign(mismatch=called.notna() & against.astype(bool))
