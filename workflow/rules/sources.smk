@@ -17,7 +17,7 @@ rule download:
     resources:
         **SCHEDULE.resources("download"),
     params:
-        step=SCHEDULE.step("download"),
+        step=SCHEDULE.untracked_step("download"),
     script:
         SCRIPT
 

@@ -8,4 +8,4 @@ sys.path.append(str(Path(snakemake.scriptdir).parent))
 
 from omicsweave.steps.launch import launch
 
-launch(snakemake.params.step, snakemake.output[0], snakemake.threads, snakemake.log[0])
+launch(str(snakemake.params.step), snakemake.output[0], snakemake.threads, snakemake.log[0])

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TextIO
 
 from omicsweave import ROOT
+from omicsweave.commands.fetch import fetch_all
 
 PROFILES = ROOT / "workflow" / "profiles"
 STEPS_DONE = re.compile(r"(\d+) of (\d+) steps \(.*\) done")
@@ -30,14 +31,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     """Run the workflow, showing its progress, then its findings or the cause of its failure."""
+    from omicsweave.planning.files import DOWNLOAD_RECORD
     from omicsweave.planning.lock import exclusive
     from omicsweave.planning.plan import load_plan
     from omicsweave.planning.terminal import print_causes, print_summary
 
-    outdir = load_plan(arguments.config, arguments.outdir).outdir
+    plan = load_plan(arguments.config, arguments.outdir)
+    outdir = plan.outdir
     command = _snakemake_command(arguments, outdir)
     if any(QUERIES.fullmatch(option) for option in arguments.snakemake_options):
         return subprocess.run(command, check=False).returncode
+
+    # A job writes to its log, so a user who is watching gets progress bars from here.
+    absent = any(not (outdir / DOWNLOAD_RECORD.format(download=n)).exists() for n in plan.downloads)
+    if (
+        absent
+        and sys.stderr.isatty()
+        and not plan.config["downloads"]["offline"]
+        and fetch_all(plan)
+    ):
+        return 1
 
     started, log = time.time(), outdir / "logs" / "snakemake.txt"
     with (

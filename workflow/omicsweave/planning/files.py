@@ -99,7 +99,7 @@ def localise(settings: Any, outdir: Path) -> Any:
     """Give each downloaded or simulated file its ``path``, from the record of its job.
 
     A record is JSON whose ``files`` map names to paths, absolute or relative to the record; a
-    download has the one name ``file``. Its ``settings`` fill keys that the config left unset.
+    download has the one name ``file``. Its ``settings_by_kind`` fill keys that a block left unset.
     """
     if not isinstance(settings, Mapping):
         return settings
@@ -112,6 +112,6 @@ def localise(settings: Any, outdir: Path) -> Any:
             hint = suggest(name, record["files"])
             raise InputError(f"The simulation has no table '{name}'. {hint}")
         local["path"] = str((record_path.parent / record["files"][name]).resolve())
-        hints = record.get("settings", {})
+        hints = record.get("settings_by_kind", {}).get(local.get("kind"), {})
         local |= {key: value for key, value in hints.items() if local.get(key) is None}
     return local

@@ -3,6 +3,7 @@
 import re
 import sys
 import time
+from collections import UserString
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,14 @@ class Schedule:
     def step(self, rule: str) -> Callable[[Any], str]:
         """Return the function that gives the rule's one parameter."""
         return lambda wildcards: self._task(rule, wildcards).description()
+
+    def untracked_step(self, rule: str) -> Callable[[Any], UserString]:
+        """Like `step`, for a job whose name alone decides its result.
+
+        Snakemake reruns a job when a plain parameter changes, and ignores any other type. So a
+        file is not downloaded again, and all redone, because ``offline`` or a time-out was set.
+        """
+        return lambda wildcards: UserString(self._task(rule, wildcards).description())
 
     def _needs(self, rule: str, wildcards: Any, files: Sequence[str]) -> Needs:
         task = self._task(rule, wildcards)
