@@ -133,3 +133,11 @@ def test_the_shipped_configs_meet_the_schema():
     assert paths
     for path in paths:
         validator.validate(read_config(path))
+
+
+def test_a_mapping_adjusts_the_recommended_methods(tmp_path):
+    methods = {"recommended": True, "subtype_consensus": {"k": 3}, "snf": {}, "methylmix": False}
+    runs = plan_for(tmp_path, methods=methods).runs
+    assert runs["c/subtype_consensus"].parameters["k"] == 3
+    assert {"c/mofa", "c/snf", "c/driver_consensus"} <= set(runs)
+    assert "c/methylmix" not in runs

@@ -14,7 +14,8 @@ COHORT = group(
         "methods",
         "recommended",
         "`recommended` or `all` (those that apply), a list of methods, or a mapping from each "
-        "run's name to its settings.",
+        "run's name to its settings. In a mapping, `recommended: true` or `all: true` adds those "
+        "methods, and `NAME: false` leaves one out.",
         {"type": ["string", "array", "object"]},
     ),
 )

@@ -31,6 +31,8 @@ def schema() -> dict[str, Any]:
     whole = CONFIG.schema()
     runs = whole["properties"]["cohorts"]["additionalProperties"]["properties"]["methods"]
     runs["properties"] = {name: m.setting().nullable().schema() for name, m in METHODS.items()}
+    for run in runs["properties"].values():
+        run["type"].append("boolean")
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **whole}
 
 

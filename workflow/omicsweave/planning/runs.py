@@ -43,21 +43,27 @@ def plan_runs(name: str, cohort: Mapping[str, Any], seed: int, base: Path) -> di
         return _plan_run(name, cohort, run, settings, seed, base)
 
     wanted = cohort["methods"]
-    if isinstance(wanted, str) and wanted.lower() in ("all", "recommended"):
-        offered = [m.name for m in METHODS.values() if m.recommended or wanted.lower() == "all"]
-        runs = {method: run for method in offered if not (run := plan(method, {})).obstacle}
-    elif isinstance(wanted, Mapping):
-        runs = {str(run): plan(str(run), settings) for run, settings in wanted.items()}
-    else:
-        listed = [wanted] if isinstance(wanted, str) else wanted
-        runs = {str(method): plan(str(method), {}) for method in listed}
+    if not isinstance(wanted, Mapping):
+        wanted = dict.fromkeys(map(str, [wanted] if isinstance(wanted, str) else wanted), True)
+    runs = {}
+    for key, settings in wanted.items():
+        if key.lower() in ("all", "recommended"):
+            offered = [m.name for m in METHODS.values() if m.recommended or key.lower() == "all"]
+            unlisted = [method for method in offered if settings and method not in wanted]
+            runs |= {method: run for method in unlisted if not (run := plan(method, {})).obstacle}
+        elif settings is not False:
+            runs[key] = plan(key, settings)
 
     waiting = [run for run in runs.values() if not run.obstacle]
     while waiting:
         run = waiting.pop()
         used = METHODS[run.method].uses(run.parameters)
         for other in used:
-            if other not in runs and not (added := plan(other, {})).obstacle:
+            if (
+                other not in wanted
+                and other not in runs
+                and not (added := plan(other, {})).obstacle
+            ):
                 runs[other] = added
                 waiting.append(added)
         runs[run.name] = replace(run, uses=[other for other in used if other in runs])
