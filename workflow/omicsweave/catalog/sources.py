@@ -92,8 +92,41 @@ DOWNLOADS = group(
 #: Top-level keys, handed to every download.
 DOWNLOAD_SETTINGS: tuple[Setting, ...] = (DOWNLOADS,)
 
+#: The cohorts of Xena's TCGA hub; the last three are unions of others.
+TCGA_COHORTS = (
+    *("ACC", "BLCA", "BRCA", "CESC", "CHOL", "COAD", "DLBC", "ESCA", "GBM", "HNSC", "KICH"),
+    *("KIRC", "KIRP", "LAML", "LGG", "LIHC", "LUAD", "LUSC", "MESO", "OV", "PAAD", "PCPG"),
+    *("PRAD", "READ", "SARC", "SKCM", "STAD", "TGCT", "THCA", "THYM", "UCEC", "UCS", "UVM"),
+    *("COADREAD", "GBMLGG", "LUNG"),
+)
+STUDIES = ("drivers_2020", "subtypes_2020", "simulations_2020", "breast_2021", "stategra")
+
 #: Top-level keys, handed to the step that sets a published study's figures beside ours.
-STUDY_SETTINGS: tuple[Setting, ...] = ()
+STUDY_SETTINGS: tuple[Setting, ...] = (
+    choice("study", None, "The published study whose figures are set beside ours.", *STUDIES),
+    group(
+        "designs",
+        "The simulated cohorts of `study: simulations_2020`: every combination of these.",
+        listing("scenarios", list("ABCD"), "Which classes the blocks hide.", enum=list("ABCD")),
+        listing("n_samples", [60, 150], "Samples, in three equal classes.", "integer", minimum=15),
+        listing("noisy", [False, True], "Whether features that ignore class are added.", "boolean"),
+        integer("seeds", 3, "Cohorts drawn of each design.", minimum=1),
+        Setting(
+            "methods",
+            {"snf": {}},
+            "Subtype methods and classifiers to score, written like a cohort's `methods`. "
+            "Subtype methods are told that there are three classes.",
+            {"type": ["array", "object"]},
+        ),
+        number(
+            "target_accuracy",
+            0.9,
+            "The report names the fewest samples with which each method reaches this.",
+            minimum=0,
+            maximum=1,
+        ),
+    ),
+)
 
 SIMULATION = group(
     "simulation",
