@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.errors import DataError
-from omicsweave.interpret.clinical import one_per_patient
+from omicsweave.interpret.associations import one_per_patient
 from omicsweave.interpret.enrichment import hypergeometric_tail
 from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.numerics.moderation import f_log_p, fit_prior, shrink
@@ -46,7 +46,7 @@ def find_markers(
     A row per group and feature: ``group``, ``feature``, ``mean``, ``mean_rest`` (both on the scale
     of ``values``), ``effect`` (in standard deviations within groups), ``t``, ``p_value``,
     ``q_value`` (per group), ``explained`` (the groups' share of the feature's variance) and
-    ``marker``: significant, with an effect of at least 0.5, and the highest or lowest of all groups.
+    ``marker``: significant, with an effect of at least 0.5, and highest or lowest of all groups.
     """
     samples = one_per_patient(values.index.intersection(groups.dropna().index), patients)
     codes, levels = pd.factorize(groups.loc[samples], sort=True)

@@ -14,8 +14,12 @@ from omicsweave.report.figures.scatter import LEGEND, legend_keys
 def enrichment_dots(table: pd.DataFrame, *, colours: Mapping[Any, str] | None = None) -> Figure:
     """Draw a row per line of an enrichment table: its q-value, coloured by its list.
 
-    With a ``direction`` column, sets at the bottom of a ranking point left.
+    Sets that are down point left: by a ``direction`` column, or if every list is named ``NAME up``
+    or ``NAME down``. Those two then share the colour of ``NAME``.
     """
+    parts = table["list"].astype("str").str.extract(r"^(.+) (up|down)$")
+    if "direction" not in table and parts.notna().all(axis=None):
+        table = table.assign(list=parts[0], direction=parts[1])
     figure, axes = style.new_figure(size=(7.5, max(1.7, 0.75 + 0.2 * len(table))))
     rows = np.arange(len(table))
     length = -np.log10(table["q_value"].to_numpy(dtype=float).clip(1e-300))

@@ -59,7 +59,7 @@ def matrix_heatmap(
     bar.outline.set_visible(False)  # type: ignore[operator]
 
     if text is True and values.size <= MAX_NUMBERS:
-        text = matrix.map(lambda value: f"{value:.{decimals}f}" if np.isfinite(value) else "")
+        text = matrix.map(lambda value: f"{value:z.{decimals}f}" if np.isfinite(value) else "")
     if isinstance(text, pd.DataFrame):
         depth = (values - low) / (high - low)
         dark = np.abs(depth - 0.5) > 0.3 if diverging else depth > 0.6

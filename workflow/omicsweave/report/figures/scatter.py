@@ -1,5 +1,9 @@
 """Samples as points, coloured by what is known of them."""
 
+from collections.abc import Iterable
+from itertools import cycle
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,15 +14,22 @@ from omicsweave.numerics.design import is_numeric
 from omicsweave.report import style
 
 MAX_LEGEND = 12
+#: Dark and light take turns, so that two or three levels are easy to tell apart.
+MUTED = tuple(style.PALETTE[at] for at in (8, 13, 10, 11, 9, 12, 14, 15, 7, 6, 5, 4))
 
 
 def sample_scatter(
-    points: pd.DataFrame, annotations: pd.DataFrame | pd.Series | None = None, *, ticks: bool = True
+    points: pd.DataFrame,
+    annotations: pd.DataFrame | pd.Series | None = None,
+    *,
+    ticks: bool = True,
+    contrast: bool = False,
 ) -> Figure:
     """Plot the first two columns of ``points``, in one panel per column of ``annotations``.
 
     Give the annotations of the whole cohort, so that each level has the same colour everywhere.
-    Switch ``ticks`` off where the units mean nothing, as in t-SNE.
+    Switch ``ticks`` off where the units mean nothing, as in t-SNE. With ``contrast``, panels after
+    the first use other colours, so that their levels are not taken for those of the first.
     """
     table = pd.DataFrame(annotations)
     panels = max(table.shape[1], 1)
@@ -30,7 +41,8 @@ def sample_scatter(
         if number >= panels:
             axes.remove()
             continue
-        draw_samples(axes, points, table.iloc[:, number] if table.shape[1] else None)
+        column = table.iloc[:, number] if table.shape[1] else None
+        draw_samples(axes, points, column, muted=contrast and number > 0)
         axes.set(xlabel=str(points.columns[0]), ylabel=str(points.columns[1]))
         if ticks:
             axes.locator_params(nbins=4)
@@ -39,7 +51,9 @@ def sample_scatter(
     return figure
 
 
-def draw_samples(axes: Axes, points: pd.DataFrame, annotation: pd.Series | None) -> None:
+def draw_samples(
+    axes: Axes, points: pd.DataFrame, annotation: pd.Series | None, *, muted: bool = False
+) -> None:
     """Draw one panel of `sample_scatter` with its legend. A sample without a value is grey."""
     x, y = points.iloc[:, :2].to_numpy(dtype=float).T
     options = style.points(len(points))
@@ -55,7 +69,7 @@ def draw_samples(axes: Axes, points: pd.DataFrame, annotation: pd.Series | None)
         bar = axes.figure.colorbar(drawn, cax=axes.inset_axes((1.04, 0.35, 0.04, 0.6)))
         bar.ax.locator_params(nbins=4)
         return
-    palette = style.colours(annotation.dropna())
+    palette = (muted_colours if muted else style.colours)(annotation.dropna())
     inks = np.array([palette.get(value, style.LIGHT) for value in values])
     axes.scatter(x, y, c=inks, **options)
     present = set(values.dropna())
@@ -63,6 +77,11 @@ def draw_samples(axes: Axes, points: pd.DataFrame, annotation: pd.Series | None)
     if values.isna().any():
         shown["unknown"] = style.LIGHT
     axes.legend(handles=legend_keys(shown), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+
+
+def muted_colours(levels: Iterable[Any]) -> dict[Any, str]:
+    """Colour a variable that is drawn beside subtypes, from the other end of the palette."""
+    return dict(zip(style.natural_order(levels), cycle(MUTED), strict=False))
 
 
 #: Keeps a legend of dots compact.

@@ -13,7 +13,8 @@ from matplotlib.figure import Figure
 from omicsweave.numerics.design import is_numeric
 from omicsweave.numerics.scaling import zscore
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import LEGEND, legend_keys
+from omicsweave.report.figures.scatter import LEGEND, legend_keys, muted_colours
+from omicsweave.report.wording import cell
 
 #: Z-scores are cut off here, so that a few outliers do not wash out the rest.
 Z_LIMIT = 2.5
@@ -30,15 +31,15 @@ def _scale_inks(shares: np.ndarray, scale: str) -> np.ndarray:
     return np.where(np.isnan(shares)[..., None], MISSING, colormaps[scale](shares)[..., :3])
 
 
-def _mark_subtypes(axes: Axes, subtypes: pd.Series, ink: str = "white") -> None:
+def _mark_subtypes(axes: Axes, subtypes: pd.Series, *, counted: bool = True) -> None:
     """Name the subtypes above their columns, and draw the borders between them."""
     sizes = subtypes.value_counts(sort=False)
     ends = sizes.to_numpy().cumsum()
     across = axes.get_xaxis_transform()
-    axes.vlines(ends[:-1] - 0.5, 0, 1, transform=across, color=ink, linewidth=1.2)
+    axes.vlines(ends[:-1] - 0.5, 0, 1, transform=across, color="white", linewidth=1.2)
     for name, size, end in zip(sizes.index, sizes, ends, strict=True):
         if size >= 0.035 * len(subtypes):
-            words = f"{name} ({size:,})" if size >= 0.15 * len(subtypes) else str(name)
+            words = f"{name} ({size:,})" if counted and size >= 0.15 * len(subtypes) else str(name)
             axes.annotate(
                 words,
                 (end - size / 2 - 0.5, 1),
@@ -62,7 +63,7 @@ def stacked_heatmap(
     ``annotations`` cover the whole cohort, and each becomes a strip.
     """
     samples = subtypes.index
-    strips = [("subtype", _level_inks(subtypes, style.colours(subtypes)))]
+    strips = [(str(subtypes.name), _level_inks(subtypes, style.colours(subtypes)))]
     legends = {}
     for name, column in annotations.items():
         values = column.reindex(samples)
@@ -71,9 +72,9 @@ def stacked_heatmap(
             shares = ((values - low) / (high - low or 1)).to_numpy(dtype=float)
             strips.append((str(name), _scale_inks(shares, style.SEQUENTIAL)))
             ends = colormaps[style.SEQUENTIAL]([0.0, 1.0])
-            legends[name] = {f"{low:.3g}": ends[0], f"{high:.3g}": ends[1]}
+            legends[name] = {cell(low): ends[0], cell(high): ends[1]}
         else:
-            palette, present = style.colours(column.dropna()), set(values)
+            palette, present = muted_colours(column.dropna()), set(values)
             strips.append((str(name), _level_inks(values, palette)))
             legends[name] = {level: ink for level, ink in palette.items() if level in present}
 
@@ -147,7 +148,7 @@ def similarity_matrix(similarity: pd.DataFrame, subtypes: pd.Series) -> Figure:
     axes = figure.add_axes((0.02, 0.02, 0.77, 0.87))
     inks = _level_inks(subtypes_shown, style.colours(subtypes))
     strip.imshow(inks[None], aspect="auto", interpolation="none")
-    _mark_subtypes(strip, subtypes_shown)
+    _mark_subtypes(strip, subtypes_shown, counted=len(matrix) == len(subtypes))
     strip.set_axis_off()
     image = axes.imshow(matrix, "Blues", aspect="auto", interpolation="none", vmin=0, vmax=top)
     axes.set_axis_off()

@@ -3,15 +3,20 @@
 import numpy as np
 import pandas as pd
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from omicsweave.report import style
 from omicsweave.report.figures.scatter import LEGEND, legend_keys
+from omicsweave.report.wording import cell
 
 #: The later colours of the palette, so that no block looks like a subtype.
 BLOCK_INKS = style.PALETTE[8:]
-OTHER_SUPPORT = {"several": ("several blocks", "#6B7078"), "none": ("no single block", style.LIGHT)}
+OTHER_SUPPORT = {
+    "several": ("several blocks", style.GREY),
+    "none": ("no single block", style.LIGHT),
+}
 
 
 def patient_network(
@@ -28,11 +33,14 @@ def patient_network(
     figure = Figure(figsize=(6.8, 4.8))
     axes = figure.add_axes((0.0, 0.0, 0.76, 1.0))
     ends = [nodes.loc[edges[end], ["x", "y"]].to_numpy() for end in ("source", "target")]
-    inks = [kinds[support][1] for support in edges["support"]]
-    width = 0.9 if len(edges) < 400 else 0.6
-    axes.add_collection(LineCollection(list(np.stack(ends, 1)), colors=inks, lw=width, alpha=0.7))
+    # Long edges cross the whole picture, so they are fainter.
+    lengths = np.linalg.norm(ends[0] - ends[1], axis=1)
+    opacity = np.clip(0.9 * np.quantile(lengths, 0.4) / np.maximum(lengths, 1e-12), 0.15, 0.9)
+    inks = to_rgba_array([kinds[support][1] for support in edges["support"]], opacity)
+    width = 1.1 if len(edges) < 600 else 0.7
+    axes.add_collection(LineCollection(list(np.stack(ends, 1)), colors=inks, linewidths=width))
 
-    largest = float(np.clip(9000 / len(nodes), 30, 130))
+    largest = float(np.clip(13_000 / len(nodes), 55, 150))
     low, high = nodes["size"].min(), nodes["size"].max()
     shares = (nodes["size"] - low) / (high - low) if high > low else nodes["size"] * 0 + 0.5
     areas = largest * (0.15 + 0.85 * shares.fillna(0.0))
@@ -56,7 +64,7 @@ def patient_network(
         if support in present
     ]
     dots = [
-        Line2D([], [], marker="o", ls="", color=style.GREY, ms=area**0.5, label=f"{value:.3g}")
+        Line2D([], [], marker="o", ls="", color=style.GREY, ms=area**0.5, label=cell(value))
         for value, area in (((low, 0.15 * largest), (high, largest)) if high > low else ())
     ]
     groups = (

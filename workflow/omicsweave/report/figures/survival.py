@@ -33,7 +33,9 @@ def survival_curves(
         2, size=(6.5, 3.5 + table_height), height_ratios=(2.6, table_height)
     )
     end = float(curves["time"].max()) or 1.0
-    ticks = [tick for tick in MaxNLocator(6).tick_values(0, end) if 0 <= tick <= end]
+    ticks = [
+        tick for tick in MaxNLocator(7, steps=[1, 2, 5, 10]).tick_values(0, end) if 0 <= tick <= end
+    ]
     for row, (group, ink) in enumerate(groups.items()):
         curve = curves[curves["group"] == group]
         _draw_curve(axes, curve, ink, band=len(groups) <= MAX_BANDS)

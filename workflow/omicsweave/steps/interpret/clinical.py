@@ -14,42 +14,40 @@ FIGURE_VARIABLES = 25
 
 
 def add_associations(
-    job: Job,
-    section: Section,
-    scores: pd.DataFrame,
-    *,
-    noun: str = "score",
-    figure: bool = True,
-    survival: bool = True,
+    job: Job, section: Section, scores: pd.DataFrame, *, noun: str = "score", figure: bool = True
 ) -> pd.DataFrame:
     """Add the table of `clinical_associations` and its heatmap, and return the table.
 
     ``scores`` is samples x numeric or categorical columns. What it means is the caller's to say.
-    Switch ``survival`` off if the scores were fitted to it, or if it is tested elsewhere.
     """
-    table = clinical_associations(scores, job.cohort, survival=survival, seed=job.seed)
-    if table.empty:
-        section.text(f"There is no annotation, batch or survival to test each {noun} against.")
-        return table
-    if figure:
+    table = clinical_associations(scores, job.cohort, seed=job.seed)
+    if figure and len(table):
         _add_heatmap(section, table, scores.columns, noun)
+    show_associations(section, table, noun)
+    return table
+
+
+def show_associations(section: Section, table: pd.DataFrame, noun: str) -> None:
+    """Add a table of `clinical_associations`, strongest evidence first."""
+    if table.empty:
+        section.text(f"There is no annotation or batch to test each {noun} against.")
+        return
     section.table(
         "associations",
         table,
         f"Each {noun} against the sample sheet",
-        "Strength runs from 0 (unrelated) to 1: a rank correlation, a correlation ratio, Cramér's "
-        "V or, for survival, Somers' D. Effect is the signed correlation, or the hazard ratio per "
-        "standard deviation. 'has BLOCK' is whether a patient has that assay. Each patient counts "
-        "once, and q-values are over the whole table.",
+        "Strength runs from 0 (unrelated) to 1: a rank correlation, a correlation ratio, "
+        "Cramér's V or, for survival, Somers' D. Effect is the signed correlation, or the hazard "
+        "ratio per standard deviation. 'has BLOCK' is whether a patient has that assay. Each "
+        "patient counts once, and q-values are over the whole table.",
         shown=table.sort_values(["p_value", "strength"], ascending=[True, False]),
     )
     add_methods(
         section,
         "Associations with clinical and technical variables were tested on one sample per patient "
-        "(Spearman, Kruskal-Wallis, chi-square or Cox likelihood-ratio tests, by type of variable), "
-        "with Benjamini-Hochberg correction.",
+        "(Spearman, Kruskal-Wallis or chi-square tests by type of variable, and Cox models for "
+        "survival), with Benjamini-Hochberg correction.",
     )
-    return table
 
 
 def _add_heatmap(section: Section, table: pd.DataFrame, scores: pd.Index, noun: str) -> None:

@@ -15,7 +15,6 @@ from omicsweave.interpret.enrichment import (
 )
 from omicsweave.interpret.enrichment_ranks import by_gene, gsea, rank_test
 from omicsweave.io.gene_sets import GeneSets, load_gene_sets
-from omicsweave.report import style
 from omicsweave.report.figures.enrichment import enrichment_dots
 from omicsweave.report.section import Section
 from omicsweave.report.wording import count, p_text, series
@@ -234,7 +233,7 @@ def _show(
     if reading and len(best):
         section.figure(
             name,
-            enrichment_dots(best, colours=colours or style.colours(table["list"])),
+            enrichment_dots(best, colours=colours),
             f"Gene sets enriched in {subject}",
             f"The best sets with q < {fdr:g}, leaving out those that repeat the genes of a better "
             f"one. A longer line is stronger evidence. {reading}",

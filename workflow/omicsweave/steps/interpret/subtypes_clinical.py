@@ -10,7 +10,7 @@ from omicsweave.report import style
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
 from omicsweave.report.wording import count, p_text, series
-from omicsweave.steps.interpret.clinical import add_associations
+from omicsweave.steps.interpret.clinical import show_associations
 from omicsweave.steps.interpret.subtypes_run import SIGNIFICANT, SubtypeRun
 from omicsweave.steps.interpret.survival import add_group_survival
 
@@ -61,9 +61,10 @@ def add_label(run: SubtypeRun, section: Section) -> None:
     if scores["ari"] >= PARTIAL_MATCH:
         verdict = "closely match" if scores["ari"] >= CLOSE_MATCH else "partly match"
     section.finding(
-        f"The {run.noun}s {verdict} {label.name}: adjusted Rand index {scores['ari']:.2f}, accuracy "
-        f"{scores['accuracy']:.2f} (the largest class holds {scores['largest_class']:.2f}) and mean "
-        f"F1 {scores['mean_f1']:.2f}, on {count(int(scores['n']), 'sample')}.",
+        f"The {run.noun}s {verdict} {label.name}: adjusted Rand index {scores['ari']:z.2f}, "
+        f"accuracy {scores['accuracy']:.2f} (the largest class holds "
+        f"{scores['largest_class']:.2f}) and mean F1 {scores['mean_f1']:.2f}, on "
+        f"{count(int(scores['n']), 'sample')}.",
         "headline",
     )
     section.write("label_agreement", pd.DataFrame([scores]))
@@ -92,28 +93,27 @@ def add_label(run: SubtypeRun, section: Section) -> None:
 
 def add_clinical(run: SubtypeRun, section: Section) -> None:
     """Test the subtypes against every annotation, and say so if they are technical."""
-    if run.variables.empty:
+    table = run.associations
+    if table.empty:
         return
     section.heading("Clinical and technical variables")
-    table = add_associations(
-        run.job, section, run.labels.to_frame(), noun=run.noun, figure=False, survival=False
-    )
+    show_associations(section, table, run.noun)
     technical = table[table["role"].isin(TECHNICAL)]
     # The few technical variables are a family of their own: a long sheet must not hide a batch.
     suspects = technical[technical["p_value"] * len(technical) < SIGNIFICANT]
-    alarms = [_add_technical(run, section, row) for _, row in suspects.iterrows()]
-    if len(technical) and not any(alarms):
-        section.finding(
-            f"The {run.noun}s do not follow {series(map(_words, technical['variable']))}."
-        )
+    for _, test in suspects.iterrows():
+        _add_technical(run, section, test)
+    if len(technical) and suspects.empty:
+        tested = series(map(_words, technical["variable"]))
+        section.finding(f"The {run.noun}s follow no technical variable (tested: {tested}).")
     clinical = table[table["role"] == "annotation"]
     found = clinical[clinical["q_value"] < SIGNIFICANT].sort_values("strength", ascending=False)
     if len(found):
-        named = (f"{r.variable} ({p_text(r.q_value, 'q')})" for r in found.itertuples())
-        section.finding(f"The {run.noun}s differ in {series(named, limit=5)}.")
+        named = (f"'{r.variable}' ({p_text(r.q_value, 'q')})" for r in found.itertuples())
+        section.finding(f"The {run.noun}s are associated with {series(named, limit=5)}.")
     elif len(clinical):
-        tested = count(len(clinical), "clinical variable")
-        section.finding(f"The {run.noun}s differ in none of the {tested} tested.")
+        tested = series(clinical["variable"])
+        section.finding(f"The {run.noun}s go with no other annotation (tested: {tested}).")
     order = table.sort_values("p_value", kind="stable")["variable"]
     profile = group_profile(run.labels, run.variables[order])
     section.table(
@@ -129,8 +129,8 @@ def _words(variable: str) -> str:
     return f"having {variable[4:]}" if variable.startswith("has ") else variable
 
 
-def _add_technical(run: SubtypeRun, section: Section, test: pd.Series) -> bool:
-    """Warn that subtypes follow a batch or an assay, if they do so enough to matter."""
+def _add_technical(run: SubtypeRun, section: Section, test: pd.Series) -> None:
+    """Warn that subtypes follow a batch or an assay, as gravely as the overlap deserves."""
     name, variable = test["variable"], run.variables[test["variable"]]
     evidence = f"strength {test['strength']:.2f}, {p_text(test['p_value'])}"
     remedy = (
@@ -164,4 +164,3 @@ def _add_technical(run: SubtypeRun, section: Section, test: pd.Series) -> bool:
         )
     else:
         section.finding(f"The {run.noun}s are weakly associated with {_words(name)} ({evidence}).")
-    return True

@@ -96,8 +96,8 @@ def add_heatmap(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMa
         stacked_heatmap(run.labels, panels, run.shown_annotations),
         f"The {run.noun}s in each block",
         f"Columns are samples, from the surest to the least sure within each {run.noun}. Rows are "
-        "its strongest markers: red is high, blue low, black present and grey not measured. Markers "
-        "are picked to differ, so this describes the groups and is no evidence that they exist.",
+        "its strongest markers: red is high, blue low, black present and grey not measured. "
+        "Markers are picked to differ, so this describes the groups but does not prove them real.",
         source.rename_axis("sample"),
     )
 
@@ -179,7 +179,9 @@ def _marker_sentence(run: SubtypeRun, table: pd.DataFrame) -> str:
 def _add_marker_sets(
     run: SubtypeRun, section: Section, name: str, block: BlockMarkers, *, figure: bool
 ) -> None:
-    groups = block.top.groupby(["group", "direction"], sort=False)["feature"]
+    # Of two groups, what is down in one is up in the other.
+    top = block.top if len(block.counts) > 2 else block.top[block.top["direction"] == "up"]
+    groups = top.groupby(["group", "direction"], sort=False)["feature"]
     lists = {f"{group} {direction}": features for (group, direction), features in groups}
     add_overrepresentation(
         run.job,
@@ -190,7 +192,7 @@ def _add_marker_sets(
         name=f"enrichment_{name}",
         figure=figure,
         subject=f"the {name} markers",
-        colours={key: run.colours[key.split()[0]] for key in lists},
+        colours=run.colours,
     )
 
 

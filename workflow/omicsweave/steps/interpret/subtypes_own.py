@@ -125,7 +125,7 @@ def _members(run: SubtypeRun, section: Section, table: pd.DataFrame) -> None:
     members = run.partitions("members", "member")
     members = members.apply(lambda clusters: renamed_after(run.labels, clusters))
     names = {
-        name: f"{name} (ARI {adjusted_rand(run.labels, clusters):.2f})"
+        name: f"{name} (ARI {adjusted_rand(run.labels, clusters):z.2f})"
         for name, clusters in members.items()
     }
     section.figure(

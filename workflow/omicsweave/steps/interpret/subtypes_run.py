@@ -6,7 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from omicsweave.errors import suggest, warn
-from omicsweave.interpret.clinical import associate, cohort_variables
+from omicsweave.interpret.clinical import clinical_associations, cohort_variables
 from omicsweave.report import style
 from omicsweave.steps.job import Job
 
@@ -32,7 +32,8 @@ class SubtypeRun:
     @property
     def labels(self) -> pd.Series:
         """Each sample's subtype, in the order of `clusters`."""
-        return self.clusters["cluster"].rename(self.noun)
+        taken = self.noun in self.job.cohort.samples
+        return self.clusters["cluster"].rename(f"{self.noun} found" if taken else self.noun)
 
     @property
     def noun(self) -> str:
@@ -48,6 +49,12 @@ class SubtypeRun:
     def variables(self) -> pd.DataFrame:
         """The cohort's annotations, batches and assay availability."""
         return cohort_variables(self.job.cohort)[0]
+
+    @cached_property
+    def associations(self) -> pd.DataFrame:
+        """The test of the subtypes against each of `variables`."""
+        scores, job = self.labels.to_frame(), self.job
+        return clinical_associations(scores, job.cohort, survival=False, seed=job.seed)
 
     @property
     def label(self) -> pd.Series | None:
@@ -67,7 +74,7 @@ class SubtypeRun:
         names = [] if self.label is None else [cohort.label]
         if wanted:
             return known[list(dict.fromkeys(n for n in [*names, *wanted] if n in known))]
-        tests = associate(self.labels.to_frame(), self.variables, cohort.design["patient"])
+        tests = self.associations
         leading = tests[tests["q_value"] < SIGNIFICANT].sort_values("strength", ascending=False)
         return known[list(dict.fromkeys([*names, *leading["variable"]]))[:SHOWN_ANNOTATIONS]]
 

@@ -38,7 +38,7 @@ def add_verdict(run: SubtypeRun, section: Section) -> None:
     if "stable" not in summary:
         sentence = (
             f"{run.job.name} divides {tumours} into {count(len(sizes), 'subtype')} ({listed}; "
-            f"{how}). It would divide noise too: subtype_consensus tests whether subtypes exist."
+            f"{how}). It returns clusters even where there are none; subtype_consensus tests that."
         )
     elif summary["stable"]:
         sentence = (
@@ -55,9 +55,7 @@ def add_verdict(run: SubtypeRun, section: Section) -> None:
         )
     section.finding(sentence, "headline")
     if doubtful := int((run.clusters["confidence"] < DOUBTFUL).sum()):
-        section.finding(
-            f"{doubtful:,} of {tumours} were assigned with a confidence below {DOUBTFUL:g}."
-        )
+        section.finding(f"Confidence is below {DOUBTFUL:g} for {doubtful:,} of {tumours}.")
     section.fact("subtypes", {"k": len(sizes), "stable": summary.get("stable")})
     truth = run.job.truth("subtypes")
     if truth is not None and truth["subtype"].nunique() > 1:
@@ -87,7 +85,7 @@ def add_embedding(run: SubtypeRun, section: Section) -> None:
     annotations = pd.concat([run.labels, run.shown_annotations], axis=1)
     section.figure(
         "embedding",
-        sample_scatter(points, annotations, ticks=False),
+        sample_scatter(points, annotations, ticks=False, contrast=True),
         f"The samples in two dimensions ({method})",
         "From the leading components of each block, without knowing the subtypes. Neighbours are "
         "alike, but the sizes of groups and the gaps between them mean nothing, and noise can form "
@@ -150,7 +148,8 @@ def add_evidence(run: SubtypeRun, section: Section) -> None:
 def _add_network(run: SubtypeRun, section: Section, samples: pd.Index) -> None:
     edges = run.job.table("edges")
     links = np.zeros((len(samples), len(samples)))
-    links[samples.get_indexer(edges["source"]), samples.get_indexer(edges["target"])] = 1.0
+    ends = samples.get_indexer(edges["source"]), samples.get_indexer(edges["target"])
+    links[ends] = edges["weight"] + 1e-3
     nodes = pd.DataFrame(graph_layout(links + links.T, seed=run.job.seed), samples, ["x", "y"])
     sizes = _node_sizes(run)
     nodes = nodes.assign(cluster=run.labels, size=sizes)
@@ -159,7 +158,7 @@ def _add_network(run: SubtypeRun, section: Section, samples: pd.Index) -> None:
         patient_network(nodes, edges, run.colours, str(sizes.name)),
         "The patient network",
         "Each sample is joined to its five most similar ones. An edge has the colour of the one "
-        "block in which the two are close neighbours, or is dark grey if they are in several. "
+        "block in which the two are close neighbours, or is grey if they are in several. "
         f"Larger nodes have a higher {sizes.name}; hollow ones have none.",
         nodes,
     )
@@ -194,7 +193,7 @@ def add_blocks(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMar
             table.loc[name, ["label_ari_alone", "label_ari_joint"]] = own["ari"], joint["ari"]
         section.finding(_integration_sentence(table, str(label.name)))
     if run.job.leading:
-        names = {name: f"{name} alone (ARI {ari:.2f})" for name, ari in table["ari"].items()}
+        names = {name: f"{name} alone (ARI {ari:z.2f})" for name, ari in table["ari"].items()}
         section.figure(
             "block_clusters",
             partition_strips(run.labels, alone.rename(columns=names)),
@@ -208,16 +207,18 @@ def add_blocks(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMar
         table,
         f"Each block against the {run.noun}s",
         f"NMI and ARI compare the block's own clusters with the {run.noun}s: 1 is identical, 0 "
-        f"unrelated. Variance explained is the {run.noun}s' mean share of a feature's variance. With "
-        "a label, label_ari scores the block alone and the joint result on the same samples.",
+        f"unrelated. Variance explained is the {run.noun}s' mean share of a feature's variance. "
+        "With a label, label_ari scores the block alone and the joint result on the same samples.",
     )
 
 
 def _block_sentence(ari: pd.Series, noun: str) -> str:
     best = f"{ari.index[0]} (adjusted Rand index {ari.iloc[0]:.2f})"
     if len(enough := ari[ari >= REPRODUCES]):
-        sentence = f"Clustering {series(enough.index)} alone gives nearly the same {noun}s"
-        sentence += f" (adjusted Rand index {enough.min():.2f}{' or more' * (len(enough) > 1)})."
+        blocks = series(f"{name} ({value:.2f})" for name, value in enough.items())
+        sentence = (
+            f"One block alone gives nearly the same {noun}s, by adjusted Rand index: {blocks}."
+        )
     else:
         sentence = f"No block alone gives these {noun}s; the closest is {best}."
     if len(idle := ari.index[ari < UNRELATED]):

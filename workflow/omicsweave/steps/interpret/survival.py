@@ -54,7 +54,7 @@ def add_group_survival(
     _add_curves(section, result, noun, colours, cohort.notes.get("time_column") or "Time")
 
     covariates = cohort.samples[list(cohort.covariates)]
-    term = noun if noun not in covariates else f"{noun} (found)"
+    term = noun if noun not in covariates else f"{noun} found"
     facts: dict[str, Any] = {
         "patients": int(result.groups["patients"].sum()),
         "events": int(result.groups["events"].sum()),
@@ -112,7 +112,7 @@ def _worst(result: GroupSurvival, facts: Mapping[str, Any]) -> str:
     if not facts["log_rank_p"] < SIGNIFICANT:
         return ""
     excess = (result.groups["events"] / result.groups["expected"]).dropna()
-    return f" {excess.idxmax()} does worst and {excess.idxmin()} best."
+    return f" Unadjusted, {excess.idxmax()} does worst and {excess.idxmin()} best."
 
 
 def _add_cautions(section: Section, facts: Mapping[str, Any], noun: str, n_groups: int) -> None:
