@@ -1,10 +1,12 @@
 """Declarations of the subtypes methods."""
 
+from omicsweave.catalog.kinds import DISCRETE, MOLECULAR
 from omicsweave.catalog.method import Method, Recipe
-from omicsweave.catalog.setting import Setting, choice, flag, integer, number
+from omicsweave.catalog.setting import Setting, choice, flag, integer, listing, number
 
 #: The 2020 comparison used every feature it was given, and methylation as betas.
 AS_GIVEN = {"max_features": None, "m_values": False}
+MEMBERS = ("snf", "snf_components", "nemo", "concatenation", "denoised")
 
 
 def _cluster_counts(max_k: int) -> tuple[Setting, Setting]:
@@ -13,6 +15,38 @@ def _cluster_counts(max_k: int) -> tuple[Setting, Setting]:
         integer("max_k", max_k, "Largest number of clusters tried.", minimum=2, maximum=30),
     )
 
+
+def _resampling(resamples: int, share: float) -> tuple[Setting, Setting]:
+    return (
+        integer("resamples", resamples, "Subsamples that are clustered.", minimum=5),
+        number("share", share, "Share of the patients in a subsample.", minimum=0.3, maximum=0.95),
+    )
+
+
+CONSENSUS = Method(
+    name="subtype_consensus",
+    family="subtypes",
+    title="Subtype consensus",
+    description=(
+        "Network-based and centroid-based clusterings of {resamples} subsamples of the patients "
+        "were combined into {k} consensus clusters. Their separation was tested against "
+        "{null_draws} data sets with the same covariance and no clusters, allowing for any choice "
+        "of the number of clusters."
+    ),
+    citation=(
+        "Strehl A, Ghosh J. Cluster ensembles: a knowledge reuse framework for combining multiple "
+        "partitions. Journal of Machine Learning Research 3, 583-617 (2002)."
+    ),
+    parameters=(
+        *_cluster_counts(8),
+        listing("members", None, "Clusterings to combine; by default all.", enum=list(MEMBERS)),
+        *_resampling(30, 0.85),
+        integer("null_draws", 299, "Data sets without clusters to test against.", minimum=199),
+    ),
+    recommended=True,
+    missing_assays=True,
+    recipe=Recipe(),
+)
 
 SNF = Method(
     name="snf",
@@ -55,7 +89,14 @@ SNF = Method(
         flag("sensitivity", True, "Check how the clusters change with each parameter."),
         flag("affinities", False, "Also write each block's full affinity matrix."),
     ),
-    presets={"published": {"neighbours": 20, "distance": "paper", "recipe": AS_GIVEN}},
+    presets={
+        "published": {
+            "neighbours": 20,
+            "distance": "paper",
+            "start": "original",
+            "recipe": AS_GIVEN,
+        }
+    },
     missing_assays=True,
     recipe=Recipe(),
 )
@@ -85,4 +126,139 @@ NEMO = Method(
     recipe=Recipe(),
 )
 
-METHODS: tuple[Method, ...] = (SNF, NEMO)
+BCC = Method(
+    name="bcc",
+    family="subtypes",
+    title="Bayesian consensus clustering",
+    description=(
+        "Block-specific and overall clusters (k = {k}) were estimated by Bayesian consensus "
+        "clustering, with {chains} Gibbs chains of {sweeps} sweeps, the first fifth discarded."
+    ),
+    citation=(
+        "Lock EF, Dunson DB. Bayesian consensus clustering. Bioinformatics 29, 2610-2616 (2013)."
+    ),
+    parameters=(
+        *_cluster_counts(5),
+        integer("sweeps", 1000, "Gibbs sweeps per chain.", minimum=20),
+        integer("chains", 4, "Chains, each from its own start.", minimum=1),
+        choice("adherence", "per_block", "An adherence per block, or one.", "per_block", "shared"),
+        flag("exact", False, "Draw every feature's parameters even in wide blocks; slower."),
+    ),
+    presets={"published": {"chains": 1, "adherence": "shared", "recipe": AS_GIVEN}},
+    accepts=tuple(kind for kind in MOLECULAR if kind not in DISCRETE),
+    min_blocks=2,
+    missing_assays=True,
+    recipe=Recipe(impute=False),
+)
+
+ICLUSTER = Method(
+    name="icluster",
+    family="subtypes",
+    title="iCluster",
+    description=(
+        "A joint model of {factors} latent factors with sparse loadings (iCluster, {variant} "
+        "variant) was fitted by expectation-maximisation, and the factors were cut into {k} "
+        "clusters by k-means."
+    ),
+    citation=(
+        "Mo Q, et al. Pattern discovery and cancer gene identification in integrated cancer "
+        "genomic data. PNAS 110, 4245-4250 (2013)."
+    ),
+    parameters=(
+        *_cluster_counts(5),
+        integer("factors", None, "Latent factors; left out, k - 1.", minimum=1, maximum=30),
+        choice("variant", "lasso", "Select by a penalty, or by spike and slab.", "lasso", "bayes"),
+        number(
+            "penalty",
+            None,
+            "Fraction of the penalty that removes every feature; left out, tuned by BIC.",
+            minimum=0,
+            exclusiveMaximum=1,
+        ),
+        number(
+            "mixing",
+            1.0,
+            "Lasso share of the penalty; the rest is ridge.",
+            exclusiveMinimum=0,
+            maximum=1,
+        ),
+        number(
+            "prior_inclusion",
+            0.1,
+            "Prior probability that a feature is related to the factors.",
+            exclusiveMinimum=0,
+            exclusiveMaximum=1,
+        ),
+        choice(
+            "counts",
+            "gaussian",
+            "Model read counts as log-CPM, or as counts.",
+            "gaussian",
+            "poisson",
+        ),
+        integer("iterations", 300, "Most EM iterations.", minimum=2),
+        number("tolerance", 1e-3, "Change in the factors at which EM stops.", exclusiveMinimum=0),
+    ),
+    presets={"published": {"recipe": AS_GIVEN}},
+    missing_assays=True,
+    recipe=Recipe(impute=False, indicators=False),
+)
+
+CONCATENATION = Method(
+    name="concatenation",
+    family="subtypes",
+    title="Consensus clustering of the joined blocks",
+    description=(
+        "Standardised blocks were given equal total variance and joined. The leading principal "
+        "components of {resamples} subsamples were clustered by k-means, and combined into {k} "
+        "consensus clusters."
+    ),
+    citation=(
+        "Monti S, et al. Consensus clustering: a resampling-based method for class discovery and "
+        "visualization of gene expression microarray data. Machine Learning 52, 91-118 (2003)."
+    ),
+    parameters=(
+        *_cluster_counts(8),
+        *_resampling(100, 0.8),
+        integer("components", None, "Principal components clustered; left out, k - 1.", minimum=1),
+    ),
+    missing_assays=True,
+    recipe=Recipe(),
+)
+
+AUTOENCODER = Method(
+    name="autoencoder",
+    family="subtypes",
+    title="Autoencoder",
+    description=(
+        "An autoencoder with tanh layers of {hidden}, {bottleneck} and {hidden} nodes was trained "
+        "on the joined blocks for {epochs} epochs, and its bottleneck was cut into {k} clusters "
+        "by k-means."
+    ),
+    citation=(
+        "Chaudhary K, et al. Deep learning-based multi-omics integration robustly predicts "
+        "survival in liver cancer. Clinical Cancer Research 24, 1248-1259 (2018)."
+    ),
+    parameters=(
+        *_cluster_counts(6),
+        integer("hidden", 500, "Nodes on each side of the bottleneck.", minimum=2),
+        integer("bottleneck", 100, "Nodes in the bottleneck.", minimum=1),
+        integer("epochs", 20, "Passes over the samples.", minimum=1),
+        integer(
+            "components",
+            20,
+            "Denoised components per block; null keeps the whole block.",
+            minimum=1,
+        ).nullable(),
+        flag(
+            "use_survival",
+            False,
+            "Cluster only nodes related to survival, which makes a survival test circular.",
+        ),
+    ),
+    presets={"published": {"epochs": 10, "components": None, "recipe": AS_GIVEN}},
+    missing_assays=True,
+    recipe=Recipe(),
+)
+
+METHODS: tuple[Method, ...] = (CONSENSUS, SNF, BCC, ICLUSTER, NEMO, CONCATENATION, AUTOENCODER)

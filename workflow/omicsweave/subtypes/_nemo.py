@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from omicsweave.blocks import Blocks
 from omicsweave.errors import warn
 from omicsweave.subtypes.affinity import (
-    affinity,
     average_over_blocks,
-    neighbour_graph,
     neighbour_vote,
+    nemo_graph,
+    nemo_neighbours,
     precision,
     squared_distances,
 )
@@ -52,9 +52,9 @@ def nemo(
         warn(f"`neighbours` is {neighbours}, but there are {views.n} samples; all were used.")
     graphs, counts = [], []
     for view in views.blocks:
-        counts.append(neighbours or max(3, round(len(view.rows) / (k or ASSUMED_CLUSTERS))))
+        counts.append(neighbours or nemo_neighbours(len(view.rows), k or ASSUMED_CLUSTERS))
         distances = squared_distances(view.centred()).astype(precision(views.n), copy=False)
-        graphs.append(neighbour_graph(affinity(distances, counts[-1]), counts[-1]))
+        graphs.append(nemo_graph(distances, counts[-1]))
     network = average_over_blocks(graphs, [view.rows for view in views.blocks], views.n)
 
     cuts = cut_network(network, ks)

@@ -56,7 +56,8 @@ def snf(
         The paper's K, kernel width and T. By default K is 20, or n / k in a small cohort.
     distance
         ``zscore_squared`` and ``zscore`` standardise features; ``paper`` takes them as given.
-        0/1 and categorical blocks are compared by their number of mismatches.
+        For 0/1 and categorical blocks that means counting mismatches, which the first two weight
+        by how rare a level is, like a chi-squared distance.
     start
         ``best`` tries many starts for the spectral rotation. ``original`` takes SNFtool's, the
         middle row of the input, so its clusters can depend on sample order.

@@ -68,14 +68,18 @@ def affinity(distances: np.ndarray, neighbours: int, mu: float = 0.5) -> np.ndar
     return kernel
 
 
-def neighbour_graph(kernel: np.ndarray, neighbours: int) -> np.ndarray:
-    """Return NEMO's relative similarity: each row's largest entries as shares, plus the transpose."""
-    n = len(kernel)
-    rank = n - min(neighbours, n)
-    graph = np.empty_like(kernel)
-    for rows in row_chunks(n):
-        threshold = np.partition(kernel[rows], rank, axis=1)[:, rank, None]
-        kept = kernel[rows] * (kernel[rows] >= threshold)
+def nemo_neighbours(n: int, k: int) -> int:
+    """Return NEMO's neighbourhood size: the mean size of a cluster."""
+    return max(3, round(n / k))
+
+
+def nemo_graph(squared: np.ndarray, neighbours: int) -> np.ndarray:
+    """Return NEMO's similarity: each row's largest affinities as shares, plus the transpose."""
+    graph = affinity(squared, neighbours)
+    rank = len(graph) - min(neighbours, len(graph))
+    for rows in row_chunks(len(graph)):
+        threshold = np.partition(graph[rows], rank, axis=1)[:, rank, None]
+        kept = graph[rows] * (graph[rows] >= threshold)
         graph[rows] = kept / kept.sum(axis=1, keepdims=True)
     return graph + graph.T
 
@@ -96,7 +100,7 @@ def average_over_blocks(
         if len(at) == n:
             total += matrix
         else:
-            # Among fewer samples each share is larger, which would favour pairs that have the block.
+            # Shares are larger among fewer samples, which would favour pairs with this block.
             total[np.ix_(at, at)] += matrix * (len(at) / n)
     if present.all():
         total /= len(rows)

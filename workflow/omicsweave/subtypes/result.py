@@ -39,7 +39,7 @@ class Subtypes:
 
 
 def by_size(labels: np.ndarray) -> np.ndarray:
-    """Renumber clusters from 0 by falling size; of equal ones, that with the earlier sample leads."""
+    """Renumber clusters from 0 by falling size, and equal ones by their first sample."""
     _, first, codes, sizes = np.unique(
         labels, return_index=True, return_inverse=True, return_counts=True
     )

@@ -12,6 +12,7 @@ from omicsweave.errors import DataError, examples, warn
 from omicsweave.numerics.scaling import column_moments
 
 MIN_SAMPLES = 4
+MAX_LEVELS = 6
 #: Below this many samples per cluster, clusters are little more than chance.
 FEW_PER_CLUSTER = 5
 
@@ -38,15 +39,20 @@ class View:
         """Whether its values are 0 or 1."""
         return self.family in ("binary", "categorical")
 
-    def centred(self, *, scale: bool = True) -> np.ndarray:
-        """Return centred values, with NaN kept.
+    @property
+    def coarse(self) -> bool:
+        """Whether it takes only a few values, as mutations and copy-number calls do."""
+        return self.discrete or len(np.unique(self.values[:, :50])) <= MAX_LEVELS
 
-        Numeric features are scaled to variance 1. 0/1 features share one scale: scaled one by
-        one, a mutation seen in two samples would outweigh a common one.
+    def centred(self, *, scale: bool = True) -> np.ndarray:
+        """Return centred values, by default scaled to variance 1, with NaN kept.
+
+        A rare 0/1 feature is scaled as if 5% of the samples had it, or its few would be outliers.
         """
         x = self.values - self.means
         if scale:
-            x /= np.sqrt(np.mean(self.scales**2)) if self.discrete else self.scales
+            floor = min(np.sqrt(0.05 * 0.95), self.scales.max()) if self.discrete else 0.0
+            x /= np.maximum(self.scales, floor)
         return x
 
     def standardised(self) -> np.ndarray:

@@ -1,0 +1,102 @@
+"""Samples that would pass for a cluster without being one: replicates and outliers."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.errors import DataError, examples, warn
+from omicsweave.subtypes.views import Views
+
+#: Up to this many samples are taken for replicates, when they are this much nearer to each other
+#: than to any other, in squared distance.
+MAX_REPLICATES = 5
+REPLICATE_RATIO = 0.3
+#: With fewer features than this, unrelated samples can be that near by chance.
+REPLICATE_FEATURES = 20
+#: An outlier's neighbourhood is this many robust deviations, and this many times, too wide.
+OUTLIER_DEVIATIONS = 4.0
+OUTLIER_RATIO = 1.25
+#: A few rare mutations more or less make no outlier.
+COARSE_RATIO = 5.0
+
+
+def patient_codes(views: Views, patients: pd.Series | None) -> np.ndarray:
+    """Number the patients; a sample without one is its own."""
+    if patients is None:
+        return np.arange(views.n)
+    codes = pd.factorize(patients.reindex(views.samples))[0]
+    return pd.factorize(np.where(codes < 0, -1 - np.arange(views.n), codes))[0]
+
+
+def require_patients(codes: np.ndarray, k: int | None) -> int:
+    """Return the number of patients, which must exceed the number of clusters."""
+    count = len(np.unique(codes[codes >= 0]))
+    if count <= max(k or 0, 3):
+        raise DataError(
+            f"The {len(codes)} samples come from {count} distinct patients, too few for "
+            f"{k or 2} clusters."
+        )
+    return count
+
+
+def merge_replicates(
+    views: Views, distances: Sequence[np.ndarray], codes: np.ndarray
+) -> np.ndarray:
+    """Give near-identical samples one patient code, whatever the sample sheet says."""
+    total, features = np.zeros((2, views.n, views.n), np.float32)
+    for view, squared in zip(views.blocks, distances, strict=True):
+        if not view.discrete:
+            total[np.ix_(view.rows, view.rows)] += squared
+            features[np.ix_(view.rows, view.rows)] += len(view.features)
+    apart = np.divide(
+        total, features, out=np.full_like(total, np.inf), where=features >= REPLICATE_FEATURES
+    )
+    np.fill_diagonal(apart, np.inf)
+    # In a small cohort, a tight group of several samples may be all there is of a subtype.
+    most = min(MAX_REPLICATES, max(2, views.n // 6))
+    nearest = np.sort(np.partition(apart, most - 1, axis=1)[:, :most], axis=1)
+    gap = (nearest[:, :-1] < REPLICATE_RATIO * nearest[:, 1:]) & np.isfinite(nearest[:, 1:])
+    reach = np.where(gap, nearest[:, :-1], -1).max(axis=1, keepdims=True)
+    near = apart <= reach
+
+    merged, unexpected = codes.copy(), set()
+    for first, second in np.argwhere(np.triu(near & near.T)):
+        if codes[first] != codes[second]:
+            unexpected |= {first, second}
+        merged[merged == merged[second]] = merged[first]
+    if unexpected:
+        warn(
+            f"Samples {examples(views.samples[sorted(unexpected)])} are each nearly identical to "
+            "another, and were treated as replicates. Name a `patient` column, or `exclude` them."
+        )
+    return merged
+
+
+def find_outliers(views: Views, distances: Sequence[np.ndarray], codes: np.ndarray) -> np.ndarray:
+    """Return the share of its blocks in which a sample, or a handful, lies far from all others.
+
+    A handful is 5% of the patients, from 2 to 9. Only the worst 10% of the samples are marked:
+    more than that is a diffuse subtype.
+    """
+    handful = int(np.clip(round(0.05 * len(np.unique(codes))), 2, 9))
+    remoteness = np.full((len(views.blocks), views.n), np.nan)
+    for view, squared, remote in zip(views.blocks, distances, remoteness, strict=True):
+        remote[view.rows] = 0
+        patients = codes[view.rows]
+        others = np.unique(patients, return_index=True)[1]
+        if len(others) < 4 * handful:
+            continue
+        to_others = np.where(patients[:, None] == patients[others], np.inf, squared[:, others])
+        reach = np.partition(to_others, handful - 1, axis=1)[:, handful - 1]
+        # Sparse 0/1 blocks have many samples at no distance at all.
+        width = np.log(reach + 0.1 * squared.mean() + 1e-12)
+        width -= np.median(width)
+        limit = max(
+            OUTLIER_DEVIATIONS * 1.4826 * np.median(np.abs(width)),
+            np.log(COARSE_RATIO if view.coarse else OUTLIER_RATIO),
+        )
+        remote[view.rows] = width / limit
+    most = max(handful, views.n // 10)
+    limit = max(1.0, np.sort(np.nanmax(remoteness, axis=0))[-most - 1])
+    return np.sum(remoteness > limit, axis=0) / np.isfinite(remoteness).sum(axis=0)
