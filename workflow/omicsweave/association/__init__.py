@@ -2,4 +2,4 @@
 
 from omicsweave.lazy import family_exports
 
-__all__, __getattr__ = family_exports(__name__)
+__all__, __getattr__ = family_exports(__name__, Associations="result")

@@ -104,6 +104,17 @@ def lay_out(
     return layout
 
 
+def lay_out_if_possible(
+    phenotype: pd.Series, covariates: pd.DataFrame | None, purpose: str
+) -> Layout | None:
+    """Lay out the phenotype of independent samples, for a test that the method can do without."""
+    try:
+        return lay_out(phenotype.index, code_outcome(phenotype), covariates, None)
+    except DataError as error:
+        warn(f"{purpose} was left out. {error}")
+        return None
+
+
 def free_terms(terms: np.ndarray, covariates: np.ndarray, groups: np.ndarray) -> int:
     """Count the outcome's columns that the covariates and groups leave to be tested."""
     return orthonormal_basis(residualise(terms, covariates, groups=groups)).shape[1]

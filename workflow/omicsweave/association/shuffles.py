@@ -19,7 +19,7 @@ MANY_ARRANGEMENTS = 1e8
 
 @dataclass(frozen=True)
 class Shuffles:
-    """Row b of ``orders`` gives unit i the outcome of unit ``orders[b, i]``; row 0 is as observed."""
+    """Row b of ``orders`` gives unit i the outcome of unit ``orders[b, i]``. Row 0 is real."""
 
     layout: Layout
     orders: np.ndarray

@@ -8,6 +8,7 @@ import pandas as pd
 
 from omicsweave.errors import InputError, examples
 from omicsweave.io.genes import plain_chromosomes
+from omicsweave.io.tables import read_frame
 from omicsweave.io.vcf import variant_ids
 
 #: ASEReadCounter's columns, and our names for them.
@@ -60,7 +61,7 @@ def read_allele_counts(path: Path | str) -> tuple[pd.DataFrame, pd.DataFrame, pd
 
 
 def _read(file: Path) -> pd.DataFrame:
-    table = pd.read_csv(file, sep="\t", dtype=str)
+    table = read_frame({"path": str(file)})
     if absent := [name for name in COLUMNS if name not in table]:
         raise InputError(
             f"{file} lacks the columns {examples(absent, 6)}; it has {examples(table.columns)}. "
@@ -70,14 +71,14 @@ def _read(file: Path) -> pd.DataFrame:
         numbers = pd.to_numeric(table[name], errors="coerce")
         if (bad := ~((numbers >= 0) & (numbers % 1 == 0))).any():
             raise InputError(
-                f"{file}, row {bad.argmax() + 1}: {name} is '{table[name][bad].iloc[0]}'. "
+                f"{file}, line {bad.idxmax()}: {name} is '{table[name][bad].iloc[0]}'. "
                 "It must be a whole number, 0 or more."
             )
         table[name] = numbers.astype(np.int64)
     if "sample" not in table:
         table["sample"] = SUFFIX.sub("", file.name)
     elif (unnamed := table["sample"].isna()).any():
-        raise InputError(f"{file}, row {unnamed.argmax() + 1}: the sample is empty. Name it.")
+        raise InputError(f"{file}, line {unnamed.idxmax()}: the sample is empty. Name it.")
     table["contig"] = plain_chromosomes(table["contig"])
     table = table.reindex(columns=["sample", "gene", *COLUMNS]).astype({"gene": "str"})
     return table.rename(columns=COLUMNS)

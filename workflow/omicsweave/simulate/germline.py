@@ -11,7 +11,7 @@ from omicsweave.simulate.design import Design
 
 #: Shares of the variants that act on the gene beside them, and on a gene anywhere.
 CIS_SHARE, TRANS_SHARE = 0.1, 0.01
-#: Variants that are commoner in the first subtype, and raise one of its genes.
+#: Variants in cis that are also commoner in responders.
 N_RISK_VARIANTS = 2
 #: Genes with allele counts: in all, and for each planted cause other than a variant.
 N_COUNTED_GENES, N_PER_CAUSE = 80, 4
@@ -32,26 +32,23 @@ class Germline:
         return self.sheet.iloc[: self.design.n_samples]
 
     @property
-    def _in_first_subtype(self) -> np.ndarray:
-        return (self._tumours["subtype"] == "subtype_1").to_numpy()
+    def _responds(self) -> np.ndarray:
+        return (self._tumours["response"] == "responder").to_numpy()
 
     @cached_property
     def _plan(self) -> pd.DataFrame:
         """Each variant's place, allele frequency, and the gene that it acts on, if any."""
         rng, count, genes = self.design.generator("variants"), self.design.n_snps, self.genes
         plain = (genes[["focal", "methylated", "programme"]] == "").all(axis=1)
-        raised = genes.index[(genes["programme"] == "subtype_1") & (genes["gene_set"] != "")]
-        risk = raised[: min(N_RISK_VARIANTS, count)].to_numpy()
-        others = rng.permutation(genes.index[plain].to_numpy())
-        n_cis = min(round(CIS_SHARE * count), len(others) // 2, count - len(risk))
-        n_trans = min(round(TRANS_SHARE * count), len(others) // 2, count - len(risk) - n_cis)
-        targets = np.concatenate([risk, others[: n_cis + n_trans]])
+        free = rng.permutation(genes.index[plain].to_numpy())
+        n_cis = min(round(CIS_SHARE * count), len(free) // 2)
+        targets = free[: n_cis + min(round(TRANS_SHARE * count), len(free) // 2)]
         hosts = rng.choice(genes.index.to_numpy(), count)
-        hosts[: len(risk) + n_cis] = targets[: len(risk) + n_cis]
+        hosts[:n_cis] = targets[:n_cis]
 
         place = np.arange(count)
         effect = rng.uniform(0.6, 1.0, count) * np.where(rng.random(count) < 0.5, 1, -1)
-        effect = np.where(place < len(risk), np.abs(effect), effect) * (place < len(targets))
+        effect *= place < len(targets)
         start = genes.loc[hosts, "start"].to_numpy() + rng.integers(-50_000, 50_000, count)
         plan = pd.DataFrame(
             {
@@ -59,9 +56,9 @@ class Germline:
                 "start": np.maximum(start, 1),
                 "frequency": rng.uniform(np.where(place < len(targets), 0.25, 0.08), 0.5),
                 "gene": pd.Series(targets, dtype="str").reindex(place),
-                "kind": np.where(place < len(risk) + n_cis, "cis", "trans"),
+                "kind": np.where(place < n_cis, "cis", "trans"),
                 "effect": (effect * self.design.signal).round(3),
-                "risk": place < len(risk),
+                "risk": place < min(N_RISK_VARIANTS, n_cis),
             }
         )
         plan = plan.iloc[np.lexsort((plan["start"], plan["chromosome"].astype(int)))]
@@ -75,7 +72,7 @@ class Germline:
     @cached_property
     def genotype(self) -> pd.DataFrame:
         """Tumours x variants: copies of the alternate allele."""
-        shift = np.outer(self._in_first_subtype - 0.4, self._plan["risk"])
+        shift = np.outer(self._responds - 0.5, self._plan["risk"])
         frequency = self._plan["frequency"].to_numpy()
         log_odds = np.log(frequency / (1 - frequency)) + 1.8 * self.design.signal * shift
         dosage = self.design.generator("genotype").binomial(2, expit(log_odds)).astype(np.int8)
@@ -104,7 +101,7 @@ class Germline:
         free = genes.index[genes["methylated"] == ""].difference(self._plan["gene"].dropna())
         others = rng.permutation(free.to_numpy())[: N_COUNTED_GENES - len(in_cis) - len(silenced)]
         causes = dict.fromkeys(in_cis, "variant") | dict.fromkeys(silenced, "methylation")
-        planted = ["imprinting"] * N_PER_CAUSE + ["subtype"] * N_PER_CAUSE
+        planted = ["imprinting"] * N_PER_CAUSE + ["response"] * N_PER_CAUSE
         causes |= dict.fromkeys(others, "") | dict(zip(others, planted, strict=False))
         return pd.Series(causes, name="cause").rename_axis("gene")
 
@@ -120,7 +117,7 @@ class Germline:
             return 2 * self.true_qtls["effect"][variant] * (self.genotype[variant] == 1).to_numpy()
         if cause == "methylation":
             return 2.5 * self.design.signal * silenced.loc[self._tumours.index, gene].to_numpy()
-        sizes = {"imprinting": np.full(n, 4.0), "subtype": 1.8 * self._in_first_subtype}
+        sizes = {"imprinting": np.full(n, 4.0), "response": 1.8 * self._responds}
         return self.design.signal * sizes.get(cause, np.zeros(n))
 
     def allele_counts(self, silenced: pd.DataFrame) -> pd.DataFrame:

@@ -1,0 +1,193 @@
+"""Figures of many tests: volcanoes, p-value histograms, QQ and Manhattan plots."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
+
+from omicsweave.io.genes import genome_order
+from omicsweave.report import style
+from omicsweave.report.figures.factors import panels
+from omicsweave.report.figures.scatter import legend_keys
+
+EVIDENCE = "-log10 p"
+
+
+def facets(table: pd.DataFrame, by: str, height: float = 2.3) -> tuple[Figure, Iterator]:
+    """Return a figure, and a titled panel with its rows for each value of a column."""
+    groups = list(table.groupby(by, sort=False))
+    across = 2 if len(groups) == 4 else min(len(groups), 3)
+    figure, axes = panels(len(groups), across, (min(6.9 / across, 4.2), height))
+    for panel, (name, _) in zip(axes, groups, strict=True):
+        panel.set_title(style.shorten(name, 28))
+        panel.locator_params(nbins=4)
+    return figure, zip(axes, (rows for _, rows in groups), strict=True)
+
+
+def _marks(axes: Axes, x: pd.Series, y: pd.Series, found: pd.Series) -> None:
+    options = style.points(max(len(x), 150))
+    axes.scatter(x[~found], y[~found], color=style.GREY, **options)
+    axes.scatter(x[found], y[found], color=style.RED, **options | {"s": max(options["s"], 6)})
+
+
+def _name_points(
+    axes: Axes, x: Sequence[float], y: Sequence[float], names: Sequence[str], width: float
+) -> None:
+    """Name points in turn, passing over those within ``width`` of the axes of an earlier name."""
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    taken: list[tuple[float, float]] = []
+    for at_x, at_y, name in zip(x, y, names, strict=True):
+        across, up = (at_x - left) / (right - left), (at_y - bottom) / (top - bottom)
+        side = -1 if across > 1 - width else 1
+        middle = across + side * width / 2
+        if all(abs(middle - a) > width or abs(up - b) > 0.07 for a, b in taken):
+            taken.append((middle, up))
+            text = axes.annotate(
+                style.shorten(name, 12),
+                (at_x, at_y),
+                (3 * side, 0),
+                textcoords="offset points",
+                ha="left" if side > 0 else "right",
+                va="center",
+                size=7,
+            )
+            text.set_in_layout(False)
+
+
+def volcanoes(points: pd.DataFrame, effect: str) -> Figure:
+    """Draw ``effect`` against ``evidence`` for each ``block``; ``found`` points are red."""
+    figure, parts = facets(points, "block")
+    for axes, rows in parts:
+        _marks(axes, rows["effect"], rows["evidence"], rows["found"])
+        best = rows[rows["found"]].nlargest(5, "evidence")
+        _name_points(axes, best["effect"], best["evidence"], best["feature"], 0.36)
+    figure.supxlabel(effect, size=8.5)
+    figure.supylabel(EVIDENCE, size=8.5)
+    return figure
+
+
+def p_histograms(bins: pd.DataFrame) -> Figure:
+    """Draw the ``count`` in each bin, which ends at ``up_to``, for each ``test``."""
+    figure, parts = facets(bins, "test", 1.7)
+    for axes, rows in parts:
+        axes.stairs(rows["count"], [0, *rows["up_to"]], fill=True, color=style.BLUE)
+        axes.axhline(rows["count"].mean(), color="black", linewidth=0.8, linestyle="--")
+        axes.set(xlim=(0, 1), xticks=[0, 0.5, 1])
+    figure.supxlabel("p-value", size=8.5)
+    figure.supylabel("Tests", size=8.5)
+    return figure
+
+
+def evidence_panels(points: pd.DataFrame) -> Figure:
+    """Draw the ``combined`` evidence against each ``block``'s ``own``, coloured by ``found_by``."""
+    inks = {
+        "neither": style.LIGHT,
+        "both": style.BLUE,
+        "this block only": style.GREEN,
+        "combined only": style.RED,
+    }
+    figure, parts = facets(points, "block")
+    for axes, rows in parts:
+        for group, ink in inks.items():
+            some = rows[rows["found_by"] == group]
+            axes.scatter(some["own"], some["combined"], color=ink, **style.points(len(rows) + 150))
+        axes.axline((0, 0), slope=1, color="black", linewidth=0.6)
+    figure.supxlabel(f"The block alone, {EVIDENCE}", size=8.5)
+    figure.supylabel(f"Combined, {EVIDENCE}", size=8.5)
+    figure.legend(handles=legend_keys(inks), loc="outside upper center", ncols=2)
+    return figure
+
+
+def qq_plots(points: pd.DataFrame) -> Figure:
+    """Draw ``observed`` against ``expected`` for each ``block``, a colour for each ``kind``."""
+    figure, parts = facets(points, "block")
+    inks = style.colours(points["kind"])
+    for axes, rows in parts:
+        axes.axline((0, 0), slope=1, color="black", linewidth=0.6)
+        for kind, some in rows.groupby("kind", sort=False):
+            axes.plot(some["expected"], some["observed"], ".", color=inks[kind], markersize=3)
+    figure.supxlabel(f"Expected {EVIDENCE}", size=8.5)
+    figure.supylabel(f"Observed {EVIDENCE}", size=8.5)
+    if len(inks) > 1:
+        figure.legend(handles=legend_keys(inks), loc="outside upper center", ncols=len(inks))
+    return figure
+
+
+def manhattan(points: pd.DataFrame) -> Figure:
+    """Draw ``evidence`` along ``chromosome`` and ``start``; ``found`` points carry a ``label``."""
+    points = points.iloc[genome_order(points)]
+    extent = points.groupby("chromosome", sort=False)["start"].agg(["min", "max"])
+    lengths = extent["max"] - extent["min"]
+    widths = lengths + max(0.012 * lengths.sum(), 1)
+    offsets = widths.cumsum() - widths
+    x = points["start"] + points["chromosome"].map(offsets - extent["min"])
+    odd = points["chromosome"].isin(extent.index[1::2])
+
+    figure, axes = style.new_figure(size=(6.9, 2.8))
+    options = style.points(max(len(points), 200))
+    rest, found = ~points["found"], points["found"]
+    for chosen, ink in ((rest & odd, style.SKY), (rest & ~odd, style.GREY), (found, style.RED)):
+        axes.scatter(x[chosen], points["evidence"][chosen], color=ink, **options)
+    ticks: dict[float, str] = {}
+    for name, middle in (offsets + lengths / 2).items():
+        if not ticks or middle - max(ticks) > 0.027 * widths.sum():
+            ticks[middle] = style.shorten(name, 6)
+    axes.set_xticks(list(ticks), list(ticks.values()), size=7)
+    axes.set(xlabel="Chromosome", ylabel=EVIDENCE, ylim=(0, None), xmargin=0.01)
+    best = points[found].nlargest(200, "evidence").drop_duplicates("label").head(12)
+    _name_points(axes, x[best.index], best["evidence"], best["label"], 0.11)
+    return figure
+
+
+def weighting_map(weightings: pd.DataFrame, share: str) -> Figure:
+    """Draw each ``weighting`` at its ``x`` and ``y``, shaded by the column ``share``."""
+    figure, axes = style.new_figure(size=(5.4, 3.2))
+    marks = axes.scatter(
+        weightings["x"], weightings["y"], c=weightings[share], s=70, vmin=0, vmax=1
+    )
+    for number, row in enumerate(weightings.sort_values("x").itertuples()):
+        lift = 9 if number % 2 else -15
+        axes.annotate(
+            row.weighting,
+            (row.x, row.y),
+            (0, lift),
+            textcoords="offset points",
+            ha="center",
+            size=8,
+        )
+    axes.margins(0.2)
+    axes.set_aspect("equal", adjustable="datalim")
+    axes.set(xlabel="Axis 1", ylabel="Axis 2")
+    figure.colorbar(marks, label="Weight of the reference block")
+    return figure
+
+
+def genotype_strips(points: pd.DataFrame) -> Figure:
+    """Draw each ``pair``'s ``value`` by ``dosage``, with each genotype's median."""
+    figure, parts = facets(points, "pair", 2.0)
+    for axes, rows in parts:
+        spread = (np.arange(len(rows)) * 0.618 % 1 - 0.5) * 0.4
+        options = style.points(2 * len(rows))
+        axes.scatter(rows["dosage"] + spread, rows["value"], color=style.BLUE, **options)
+        medians = rows.groupby(rows["dosage"].round())["value"].median()
+        axes.hlines(medians, medians.index - 0.3, medians.index + 0.3, color="black")
+        axes.set(xticks=[0, 1, 2], xlim=(-0.5, 2.5))
+        axes.set_title(axes.get_title("left"), size=8)
+    figure.supxlabel("Copies of the alternate allele", size=8.5)
+    figure.supylabel("Prepared value", size=8.5)
+    return figure
+
+
+def allele_shares(points: pd.DataFrame, bias: float) -> Figure:
+    """Draw each count's reference ``share`` against its ``depth``; ``found`` ones are red."""
+    figure, axes = style.new_figure(size=(5.4, 3.2))
+    _marks(axes, points["depth"], points["share"], points["found"])
+    axes.axhline(bias, color="black", linewidth=0.8)
+    axes.set(xscale="log", xlabel="Reads", ylabel="Share of reference reads", ylim=(-0.03, 1.03))
+    style.plain_log_axis(axes.xaxis)
+    if points["depth"].max() < 200 * points["depth"].min():
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    return figure
