@@ -23,7 +23,7 @@ FOLLOW_UP = (
     listing("regress_out", None, "Write each block with these factors, by name, regressed out."),
     integer("k", None, "Clusters in factor space; by default chosen by silhouette.", minimum=2),
     listing("colour_by", None, "Columns of the sample sheet that colour the score plots."),
-    listing("plot_factors", None, "Factors, by name, for score plots, biplots and enrichment."),
+    listing("plot_factors", None, "Factors, by name, to plot in pairs, in place of the strongest."),
 )
 UNFILTERED = {"max_features": None, "m_values": False}
 
@@ -70,6 +70,7 @@ COMPONENTS = (
         exclusiveMinimum=0,
     ),
     integer("max_common", 3, "The most common components that are tried.", minimum=1),
+    flag("angle_check", True, "If the ratios find nothing common, look at the blocks' angles."),
     flag("standardise", True, "Divide each feature by its standard deviation."),
     flag("weight", True, "Give every block the same total variance."),
 )
@@ -95,7 +96,7 @@ DISCO = Method(
         integer("max_iterations", 5000, "Rounds after which the rotation stops.", minimum=1),
         *FOLLOW_UP,
     ),
-    presets={"published": {"max_common": 3, "recipe": UNFILTERED}},
+    presets={"published": {"angle_check": False, "recipe": UNFILTERED}},
     min_blocks=2,
     max_blocks=2,
     recipe=Recipe(),
@@ -144,7 +145,7 @@ MOFA = Method(
         ),
         number(
             "min_variance",
-            0.02,
+            0.01,
             "Share of a block's variance from which a factor counts as active in it. A factor "
             "active in none is not reported.",
             minimum=0,

@@ -26,7 +26,7 @@ def mofa(
     blocks: Blocks,
     *,
     n_factors: int | None = None,
-    min_variance: float = 0.02,
+    min_variance: float = 0.01,
     sparsity: bool = True,
     likelihoods: Mapping[str, str] | None = None,
     convergence: str = "fast",

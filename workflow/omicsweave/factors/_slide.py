@@ -129,7 +129,12 @@ def _search(
         return tried
     splits = make_folds(data, whole, max(core.shape[1] for core in whole.cores), folds, seed)
     rank = min(rank, *(split.training.basis.shape[1] for split in splits))
-    for penalty, active, scores in penalty_path(whole, rank, n_penalties):
+    # Noise is a block's first component past its signal, or what any unrelated direction gets.
+    edges = [
+        np.append(s.values, 0)[min(r, s.rank)] for s, r in zip(data.spectra, sizes, strict=True)
+    ]
+    units = np.maximum(edges, 1 / np.sqrt(data.n))
+    for penalty, active, scores in penalty_path(whole, units, rank, n_penalties):
         if np.any(active.sum(axis=1) > np.add(sizes, 1)):
             continue
         errors = np.array([split.errors(active, scores).mean() for split in splits])

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.errors import DataError, suggest
+from omicsweave.factors.ajive_nulls import random_direction_null
 from omicsweave.factors.linear import Centred, PerBlock
 from omicsweave.factors.spectrum import Spectrum
 from omicsweave.numerics.svd import truncated_svd
@@ -16,6 +17,8 @@ from omicsweave.numerics.svd import truncated_svd
 THRESHOLDS = {"single": 0.03, "cumulative": 0.8, "relative": 10.0, "fixed": 4.0}
 #: Between these ratios, another block's scores reproduce a block as well as its own do.
 COMMON_RATIOS = (0.8, 1.25)
+#: For two blocks, the correlation from which a direction of each counts as the same one.
+ALIGNED = 0.8
 RATIO_COLUMNS = ["components", "block", "from_block", "own_squares", "other_squares", "ratio"]
 
 
@@ -51,13 +54,14 @@ def choose_counts(
     rule: str,
     threshold: float | None,
     max_common: int,
+    angle_check: bool,
 ) -> Counts:
     """Choose whichever counts were not given, and check them against the blocks' ranks."""
     if rule not in THRESHOLDS:
         raise DataError(f"There is no rule '{rule}'. {suggest(rule, THRESHOLDS)}")
     threshold = THRESHOLDS[rule] if threshold is None else threshold
     given = data.per_block("distinctive", distinctive)
-    details, sizes = {}, [0] * len(given)
+    details, sizes, chosen_by = {}, [0] * len(given), "given"
     if common is None or None in given:
         sizes = [
             _component_count(name, spectrum, rule, threshold)
@@ -69,6 +73,9 @@ def choose_counts(
         passed = ratios["ratio"].between(*COMMON_RATIOS, inclusive="neither")
         everywhere = passed.groupby(ratios["components"]).all()
         common = int(max(everywhere.index[everywhere], default=0))
+        chosen_by = "ratios"
+        if angle_check and not common and (aligned := _aligned_directions(data, sizes)):
+            common, chosen_by = min(aligned, max_common), "angles"
     elif not 0 <= common <= limit:
         raise DataError(f"`common` is {common}; for these blocks choose 0 to {limit}.")
     own = [max(sizes[b] - common, 0) if count is None else count for b, count in enumerate(given)]
@@ -79,7 +86,11 @@ def choose_counts(
                 f"{common} common components choose 0 to {spectrum.rank - common}."
             )
     details["scree"] = data.scree([common + count for count in own])
-    facts = {"common": common, "distinctive": dict(zip(data.names, own, strict=True))}
+    facts = {
+        "common": common,
+        "common_chosen_by": chosen_by,
+        "distinctive": dict(zip(data.names, own, strict=True)),
+    }
     return Counts(common, own, details, facts)
 
 
@@ -117,6 +128,22 @@ def _ratios(data: Centred, limit: int) -> pd.DataFrame:
             ratio = own / foreign if foreign > 0 else np.nan
             rows.append((k, data.names[b], data.names[other], own, foreign, ratio))
     return pd.DataFrame(rows, columns=RATIO_COLUMNS)
+
+
+def _aligned_directions(data: Centred, sizes: list[int]) -> int:
+    """Count the directions that lie in every block's leading components, and not by chance.
+
+    The ratios miss these when one block's own variation, such as a batch, is the strongest of all.
+    """
+    if not min(sizes):
+        return 0
+    bases = []
+    for spectrum, size in zip(data.spectra, sizes, strict=True):
+        values, vectors = spectrum.leading(size)
+        bases.append(spectrum.x @ (vectors / values))
+    squares = truncated_svd(np.hstack(bases), min(sizes))[1] ** 2
+    chance = np.percentile(random_direction_null(data.n - 1, tuple(sorted(sizes)), 200, 0), 99)
+    return int(np.sum(squares > max(chance + 1e-9, len(sizes) * (1 + ALIGNED) / 2)))
 
 
 def simultaneous_components(data: Centred, rank: int) -> tuple[np.ndarray, list[np.ndarray]]:

@@ -57,6 +57,13 @@ class FactorModel(ABC):
     def latent(self, blocks: Blocks, samples: pd.Index) -> np.ndarray:
         """Return samples x the loadings' columns, from blocks with the model's features."""
 
+    def loadings(self) -> dict[str, pd.DataFrame]:
+        """Return each block's features x reported factors."""
+        return {
+            name: pd.DataFrame(block.loadings[:, : len(self.factors)], block.features, self.factors)
+            for name, block in self.blocks.items()
+        }
+
     def known(self, data: Any) -> dict[str, pd.DataFrame]:
         """Return the blocks that the model was fitted on, with its features."""
         given = as_blocks(data)
@@ -118,12 +125,7 @@ class Factors:
     @property
     def loadings(self) -> pd.DataFrame:
         """(block, feature) x factors."""
-        names = self.scores.columns
-        tables = {
-            name: pd.DataFrame(block.loadings[:, : len(names)], block.features, names)
-            for name, block in self.model.blocks.items()
-        }
-        return pd.concat(tables, names=["block", "feature"])
+        return pd.concat(self.model.loadings(), names=["block", "feature"])
 
     @property
     def ranks(self) -> dict[tuple[str, ...], int]:
@@ -157,11 +159,11 @@ def part_of(active: Sequence[str], n_blocks: int) -> str:
 
 
 def factor_names(structure: Iterable[Sequence[str]], n_blocks: int) -> list[str]:
-    """Name factors after their blocks: ``joint_1``, ``mrna+mirna_1``, ``mrna_1``."""
+    """Name factors after their blocks: ``joint_1``, ``partial_1``, ``mrna_1``."""
     counts: Counter[str] = Counter()
     names = []
     for active in structure:
-        prefix = "joint" if part_of(active, n_blocks) == "joint" else "+".join(active)
+        prefix = active[0] if len(active) == 1 else part_of(active, n_blocks)
         counts[prefix] += 1
         names.append(f"{prefix}_{counts[prefix]}")
     return names

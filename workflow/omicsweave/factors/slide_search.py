@@ -11,10 +11,12 @@ from itertools import product
 import numpy as np
 
 from omicsweave.factors.linear import Centred
-from omicsweave.numerics.svd import truncated_svd
+from omicsweave.numerics.svd import top_eigen, truncated_svd
 
 #: The weight of an inactive entry, which keeps unused components pointing at what is left.
 TRACE = 1e-3
+#: The path ends a little inside the noise.
+LOWEST_PENALTY = 0.8
 PATH_ROUNDS, FOLD_ROUNDS, TOLERANCE = 60, 15, 1e-5
 
 
@@ -64,16 +66,20 @@ class Compressed:
 
 
 def penalty_path(
-    data: Compressed, rank: int, n_penalties: int
+    data: Compressed, units: np.ndarray, rank: int, n_penalties: int
 ) -> Iterator[tuple[float, np.ndarray, np.ndarray]]:
-    """Yield each new structure, with its penalty and scores, as the group lasso penalty falls."""
-    scores = np.eye(data.basis.shape[1])[:, :rank]
-    largest = max(np.linalg.norm(core[:, 0]) for core in data.cores)
+    """Yield each new structure, with its penalty and scores, as the group lasso penalty falls.
+
+    Each block is measured in its ``units`` of noise, so that one penalty suits them all.
+    """
+    grams = data.grams / units[:, None, None] ** 2
+    largest = max([np.linalg.norm(core[:, 0]) for core in data.cores] / units)
+    scores = top_eigen(grams.sum(axis=0), rank)[1]
     seen: set[bytes] = set()
-    for penalty in np.geomspace(largest, largest / 20, n_penalties + 1)[1:]:
+    for penalty in np.geomspace(largest, min(LOWEST_PENALTY, largest / 2), n_penalties + 1)[1:]:
         gain = 0.0
         for _ in range(PATH_ROUNDS):
-            images = data.grams @ scores
+            images = grams @ scores
             norms = np.sqrt(np.maximum(np.einsum("bij,ij->bj", images, scores), 1e-300))
             excess = np.maximum(norms - penalty, 0.0)
             previous, gain = gain, np.sum(excess**2)

@@ -1,0 +1,138 @@
+"""What can be read from any method's factors: top features, technical ones, clusters, agreement."""
+
+from collections.abc import Mapping
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.blocks import Blocks, rows
+from omicsweave.factors.result import Factors
+from omicsweave.numerics.linear import residualise
+from omicsweave.numerics.scaling import zscore
+
+#: A factor follows a block's sample means from this correlation, if its loadings are this alike:
+#: their mean over their root mean square, which is 1 for a pure offset.
+MEAN_CORRELATION, MEAN_UNIFORMITY = 0.7, 0.65
+MIN_FEATURES = 10
+MAX_CLUSTERS, SILHOUETTE_SAMPLES = 8, 2000
+MIN_SHARED = 5
+
+
+def mean_following(result: Factors, blocks: Blocks) -> pd.DataFrame:
+    """List each ``factor`` that is an offset of whole samples in a ``block``, with ``correlation``.
+
+    The correlation alone would not do: any factor with unbalanced loadings moves the mean.
+    """
+    found = []
+    for name, model in result.model.blocks.items():
+        if len(model.features) < MIN_FEATURES or model.binary:
+            continue
+        loadings = model.loadings * model.scales[:, None]
+        suspects = [
+            factor
+            for (factor, active), w in zip(
+                result.structure["blocks"].items(), loadings.T, strict=False
+            )
+            if name in active and abs(w.mean()) > MEAN_UNIFORMITY * np.sqrt(np.mean(w**2))
+        ]
+        if suspects:
+            means = (blocks[name][model.features] - model.means).mean(axis=1)
+            correlations = result.scores[suspects].corrwith(means)
+            found += [(f, name, r) for f, r in correlations.items() if abs(r) > MEAN_CORRELATION]
+    return pd.DataFrame(found, columns=["factor", "block", "correlation"])
+
+
+def regress_out(block: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
+    """Return the samples that have scores, less each feature's least-squares fit to them.
+
+    Each feature keeps its mean, and its missing values stay missing.
+    """
+    block = rows(block, scores.index)
+    residuals = residualise(block.to_numpy(dtype=float), scores.loc[block.index].to_numpy())
+    return pd.DataFrame(residuals, index=block.index, columns=block.columns) + block.mean()
+
+
+def top_features(
+    loadings: Mapping[str, pd.DataFrame], active: pd.DataFrame, limit: int = 20
+) -> pd.DataFrame:
+    """List each factor's largest loadings in each block where it is ``active`` (factors x blocks).
+
+    ``relative`` is the loading over the largest of that factor and block.
+    """
+    found = []
+    for factor, blocks in active.iterrows():
+        for block in active.columns[blocks]:
+            column = loadings[block][factor]
+            values = column.to_numpy()
+            order = np.argsort(-np.abs(values), kind="stable")[:limit]
+            found += [
+                (factor, block, rank, column.index[j], values[j], values[j] / abs(values[order[0]]))
+                for rank, j in enumerate(order[values[order] != 0], start=1)
+            ]
+    return pd.DataFrame(
+        found, columns=["factor", "block", "rank", "feature", "loading", "relative"]
+    )
+
+
+def factor_space(scores: pd.DataFrame, shares: pd.Series) -> pd.DataFrame:
+    """Give each factor a variance equal to its share of the blocks', and sort the samples by id."""
+    scores = scores.sort_index()
+    weighted = zscore(scores.to_numpy()) * np.sqrt(shares[scores.columns].clip(lower=0).to_numpy())
+    return pd.DataFrame(weighted, index=scores.index, columns=scores.columns)
+
+
+def cluster_samples(space: pd.DataFrame, k: int | None, seed: int) -> tuple[pd.Series, pd.Series]:
+    """Return k-means clusters, largest first, and the mean silhouette of each k that was tried."""
+    from omicsweave.numerics.kmeans import kmeans
+
+    x, rng = space.to_numpy(), np.random.default_rng(seed)
+    judged = rng.permutation(len(x))[:SILHOUETTE_SAMPLES]
+    norms = np.sum(x[judged] ** 2, axis=1)
+    distances = np.sqrt(np.maximum(norms[:, None] + norms - 2 * x[judged] @ x[judged].T, 0.0))
+    choices = [k] if k else range(2, max(2, min(MAX_CLUSTERS, len(x) // 5)) + 1)
+    labels = {choice: kmeans(x, choice, rng, starts=10) for choice in choices}
+    widths = pd.Series(
+        {choice: _silhouette(distances, labels[choice][judged]) for choice in labels}
+    )
+    best = pd.Series(labels[widths.idxmax()], index=space.index)
+    names = {label: f"C{i}" for i, label in enumerate(best.value_counts().index, start=1)}
+    return best.map(names).rename("cluster"), widths.rename_axis("k").rename("silhouette")
+
+
+def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
+    members = labels[:, None] == np.unique(labels)
+    if members.shape[1] < 2:
+        return 0.0
+    means = distances @ members / np.maximum(members.sum(axis=0) - members, 1)
+    own, other = means[members], np.where(members, np.inf, means).min(axis=1)
+    widths = (other - own) / np.maximum(np.maximum(own, other), 1e-300)
+    return float(np.mean(widths * (members @ members.sum(axis=0) > 1)))
+
+
+def match_factors(scores: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """For each factor, find its ``best_match`` among ``others`` on the samples that both have.
+
+    ``r_squared`` is the share of it that all the others predict together, adjusted for their
+    number. It stays high when two methods find one space but turn it differently.
+    """
+    shared = scores.index.intersection(others.index)
+    table = pd.DataFrame(index=scores.columns.rename("factor"))
+    if len(shared) < MIN_SHARED or not others.shape[1]:
+        return table.assign(best_match=None, correlation=np.nan, r_squared=np.nan)
+    x, y = (zscore(frame.loc[shared].to_numpy(dtype=float)) for frame in (scores, others))
+    correlations = x.T @ y / (len(shared) - 1)
+    best = np.abs(correlations).argmax(axis=1)
+    left = np.sum((x - y @ np.linalg.lstsq(y, x)[0]) ** 2, axis=0)
+    free = len(shared) - 1 - y.shape[1]
+    return table.assign(
+        best_match=others.columns[best],
+        correlation=correlations[np.arange(len(best)), best],
+        r_squared=np.clip(1 - left / free, 0, 1) if free > 0 else np.nan,
+    )
+
+
+def agreement(scores: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Apply `match_factors` to every ordered pair of runs."""
+    pairs = {(a, b): match_factors(scores[a], scores[b]) for a, b in permutations(scores, 2)}
+    return pd.concat(pairs, names=["run", "other_run"]).reset_index()

@@ -1,0 +1,92 @@
+"""How each factor method chose its numbers of factors."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from omicsweave.report import style
+from omicsweave.report.figures.bars import draw_bars
+
+
+def scree(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
+    """Draw each ``block``'s ``variance_share`` by ``component``, with dots on those ``kept``."""
+    figure, axes = style.new_figure(size=(6.5, 3.2))
+    for block, rows in table.groupby("block", sort=False):
+        rows = rows[rows["variance_share"] > 0]
+        kept = rows[rows["kept"]]
+        label = f"\u200a{style.shorten(block, 20)}: {len(kept)}"
+        axes.plot(
+            rows["component"], rows["variance_share"], color=colours[block], label=label, lw=1
+        )
+        axes.scatter(kept["component"], kept["variance_share"], color=colours[block], s=16, lw=0)
+    axes.set(yscale="log", xlabel="Principal component", ylabel="Share of the block's variance")
+    low, high = axes.get_ylim()
+    steps = (1, 2, 5) if high / low < 300 else (1,)
+    ticks = [step * 10.0**power for power in range(-16, 1) for step in steps]
+    axes.set_yticks([tick for tick in ticks if low <= tick <= high])
+    axes.minorticks_off()
+    style.plain_log_axis(axes.yaxis)
+    axes.locator_params(axis="x", integer=True)
+    figure.legend(loc="outside right upper", title="Components kept")
+    return figure
+
+
+def joint_directions(directions: pd.DataFrame, nulls: pd.DataFrame, n_blocks: int) -> Figure:
+    """Draw aJIVE's squared singular values against the two resampled bounds."""
+    figure, axes = style.new_figure(size=(6.5, 3.0))
+    bounds = {"random": ("Random directions", style.ORANGE), "wedin": ("Wedin bound", style.GREEN)}
+    for key, (label, ink) in bounds.items() if len(nulls) else ():
+        draws = np.sort(nulls[key])
+        share = np.linspace(0, 1, len(draws))
+        axes.plot(draws, share[::-1] if key == "random" else share, color=ink, label=label)
+        axes.axvline(directions[f"{key}_cutoff"].iloc[0], color=ink, linestyle="--", linewidth=0.9)
+    shared = directions["status"] == "shared"
+    for label, chosen, ink in (("Joint", shared, style.BLUE), ("Not joint", ~shared, style.GREY)):
+        values = directions.loc[chosen, "squared_singular_value"]
+        axes.vlines(values, 0.25, 0.75, color=ink, label=f"{label}: {len(values)}")
+    axes.set(xlim=(0.95, n_blocks + 0.05), xlabel="Squared singular value", ylabel="Share of draws")
+    figure.legend(loc="outside right upper")
+    return figure
+
+
+def selection(table: pd.DataFrame, limits: tuple[float, float]) -> Figure:
+    """Draw the sums of squares and their ratios behind the number of common components."""
+    names = [
+        f"{row.components}: {style.shorten(row.block, 14)} from {style.shorten(row.from_block, 14)}"
+        for row in table.itertuples()
+    ]
+    rows = table.set_axis(names)
+    figure, (left, right) = style.new_figure(1, 2, size=(8.0, 1.3 + 0.26 * len(rows)))
+    squares = rows[["own_squares", "other_squares"]].set_axis(["own scores", "other's"], axis=1)
+    draw_bars(left, squares, "Sum of squares reproduced")
+    figure.legend(loc="outside upper left", ncols=2)
+    inside = rows["ratio"].between(*limits, inclusive="neither")
+    inks = dict(zip(names, np.where(inside, style.GREEN, style.GREY), strict=True))
+    draw_bars(right, rows["ratio"].clip(upper=3), "Ratio (cut at 3)", colours=inks)
+    right.set_yticks([])
+    for limit in limits:
+        right.axvline(limit, color="black", linewidth=0.8, linestyle="--")
+    return figure
+
+
+def bound_trace(table: pd.DataFrame) -> Figure:
+    """Draw the ``elbo`` by ``iteration``, without the first and far lower values."""
+    rows = table.iloc[2:] if len(table) > 5 else table
+    figure, axes = style.new_figure(size=(5.5, 2.5))
+    axes.plot(rows["iteration"], rows["elbo"] - rows["elbo"].iloc[-1], marker=".")
+    axes.set(xlabel="Iteration", ylabel="Evidence bound, less its last")
+    axes.locator_params(nbins=5)
+    return figure
+
+
+def structure_errors(table: pd.DataFrame) -> Figure:
+    """Draw the cross-validation ``error`` of each structure that SLIDE tried."""
+    figure, axes = style.new_figure(size=(5.5, 2.8))
+    axes.errorbar(table["entries"], table["error"], table["standard_error"], fmt=".", linewidth=0.8)
+    chosen = table[table["chosen"]]
+    axes.scatter(chosen["entries"], chosen["error"], s=90, facecolor="none", edgecolor=style.RED)
+    axes.set(xlabel="Components, counted once per block", ylabel="Share of variance not predicted")
+    axes.locator_params(axis="x", nbins=6, integer=True)
+    return figure
