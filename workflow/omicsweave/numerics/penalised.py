@@ -124,7 +124,7 @@ def best_step(
     loss: Callable[[int, np.ndarray], float],
     patience: int | None,
 ) -> tuple[int, float, Sequence[np.ndarray]]:
-    """Follow the folds' paths in step; return the step of least summed loss, that loss and its fits.
+    """Follow the folds' paths together; return the step of least loss, that loss and its fits.
 
     ``loss`` takes a fold and its coefficients. The search ends ``patience`` steps after the best.
     """

@@ -2,35 +2,79 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from omicsweave.blocks import all_samples
 from omicsweave.catalog.method import Recipe
-from omicsweave.errors import DataError, NotApplicable, warn
+from omicsweave.errors import DataError, InputError, NotApplicable, warn
+from omicsweave.io.model import load_model
+from omicsweave.prepare.recipe import FittedRecipe
 from omicsweave.steps.job import Inputs, Job
 from omicsweave.supervised._ensemble import train_ensemble
+from omicsweave.supervised.model import Model
 from omicsweave.supervised.result import Supervised
-from omicsweave.supervised.state import to_state
+from omicsweave.supervised.state import from_state, to_state
 from omicsweave.supervised.study import Design
-from omicsweave.supervised.transfer import profile_block
+from omicsweave.supervised.transfer import Profile, profile_block
+
+FACTS = ("method", "family", "cohort", "run", "trained_on", "with_normals")
+
+
+@dataclass(frozen=True)
+class Saved:
+    """An opened model."""
+
+    folder: Path
+    #: None for a factor model, whose ``facts`` hold its ``projection``.
+    model: Model | None
+    recipes: Mapping[str, FittedRecipe]
+    profiles: Mapping[str, Profile]
+    #: Its ``method`` and ``family``, what it was trained on, and how it did there.
+    facts: Mapping[str, Any]
+
+
+def open_saved(folder: Path) -> Saved:
+    """Open the model of a finished run."""
+    state = load_model(folder)
+    try:
+        facts = state | {key: state[key] for key in FACTS}
+        if state["family"] == "factors":
+            recipes, profiles = from_state([state["recipes"], state["profiles"]])
+            return Saved(
+                folder, None, recipes, profiles, facts | {"projection": state["projection"]}
+            )
+        model = from_state(state["model"])
+        return Saved(folder, model, model.preparation.recipes, model.profiles, facts)
+    except (KeyError, TypeError, AttributeError) as error:
+        raise InputError(
+            f"The model in {folder} is damaged ({type(error).__name__}: {error}). Copy it again, "
+            "or rerun the method."
+        ) from None
 
 
 def fingerprints(ids: Iterable[Any]) -> list[str]:
-    """Digest sample ids, so that a model can recognise its training samples without listing them."""
+    """Digest sample ids, so that a model can know its training samples without listing them."""
     return [hashlib.sha256(str(name).encode()).hexdigest()[:12] for name in ids]
 
 
 def _origin(job: Job, samples: pd.Index) -> dict[str, Any]:
-    return {"cohort": job.cohort.name, "run": job.name, "trained_on": sorted(fingerprints(samples))}
+    return {
+        "cohort": job.cohort.name,
+        "run": job.name,
+        "trained_on": sorted(fingerprints(samples)),
+        "with_normals": bool(samples.isin(job.cohort.normals).any()),
+    }
 
 
 def supervised_model(job: Job, result: Supervised) -> dict[str, Any]:
     """Return a classifier or risk model, with the performance that validation is held against."""
     performance = result.performance
     overall = performance[(performance["role"] == "model") & performance["class"].isna()]
-    columns = ["evaluation", "measure", "estimate", "lower", "upper", "samples"]
+    columns = ["evaluation", "measure", "estimate", "lower", "upper", "chance", "samples"]
     crossed = result.predictions[result.predictions["repeat"] == 1]
     shares = crossed["label"].value_counts(normalize=True) if "label" in crossed else {}
     return _origin(job, pd.Index(crossed["sample"])) | {
@@ -65,6 +109,6 @@ def factor_model(job: Job, inputs: Inputs, projection: Mapping[str, Any]) -> dic
         name: profile_block(job.blocks[name], recipe, inputs.blocks[name].index)
         for name, recipe in inputs.recipes.items()
     }
-    samples = pd.Index({sample for block in inputs.blocks.values() for sample in block.index})
+    samples = all_samples(inputs.blocks)
     state = {"recipes": to_state(inputs.recipes), "profiles": to_state(profiles)}
     return _origin(job, samples) | state | {"projection": projection}

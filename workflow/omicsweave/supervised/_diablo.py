@@ -115,14 +115,16 @@ class _Learner:
         names = list(training.data.blocks)
         complete = complete_cases(training, "DIABLO", warn_of_loss=request.final).only(*names)
         patterns = likely_patterns(names, request.patterns) if request.final else request.patterns
-        fit, keep, predictors = self._train(complete, request.rng, [*patterns])
+        fit, keep, vote = self._train(complete, request.rng, [*patterns, tuple(names)])
+        predictors = _by_rule(vote)
         baselines: dict[tuple[str, ...], Predictor] = {}
         for name in names if request.rivals and len(names) > 1 else ():
-            baselines[name,] = self._train(training.only(name), request.rng, [])[2][self.rule]
+            alone = self._train(training.only(name), request.rng, [])[2]
+            baselines[(name,)] = _by_rule(alone)[self.rule]
         other = "vote" if self.rule == "discriminant" else "discriminant"
         result = Fit(
             predictors[self.rule],
-            {name: np.linalg.norm(w, axis=1) for name, w in zip(names, fit.weights, strict=True)},
+            _importance(fit, vote, self.rule, complete),
             {**baselines, **covariates_alone(training)},
             {f"diablo by {other}": predictors[other]},
             sparse=True,
@@ -136,8 +138,8 @@ class _Learner:
 
     def _train(
         self, training: Training, rng: np.random.Generator, patterns: Sequence[tuple[str, ...]]
-    ) -> tuple[SparsePls, np.ndarray, dict[str, Predictor]]:
-        """Return the tuned fit, its components x blocks of counts, and a predictor per rule."""
+    ) -> tuple[SparsePls, np.ndarray, Vote]:
+        """Return the tuned fit, its components x blocks of counts, and its predictor."""
         blocks, y = training.data.blocks, training.y
         components = min(self.components, len(y) - 1)
         if self.choose_components:
@@ -166,12 +168,28 @@ class _Learner:
             dict(zip(blocks, np.abs(fit.agreement).mean(axis=1), strict=True)),
             self.rules.distance,
         )
-        return fit, keep, {"discriminant": committee, "vote": vote}
+        return fit, keep, vote
 
     def _grid(self, block: str, component: int, n_features: int) -> np.ndarray:
         given = self.keep.get(block)
         counts = [given[min(component, len(given) - 1)]] if given else self.grid
         return np.unique(np.minimum(counts, n_features))
+
+
+def _by_rule(vote: Vote) -> dict[str, Predictor]:
+    return {"discriminant": vote.discriminant, "vote": vote}
+
+
+def _importance(fit: SparsePls, vote: Vote, rule: str, training: Training) -> dict[str, np.ndarray]:
+    """Scale each block's weights by its say. A selected feature never has an importance of 0."""
+    say = vote.weights
+    if rule == "discriminant":
+        effects = vote.discriminant.importance(training.data)
+        say = {name: float(np.linalg.norm(effect)) for name, effect in effects.items()}
+    return {
+        name: np.linalg.norm(weights, axis=1) * max(say[name], 1e-6)
+        for name, weights in zip(training.data.blocks, fit.weights, strict=True)
+    }
 
 
 def _readers(fit: SparsePls, names: Sequence[str], y: np.ndarray) -> dict[str, Reader]:

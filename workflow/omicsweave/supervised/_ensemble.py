@@ -7,8 +7,8 @@ import pandas as pd
 
 from omicsweave.blocks import Blocks
 from omicsweave.catalog.method import Recipe
-from omicsweave.supervised.committee import Committee, likely_patterns
-from omicsweave.supervised.data import COVARIATES, Training
+from omicsweave.supervised.committee import likely_patterns
+from omicsweave.supervised.data import Training
 from omicsweave.supervised.harness import Fit, Request, evaluate, single_blocks
 from omicsweave.supervised.linear_models import covariates_alone
 from omicsweave.supervised.members import MAX_COMPONENTS, SIGNATURE_SIZE, fit_ensemble
@@ -75,7 +75,7 @@ def train_ensemble(
     preparation, training = study.prepare(np.flatnonzero(~study.is_test), for_new_data=True)
     patterns = likely_patterns(list(preparation.recipes), training.data.patterns())
     committee = fit_ensemble(training, np.random.default_rng(seed), patterns)
-    return Model.trained(study, preparation, committee, _importance(committee, training))
+    return Model.trained(study, preparation, committee, committee.importance(training.data))
 
 
 def _learn(training: Training, request: Request, **options: int) -> Fit:
@@ -89,16 +89,4 @@ def _learn(training: Training, request: Request, **options: int) -> Fit:
         **covariates_alone(training),
     }
     details = {"members": committee.member_weights(training.data)} if request.final else {}
-    return Fit(committee, _importance(committee, training), baselines, details=details)
-
-
-def _importance(committee: Committee, training: Training) -> dict[str, np.ndarray]:
-    """Return how far one standard deviation of each feature moves the log odds."""
-    blocks = {**training.data.blocks, COVARIATES: training.data.covariates}
-    importance = {}
-    for name, slopes in committee.slopes().items():
-        x = blocks[name]
-        count = training.data.present.get(name, np.ones(len(x))).sum()
-        spread = np.sqrt(np.einsum("ij,ij->j", x, x) / max(count - 1, 1))
-        importance[name] = np.linalg.norm(slopes, axis=1) * spread
-    return importance
+    return Fit(committee, committee.importance(training.data), baselines, details=details)

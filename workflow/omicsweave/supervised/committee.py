@@ -130,6 +130,16 @@ class Committee:
             slopes[name] = total - total.mean(axis=1, keepdims=True)
         return slopes
 
+    def importance(self, data: Data) -> dict[str, np.ndarray]:
+        """Return how far one standard deviation of each feature in ``data`` moves the log odds."""
+        blocks, importance = {**data.blocks, COVARIATES: data.covariates}, {}
+        for name, slopes in self.slopes().items():
+            x = blocks[name]
+            count = data.present.get(name, np.ones(len(x))).sum()
+            spread = np.sqrt(np.einsum("ij,ij->j", x, x) / max(count - 1, 1))
+            importance[name] = np.linalg.norm(slopes, axis=1) * spread
+        return importance
+
     def member_weights(self, data: Data) -> pd.DataFrame:
         """Tabulate each member's share of the say, for samples that have every block."""
         pool, readings = max(self.pools, key=lambda pool: len(pool.blocks)), self.read(data)
@@ -142,7 +152,7 @@ class Committee:
 
 
 def likely_patterns(blocks: Sequence[str], seen: Iterable[tuple[str, ...]]) -> set[tuple[str, ...]]:
-    """List the sets of blocks to be ready for: all sets of up to four blocks, else the likeliest."""
+    """List the sets of blocks to be ready for: of up to four blocks all, else the likeliest."""
     sizes = range(1, len(blocks) + 1) if len(blocks) <= 4 else (1, 2, len(blocks) - 1, len(blocks))
     return {*seen, *(subset for size in sizes for subset in combinations(blocks, size))}
 

@@ -13,10 +13,13 @@ from omicsweave.supervised.study import Study, as_prepared, covariate_sheet, pat
 from omicsweave.supervised.transfer import (
     MIN_COVERAGE,
     Profile,
+    coverage_table,
     profile_block,
     receive_all,
     sample_checks,
+    with_doubt,
 )
+from omicsweave.supervised.votes import Vote
 
 #: A call with less confidence than this is doubtful.
 SURE = 0.7
@@ -44,15 +47,6 @@ def class_columns(values: np.ndarray, calls: np.ndarray, classes: Sequence[str])
     return columns | {f"probability_{name}": values[:, c] for c, name in enumerate(classes)}
 
 
-def with_doubts(table: pd.DataFrame) -> pd.DataFrame:
-    """Turn the lists in ``doubts`` into the columns ``doubtful`` and ``reason``."""
-    at, doubts = table.columns.get_loc("doubts"), table["doubts"]
-    table = table.drop(columns="doubts")
-    table.insert(at, "doubtful", doubts.map(bool).astype(bool))
-    table.insert(at + 1, "reason", ["; ".join(reasons) or None for reasons in doubts])
-    return table
-
-
 @dataclass(frozen=True)
 class Calls:
     """A model's verdict on a new cohort."""
@@ -61,8 +55,6 @@ class Calls:
     predictions: pd.DataFrame
     #: By block: how many of the model's features were found, and the scaling applied.
     coverage: pd.DataFrame
-    #: The samples as the model saw them.
-    data: Data
 
 
 @dataclass(frozen=True)
@@ -132,18 +124,23 @@ class Model:
         columns = self.columns(data)
         checks = sample_checks(received, sheet.index)
         coding = self.preparation.coding
-        gaps, sources = np.isnan(coding.raw(sheet)), np.array(coding.sources)
-        for doubts, gap, sure in zip(checks["doubts"], gaps, columns["confidence"], strict=True):
-            doubts += [f"missing or unknown covariate: {s}" for s in dict.fromkeys(sources[gap])]
-            doubts += ["low confidence"] * bool(sure < SURE)
+        for name, gap in dict(
+            zip(coding.sources, np.isnan(coding.raw(sheet)).T, strict=True)
+        ).items():
+            checks = with_doubt(checks, gap, f"missing or unknown covariate: {name}")
+        checks = with_doubt(checks, columns["confidence"] < SURE, "low confidence")
         table = pd.DataFrame(columns, index=sheet.index)
         leading = table.columns[: table.columns.get_loc("confidence") + 1]
         table = pd.concat([table[leading], checks, table.drop(columns=leading)], axis=1)
-        coverage = pd.DataFrame([{"block": name, **each.facts} for name, each in received.items()])
-        return Calls(with_doubts(table), coverage, data)
+        return Calls(table, coverage_table(received))
 
     def columns(self, data: Data) -> dict[str, Any]:
         """Return the calls on prepared samples, as the columns of a table."""
-        if self.classes:
-            return class_columns(*forecast(self.predictor, data), self.classes)
-        return self.predictor.columns(data)
+        if not self.classes:
+            return self.predictor.columns(data)
+        columns = class_columns(*forecast(self.predictor, data), self.classes)
+        if isinstance(self.predictor, Vote):
+            names = np.array(self.classes, dtype=object)
+            for block, calls in self.predictor.block_calls(data).items():
+                columns[f"vote_{block}"] = np.where(data.present[block], names[calls], None)
+        return columns

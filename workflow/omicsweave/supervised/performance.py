@@ -79,7 +79,7 @@ class Scorer:
         self._scored: dict[tuple[str, bytes], dict[Key, np.ndarray]] = {}
 
     def tables(self, subgroups: pd.DataFrame | None = None) -> dict[str, pd.DataFrame]:
-        """Return ``performance``, ``comparison``, ``subgroups`` and, for classes, ``calibration``."""
+        """Return the tables of performance, comparison, subgroups and any calibration."""
         ends = ["estimate", "lower", "upper"]
         layouts = {
             "performance": (self._performance(), None),

@@ -31,7 +31,7 @@ class Supervised:
     facts: Mapping[str, Any]
 
     def score(self, measure: str, model: str | None = None, evaluation: str | None = None) -> float:
-        """Look up an overall estimate; by default of the method's model, in the first evaluation."""
+        """Look up an overall estimate; by default the method's own, in cross-validation."""
         table = self.performance
         chosen = (table["measure"] == measure) & table["class"].isna()
         chosen &= table["model"] == (model or table["model"].iloc[0])

@@ -196,7 +196,5 @@ def complete_cases(training: Training, method: str, *, warn_of_loss: bool) -> Tr
             "ensemble."
         )
     if warn_of_loss and not has.all():
-        warn(
-            f"{np.sum(~has)} samples lack an assay: {method} predicts them, but cannot train on them."
-        )
+        warn(f"{np.sum(~has)} samples lack an assay: {method} predicts but cannot train on them.")
     return complete

@@ -155,10 +155,14 @@ def receive_all(
     return received
 
 
+def coverage_table(received: Mapping[str, Received]) -> pd.DataFrame:
+    """Return a row per block of the model."""
+    return pd.DataFrame([{"block": name, **each.facts} for name, each in received.items()])
+
+
 def sample_checks(received: Mapping[str, Received], samples: pd.Index) -> pd.DataFrame:
-    """Return each sample's ``coverage`` of the blocks it has, its ``doubts`` and their evidence."""
-    doubts: dict[Any, list[str]] = {sample: [] for sample in samples}
-    table = pd.DataFrame(index=samples)
+    """Return each sample's ``coverage`` of the blocks it has, its doubts, and their evidence."""
+    table = pd.DataFrame({"coverage": 0.0, "doubtful": False, "reason": None}, index=samples)
     found, wanted = np.zeros((2, len(samples)))
     for name, each in received.items():
         checks = each.samples.reindex(samples)
@@ -167,17 +171,24 @@ def sample_checks(received: Mapping[str, Received], samples: pd.Index) -> pd.Dat
         table[f"distance_{name}"] = checks["distance"]
         found += coverage.fillna(0.0).to_numpy() * size
         wanted += coverage.notna().to_numpy() * size
-        for sample, share, unlike in zip(samples, coverage, checks["unlike"], strict=True):
-            if np.isnan(share):
-                doubts[sample].append(f"missing assay: {name}")
-                continue
-            if share < FULL_COVERAGE:
-                doubts[sample].append(f"only {share:.0%} of the model's {name} features")
-            if unlike:
-                doubts[sample].append(f"{name} values unlike the training data")
-    table.insert(0, "coverage", found / np.maximum(wanted, 1))
-    table.insert(1, "doubts", list(doubts.values()))
-    return table
+        lacking = (
+            "missing assay" if each.facts["status"] in ("used", "absent") else "unusable assay"
+        )
+        table = with_doubt(table, coverage.isna(), f"{lacking}: {name}")
+        table = with_doubt(table, coverage < FULL_COVERAGE, f"low coverage of {name} features")
+        table = with_doubt(
+            table, checks["unlike"].eq(True), f"{name} values unlike the training data"
+        )
+    return table.assign(coverage=found / np.maximum(wanted, 1))
+
+
+def with_doubt(table: pd.DataFrame, marked: Any, reason: str) -> pd.DataFrame:
+    """Make the ``marked`` rows ``doubtful``, and add to their ``reason``."""
+    reasons = [
+        (f"{old}; {reason}" if isinstance(old, str) else reason) if mark else old
+        for old, mark in zip(table["reason"], marked, strict=True)
+    ]
+    return table.assign(doubtful=table["doubtful"] | np.asarray(marked, dtype=bool), reason=reasons)
 
 
 def _match_features(block: Block, recipe: FittedRecipe, profile: Profile) -> pd.Index:

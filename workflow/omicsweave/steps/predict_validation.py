@@ -1,0 +1,234 @@
+"""Hold a model's calls on a new cohort against its labels and survival, beside the discovery."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.cohort import Cohort
+from omicsweave.errors import examples
+from omicsweave.interpret.associations import one_per_patient
+from omicsweave.interpret.clinical import clinical_associations
+from omicsweave.io.output import read_json
+from omicsweave.numerics.agreement import adjusted_rand, matched_accuracy
+from omicsweave.numerics.survival import Z_95
+from omicsweave.numerics.survival_cox import cox
+from omicsweave.report import style
+from omicsweave.report.figures.bars import bar_chart
+from omicsweave.report.page import Chapter, Part, Statement, write_page
+from omicsweave.report.section import SECTION, Section
+from omicsweave.report.wording import count, p_text, series
+from omicsweave.steps.interpret.supervised_performance import (
+    WORDS,
+    add_class_figures,
+    add_confusion,
+    add_interval_plot,
+    beats_chance,
+    leading_measure,
+    own_scores,
+    scores_in_words,
+    with_interval,
+)
+from omicsweave.steps.interpret.survival import add_group_survival
+from omicsweave.steps.interpretation import writing_section
+from omicsweave.steps.saved import Saved, fingerprints
+from omicsweave.supervised.data import as_text
+from omicsweave.supervised.performance import Evaluation, Forecasts, Scorer
+from omicsweave.supervised.study import patient_codes
+
+VALIDATION = "validation"
+FDR = 0.05
+
+
+def write_validation(
+    page: Path,
+    folder: Path,
+    saved: Saved,
+    cohort: Cohort,
+    tables: Mapping[str, pd.DataFrame],
+    warnings: Sequence[str],
+    formats: Sequence[str],
+) -> list[str]:
+    """Write the page, with its tables and figures in ``folder``, and return its opening lines."""
+    made = next(iter(tables.values()))
+    with writing_section(folder / SECTION, formats) as section:
+        made = made.loc[_usable(section, saved, cohort, made.index)]
+        if made.empty:
+            section.finding("No sample is left to validate the model on.", "serious")
+        elif "risk" in made:
+            _validate_risks(section, saved, cohort, made)
+        elif "predicted" in made:
+            _validate_calls(section, saved, cohort, made)
+        else:
+            _validate_factors(section, cohort, made)
+        caption = "How many of the model's features each block has, and the scaling applied."
+        section.table("coverage", tables["coverage"], "Feature coverage", caption)
+
+    origin = f"{saved.facts['run']}, trained on {saved.facts['cohort']}"
+    chapters = [
+        Chapter("Validation", [Part(f"Cohort {cohort.name}", folder, origin, warnings=warnings)])
+    ]
+    if (saved.folder / SECTION).is_file() and (saved.folder / "figures").is_dir():
+        chapters.append(Chapter("Discovery", [Part(origin, saved.folder)]))
+    findings = [f for f in read_json(folder / SECTION)["findings"] if f["level"] != "result"]
+    opening = [Statement("Validation", f["text"], f["level"], folder) for f in findings]
+    write_page(page, f"Validation of {saved.facts['run']} in {cohort.name}", chapters, opening)
+    return [statement.text for statement in opening]
+
+
+def _usable(section: Section, saved: Saved, cohort: Cohort, samples: pd.Index) -> pd.Index:
+    """Leave out normals that the model was not made for, and warn of its training samples."""
+    if not saved.facts["with_normals"]:
+        samples = samples[samples.isin(cohort.tumours)]
+    known = np.isin(fingerprints(samples), saved.facts["trained_on"])
+    if known.any():
+        section.finding(
+            f"{count(int(known.sum()), 'sample has', 'samples have')} the id of a training sample "
+            f"({examples(samples[known], 3)}). If they are the same samples, this validation "
+            "flatters the model: list them under `exclude`.",
+            "serious",
+        )
+    return samples
+
+
+def _validate_calls(section: Section, saved: Saved, cohort: Cohort, calls: pd.DataFrame) -> None:
+    labels = pd.Series() if cohort.labels is None else as_text(cohort.labels)
+    labels = labels[labels.index.isin(calls.index)]
+    discovered = saved.facts["family"] == "subtypes"
+    if len(labels) and discovered:
+        one_each = labels[one_per_patient(labels.index, cohort.design["patient"])]
+        section.finding(
+            f"In {count(len(one_each), 'patient')}, the assigned subtypes agree with "
+            f"'{cohort.label}' with an adjusted Rand index of "
+            f"{adjusted_rand(one_each, calls['predicted']):.2f} (0 is chance); matched one to one, "
+            f"{matched_accuracy(one_each, calls['predicted']):.0%} coincide.",
+            "headline",
+        )
+        add_confusion(section, labels, calls.loc[labels.index, "predicted"])
+    elif len(labels):
+        _score_classes(section, saved, cohort, calls, labels)
+    shares = pd.DataFrame(
+        {
+            "discovery": saved.facts["shares"],
+            VALIDATION: calls["predicted"].value_counts(normalize=True),
+        }
+    )
+    shares = shares.fillna(0.0).loc[style.natural_order(shares.index)].rename_axis("class")
+    section.figure(
+        "shares",
+        bar_chart(shares, "Share of samples"),
+        "Classes in the two cohorts",
+        "The training labels beside the new calls. A class that swells or vanishes may be real, "
+        "or may come from a difference between platforms.",
+        shares,
+    )
+    noun = "subtype" if discovered else "predicted label"
+    add_group_survival(section, calls["predicted"], cohort, noun=noun, level="headline")
+
+
+def _score_classes(
+    section: Section, saved: Saved, cohort: Cohort, calls: pd.DataFrame, labels: pd.Series
+) -> None:
+    assert saved.model is not None
+    classes = pd.Index(saved.model.classes)
+    if len(unknown := labels[~labels.isin(classes)]):
+        section.finding(
+            f"{count(len(unknown), 'sample')} with a label that the model does not know "
+            f"({examples(unknown.unique())}) could not be scored. It knows {examples(classes, 12)}.",
+            "warning",
+        )
+    labels = labels.drop(unknown.index).sort_index()
+    if labels.empty:
+        return
+    calls = calls.loc[labels.index].assign(label=labels)
+    values = calls[[f"probability_{name}" for name in classes]].to_numpy()
+    made = Forecasts("model", values[None], classes.get_indexer(calls["predicted"])[None])
+    tables = _score(section, saved, cohort, calls, made, classes.get_indexer(labels), None)
+    add_class_figures(section, calls, tables["calibration"])
+
+
+def _validate_risks(section: Section, saved: Saved, cohort: Cohort, calls: pd.DataFrame) -> None:
+    known = calls.iloc[:0] if cohort.survival is None else calls.join(cohort.survival, how="inner")
+    if known.empty or not known["event"].any():
+        section.finding("No patient has an event, so the risks cannot be validated.", "warning")
+        return
+    known = known.sort_index()
+    time, event = known["time"].to_numpy(), known["event"].to_numpy(int)
+    made = Forecasts("model", known[["risk"]].to_numpy()[None], np.zeros((1, len(known)), int))
+    _score(section, saved, cohort, known, made, event, time)
+    fit = cox(known["risk"], time, event)
+    slope, margin = fit.coefficients[0], Z_95 * fit.standard_errors[0]
+    if np.isfinite(margin):
+        words = with_interval({"estimate": slope, "lower": slope - margin, "upper": slope + margin})
+        section.finding(
+            f"The calibration slope is {words}: 1 means that differences in risk can be taken at "
+            "their word, and less that they are overstated."
+        )
+    colours = {"low": style.BLUE, "high": style.RED}
+    add_group_survival(section, known["risk_group"], cohort, noun="risk group", colours=colours)
+
+
+def _score(
+    section: Section,
+    saved: Saved,
+    cohort: Cohort,
+    calls: pd.DataFrame,
+    made: Forecasts,
+    codes: np.ndarray,
+    time: np.ndarray | None,
+) -> dict[str, pd.DataFrame]:
+    """Score the calls as the discovery was scored, and set the two side by side."""
+    assert saved.model is not None
+    groups = patient_codes(calls.index, cohort.design["patient"])
+    truth = (saved.model.classes, codes, time, groups, np.zeros((1, len(calls)), int))
+    evaluation = Evaluation(VALIDATION, calls.index, *truth, {saved.facts["run"]: made})
+    marks = pd.DataFrame(
+        {"calls": calls["doubtful"].map({True: "doubtful", False: "not doubtful"})}
+    )
+    tables = Scorer(evaluation, seed=1).tables(marks)
+    scores = own_scores(tables["performance"], VALIDATION)
+    before = pd.DataFrame(saved.facts["performance"])
+    measure = leading_measure(scores)
+    now, then = scores.loc[measure], before.set_index("measure").loc[[measure]].iloc[0]
+    if np.isnan(now["estimate"]):
+        verdict = "These samples are too few or too alike to say whether the model holds"
+    elif not beats_chance(scores):
+        verdict = "The model is not shown to beat chance here"
+    elif now["upper"] < then["lower"]:
+        verdict = "The model beats chance here, but does clearly worse than in discovery"
+    else:
+        verdict = "The model holds: it beats chance, and is not clearly worse than in discovery"
+    section.finding(
+        f"On {count(len(calls), 'sample')} of {cohort.name}: {scores_in_words(scores)}. {verdict} "
+        f"(cross-validated {WORDS[measure]} in discovery: {then['estimate']:.3f}).",
+        "headline",
+    )
+    both = pd.concat([scores.reset_index(), before], ignore_index=True)
+    names = {"cross_validation": "discovery, cross-validated", "test": "discovery, test set"}
+    both["model"] = both["evaluation"].replace(names)
+    caption = "The same model in the new cohort (blue) and as it was estimated in discovery (grey)."
+    add_interval_plot(section, "performance", both, "Validation beside discovery", caption)
+    performance = pd.concat([tables["performance"], before], ignore_index=True)
+    performance = performance[
+        ["evaluation", "measure", "class", "estimate", "lower", "upper", "samples"]
+    ]
+    caption = "With 95% intervals from resampling patients."
+    section.table("performance", performance, "Performance", caption)
+    if len(tables["subgroups"]):
+        caption = "Doubtful calls should be the less accurate ones."
+        section.table("subgroups", tables["subgroups"], "Doubtful calls and the rest", caption)
+    return tables
+
+
+def _validate_factors(section: Section, cohort: Cohort, scores: pd.DataFrame) -> None:
+    table = clinical_associations(scores.dropna(axis=1, how="all"), cohort)
+    found = table[(table["q_value"] < FDR) & table["role"].isin(["label", "survival"])]
+    pairs = [
+        f"{row.score} with {row.variable} ({p_text(row.q_value, 'q')})"
+        for row in found.nsmallest(4, "q_value").itertuples()
+    ]
+    verdict = f"go with the outcome: {series(pairs)}" if pairs else "do not go with the outcome"
+    section.finding(f"The factors projected onto {cohort.name} {verdict}.", "headline")
+    caption = "Each projected factor against each variable. Compare with the discovery's table."
+    section.table("associations", table, "Associations in the new cohort", caption)

@@ -1,0 +1,33 @@
+"""One call per patient, from the calls on the patient's samples."""
+
+import numpy as np
+import pandas as pd
+
+PREFIX = "probability_"
+
+
+def disagreeing(predictions: pd.DataFrame, patients: pd.Series) -> np.ndarray:
+    """Say which samples are of a patient whose samples got different calls."""
+    calls = predictions["predicted" if "predicted" in predictions else "risk_group"]
+    distinct = calls[patients.index].groupby(patients).transform("nunique")
+    return (distinct.reindex(predictions.index) > 1).to_numpy()
+
+
+def per_patient(predictions: pd.DataFrame, patients: pd.Series) -> pd.DataFrame:
+    """Average the probabilities or risks of each patient's samples.
+
+    ``agreement`` is the share of those samples that got the commonest call.
+    """
+    grouped = predictions.loc[patients.index].groupby(patients.rename("patient"), sort=False)
+    if "risk" in predictions:
+        table = grouped[["risk", "confidence"]].mean().assign(risk_sd=grouped["risk"].std())
+    else:
+        chances = grouped[[name for name in predictions if name.startswith(PREFIX)]].mean()
+        call = chances.idxmax(axis=1).str.removeprefix(PREFIX)
+        table = pd.DataFrame({"predicted": call, "confidence": chances.max(axis=1)}).join(chances)
+    calls = grouped["predicted" if "predicted" in predictions else "risk_group"]
+    return table.assign(
+        samples=grouped.size(),
+        agreement=calls.agg(lambda each: each.value_counts(normalize=True).max()),
+        doubtful=grouped["doubtful"].any(),
+    )
