@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.cohort import Cohort
-from omicsweave.interpret.associations import associate, one_per_patient  # noqa: F401
+from omicsweave.interpret.associations import associate
 from omicsweave.interpret.survival import added_to_covariates
 from omicsweave.numerics.agreement import cross_table
 from omicsweave.numerics.design import is_numeric

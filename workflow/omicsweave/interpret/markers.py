@@ -11,6 +11,7 @@ from omicsweave.interpret.enrichment import hypergeometric_tail
 from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.numerics.moderation import f_log_p, fit_prior, shrink
 from omicsweave.numerics.scaling import CHUNK_CELLS
+from omicsweave.numerics.voom import LogCounts
 from omicsweave.prepare.recipe import m_values
 
 #: A marker differs from the rest by at least this many standard deviations within groups.
@@ -23,7 +24,7 @@ def find_markers(
     *,
     kind: str = "continuous",
     patients: pd.Series | None = None,
-    weights: np.ndarray | None = None,
+    library_sizes: pd.Series | None = None,
     fdr: float = 0.05,
 ) -> pd.DataFrame:
     """Test every feature for a difference between each group and all other samples.
@@ -38,8 +39,9 @@ def find_markers(
         Samples x features; NaN is allowed.
     groups
         Each sample's group. With ``patients``, one sample of each is used.
-    weights
-        Precisions shaped like ``values``, such as voom's.
+    library_sizes
+        Each sample's total reads, if ``values`` are log2 counts per million without gaps. Values
+        then get voom's precision weights.
 
     Returns
     -------
@@ -56,7 +58,11 @@ def find_markers(
         )
     members = (codes == np.arange(len(levels))[:, None]).astype(float)
     rows = values.index.get_indexer(samples)
-    chunks = _summaries(values.to_numpy(dtype=float), rows, members, kind, weights)
+    matrix, weights = values.to_numpy(dtype=float), None
+    if library_sizes is not None and not np.isnan(logged := matrix[rows]).any():
+        offsets = np.log2((library_sizes.loc[samples].to_numpy() + 1) / 1e6)
+        weights = LogCounts(logged, offsets, np.ptp(logged, axis=0) > 0).weights(members[1:].T)
+    chunks = _summaries(matrix, rows, members, kind, weights)
     counts, sums, precision, fitted, within = (
         np.hstack(part) for part in zip(*chunks, strict=True)
     )
@@ -110,7 +116,7 @@ def _summaries(
         sums = members @ x
         y = m_values(x) if kind == "methylation" else x
         if weights is not None:
-            weight *= weights[rows, start : start + width]
+            weight *= weights[:, start : start + width]
         # Measured from one of its own values, a constant feature is exactly 0.
         y = y - y[known.argmax(axis=0), np.arange(y.shape[1])]
         precision = counts if weights is None else members @ weight

@@ -4,11 +4,16 @@ Two Series are matched by sample id; anything else by position. A sample that la
 is left out.
 """
 
+from itertools import permutations
+from math import perm
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+
+#: Trying this many pairings is quicker than importing SciPy's solver.
+MAX_ENUMERATED = 6000
 
 
 def _paired(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
@@ -61,15 +66,26 @@ def _entropy(counts: np.ndarray) -> float:
     return float(-shares @ np.log(shares))
 
 
+def best_pairs(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Pair rows with columns one to one for the largest total; returns their positions."""
+    few, many = sorted(table.shape)
+    if not few or perm(many, few) > MAX_ENUMERATED:
+        from scipy.optimize import linear_sum_assignment
+
+        return linear_sum_assignment(table, maximize=True)
+    wide = table.shape[0] == few
+    choices = np.array(list(permutations(range(many), few)))
+    best = choices[(table if wide else table.T)[np.arange(few), choices].sum(axis=1).argmax()]
+    return (np.arange(few), best) if wide else (np.sort(best), np.argsort(best))
+
+
 def match_labels(truth: ArrayLike, clusters: ArrayLike) -> dict[Any, Any]:
     """Pair clusters with classes one to one, so that most samples agree (Hungarian algorithm).
 
     Returns each cluster's class. With more clusters than classes, some are left out.
     """
-    from scipy.optimize import linear_sum_assignment
-
     counts, classes, names = _counts(truth, clusters)
-    rows, columns = linear_sum_assignment(counts, maximize=True)
+    rows, columns = best_pairs(counts)
     return dict(zip(names[columns].tolist(), classes[rows].tolist(), strict=True))
 
 

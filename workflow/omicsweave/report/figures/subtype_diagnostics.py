@@ -15,6 +15,8 @@ def choice_of_k(table: pd.DataFrame) -> Figure:
     """
     labels = {"score": "Score", "separation": "Separation", "stability": "Stability on resampling"}
     shown = [name for name in labels if name in table]
+    if "stability" in shown and table["stability"].equals(table["score"]):
+        shown.remove("score")
     size = (2.6 * len(shown) if len(shown) > 1 else 4.2, 2.5)
     figure, grid = style.new_figure(1, len(shown), size=size, squeeze=False)
     for axes, name in zip(grid[0], shown, strict=True):

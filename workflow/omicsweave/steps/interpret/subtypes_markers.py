@@ -52,13 +52,14 @@ class BlockMarkers:
 
 def markers_by_block(run: SubtypeRun) -> dict[str, BlockMarkers]:
     """Find markers in every molecular block, those that the method did not use included."""
-    job, found = run.job, {}
+    job, patients, found = run.job, run.job.cohort.design["patient"], {}
     for name in dict.fromkeys([*job.block_names, *job.method.default_blocks(job.cohort.kinds)]):
         block = job.cohort.blocks[name]
         try:
             values, kind = _testable(block, run.labels.index)
+            sizes = block.layers["counts"].sum(axis=1) if kind == "counts" else None
             tests = find_markers(
-                values, run.labels, kind=kind, patients=job.cohort.design["patient"]
+                values, run.labels, kind=kind, patients=patients, library_sizes=sizes
             )
         except DataError:
             continue  # Too few of the clustered samples have this block.
@@ -133,8 +134,8 @@ def add_markers(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMa
     add_methods(
         section,
         "Markers were ranked by moderated t-statistics of each subtype against the other samples "
-        "(M-values for methylation; Fisher's exact test for binary features); as the subtypes came "
-        "from the same data, their p-values are descriptive.",
+        "(voom weights for counts, M-values for methylation, Fisher's exact test for binary "
+        "features); as the subtypes came from the same data, their p-values are descriptive.",
         [
             "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential "
             "expression in microarray experiments. Statistical Applications in Genetics and "

@@ -21,8 +21,8 @@ PLAIN_TABLES = {
     "k_choice": ("Each number of clusters", "The numbers behind the choice of k."),
     "chains": (
         "The chains of the sampler",
-        "ARI compares a chain's clusters with the result. Chains that settled in a poorer mode are "
-        "not used.",
+        "ARI compares a chain's clusters with those of the most probable chain. Chains that "
+        "settled elsewhere are not used.",
     ),
     "deviance": (
         "How well each block is fitted",
@@ -86,8 +86,8 @@ def _trace(run: SubtypeRun, section: Section, table: pd.DataFrame) -> None:
         "trace",
         adherence_trace(table),
         "Convergence of the sampler",
-        "One line per chain and block. Lines of one colour should be level and overlap; a drift or "
-        "a gap means that more sweeps are needed.",
+        "One line per chain and block. Lines of one colour should be level and overlap; a drift "
+        "calls for more sweeps, and a gap means that the chains found different clusters.",
         "trace",
     )
 
@@ -115,8 +115,8 @@ def _features(run: SubtypeRun, section: Section, table: pd.DataFrame) -> None:
         "features",
         table,
         "Selected features",
-        "The most important features of each block. Importance is the size of a feature's "
-        "coefficients; inclusion, from the Bayesian variant, the probability that it matters.",
+        "The most important features of each block. Importance is a feature's correlation with "
+        "the latent factors, and inclusion the posterior probability that it depends on them.",
         shown=selected.groupby("block").head(15).dropna(axis=1, how="all"),
     )
 
