@@ -93,7 +93,6 @@ SNF = Method(
         "published": {
             "neighbours": 20,
             "distance": "paper",
-            "start": "original",
             "recipe": AS_GIVEN,
         }
     },

@@ -25,14 +25,21 @@ def kmeans(x: np.ndarray, k: int, rng: np.random.Generator, *, starts: int = 20)
     return runs.labels[first_best(-runs.inertia)]
 
 
-def kmeans_runs(x: np.ndarray, k: int, weights: np.ndarray, rng: np.random.Generator) -> Partitions:
+def kmeans_runs(
+    x: np.ndarray,
+    k: int,
+    weights: np.ndarray,
+    rng: np.random.Generator,
+    start: np.ndarray | None = None,
+) -> Partitions:
     """Run k-means++ once per row of ``weights`` (runs x points), which may mark a subsample.
 
     ``x`` is points x dimensions, or runs x points x dimensions to give each run its own points.
+    ``start`` gives the first centres in place of k-means++.
     With fewer than k distinct points, some labels stay unused.
     """
     squares = np.einsum("...ij,...ij->...i", x, x)
-    centres = _spread_centres(x, squares, k, weights, rng)
+    centres = _spread_centres(x, squares, k, weights, rng) if start is None else start.copy()
     labels = np.full(weights.shape, -1)
     inertia = np.zeros(len(weights))
     active = np.arange(len(weights))

@@ -1,6 +1,6 @@
 """Bayesian consensus clustering."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -8,12 +8,12 @@ import pandas as pd
 from omicsweave.blocks import Blocks
 from omicsweave.errors import DataError, examples, suggest, warn
 from omicsweave.numerics.agreement import adjusted_rand
-from omicsweave.numerics.kmeans import first_best, indicators, kmeans
+from omicsweave.numerics.kmeans import first_best, indicators
 from omicsweave.subtypes.bcc_blocks import MixtureBlock
 from omicsweave.subtypes.bcc_sampler import Draws, sample
-from omicsweave.subtypes.components import Components, join, principal_scores
+from omicsweave.subtypes.bcc_starts import Starts
 from omicsweave.subtypes.resampling import Consensus, co_association, membership
-from omicsweave.subtypes.result import Subtypes, aligned, assemble, membership_table
+from omicsweave.subtypes.result import Subtypes, assemble, membership_table
 from omicsweave.subtypes.views import Views, as_views, candidate_ks
 
 #: Sweeps of the short run that scores each number of clusters.
@@ -56,9 +56,9 @@ def bcc(
 
     Notes
     -----
-    Lock and Dunson, Bioinformatics 29:2610 (2013). Clusters and adherence come from the most
-    probable chain and those that agree with it. Confidence and similarity pool all chains, so
-    that their disagreement shows.
+    Lock and Dunson, Bioinformatics 29:2610 (2013). Clusters, confidence and
+    similarity pool all chains, so that their disagreement shows. Adherence and the blocks' own
+    clusters come from the chains that agree with the result.
     """
     if adherence not in (choices := ("per_block", "shared")):
         raise DataError(f"bcc has no adherence '{adherence}'. {suggest(adherence, choices)}")
@@ -66,13 +66,13 @@ def bcc(
     _check_blocks(views)
     ks = candidate_ks(views.n, k, max_k)
     mixtures = [MixtureBlock(view) for view in views.blocks]
-    parts = [Components.of(view) for view in views.blocks]
+    starts = Starts(views)
 
     def run(count: int, sweeps: int, chains: int, shared: bool) -> Draws:
         rng = np.random.default_rng([seed, count])
-        starts = _starts(parts, views.n, count, chains, rng)
+        first = starts(count, chains, rng)
         return sample(
-            mixtures, starts, views.n, count, rng, sweeps=sweeps, shared=shared, exact=exact
+            mixtures, first, views.n, count, rng, sweeps=sweeps, shared=shared, exact=exact
         )
 
     runs = {} if k else {count: run(count, min(sweeps, TRIAL_SWEEPS), 2, False) for count in ks}
@@ -81,14 +81,11 @@ def bcc(
     draws = runs[k] = run(k, sweeps, chains, adherence == "shared")
     scores = scores or {k: _mean_adjusted(draws)}
 
-    chain_table = _compare_chains(draws)
-    used = chain_table["used"].to_numpy()
-    solutions = {
-        count: _central(d.overall[[d.log_posterior.argmax()]], count) for count, d in runs.items()
-    }
-    labels = solutions[k] = _central(draws.overall[used], k)
-    pooled = draws.overall.reshape(-1, views.n)
+    solutions = {count: _central(trial.overall, count) for count, trial in runs.items()}
+    labels, pooled = solutions[k], draws.overall.reshape(-1, views.n)
     found = Consensus(labels, membership(pooled, labels, k))
+    chain_table = _compare_chains(draws, found.membership.argmax(axis=1))
+    used = chain_table["used"].to_numpy()
     names = [view.name for view in views.blocks]
     adherence_table = _adherence_table(draws, used, names)
     return assemble(
@@ -124,28 +121,6 @@ def _check_blocks(views: Views) -> None:
         raise DataError("bcc needs two blocks that vary. For one block, use concatenation.")
 
 
-def _starts(
-    parts: Sequence[Components], n: int, k: int, chains: int, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """Start chains in turn from each block's own k-means clusters and from the joint ones.
-
-    The first two take the best of many k-means runs, and later ones a single run.
-    """
-    joint = principal_scores(join(parts, n), max(k - 1, 2))
-    starts = []
-    for chain in range(chains):
-        tries = 20 if chain < 2 else 1
-        together = kmeans(joint, k, rng, starts=tries)
-        own = [
-            together[part.rows]
-            if chain % 2
-            else kmeans(part.denoised().scores, k, rng, starts=tries)
-            for part in parts
-        ]
-        starts.append([aligned(o, together[part.rows]) for o, part in zip(own, parts, strict=True)])
-    return [np.array(block) for block in zip(*starts, strict=True)]
-
-
 def _central(history: np.ndarray, k: int) -> np.ndarray:
     """Return the sweep nearest to the mean co-clustering matrix of these chains (Dahl, 2006)."""
     sweeps = history.reshape(-1, history.shape[-1])
@@ -161,16 +136,20 @@ def _adjusted(alpha: np.ndarray, k: int) -> np.ndarray:
 
 
 def _mean_adjusted(draws: Draws) -> float:
-    kept = draws.adherence[draws.log_posterior.argmax(), draws.burn_in :]
-    return float(_adjusted(kept, draws.k).mean())
+    return float(_adjusted(draws.adherence[:, draws.burn_in :], draws.k).mean())
 
 
-def _compare_chains(draws: Draws) -> pd.DataFrame:
-    estimates = [_central(history, draws.k) for history in draws.overall]
-    best = draws.log_posterior.argmax()
-    ari = np.array([adjusted_rand(estimates[best], labels) for labels in estimates])
-    columns = {"log_posterior": draws.log_posterior - draws.log_posterior[best], "ari": ari}
-    return pd.DataFrame({"chain": np.arange(len(ari)) + 1, **columns, "used": ari >= AGREEMENT})
+def _compare_chains(draws: Draws, usual: np.ndarray) -> pd.DataFrame:
+    """Compare each sample's commonest cluster in a chain with that over all chains."""
+    own = [membership(history, usual, draws.k).argmax(axis=1) for history in draws.overall]
+    ari = np.array([adjusted_rand(usual, labels) for labels in own])
+    columns = {
+        "chain": np.arange(len(ari)) + 1,
+        "log_posterior": draws.log_posterior - draws.log_posterior.max(),
+        "ari": ari,
+        "used": ari >= min(AGREEMENT, ari.max()),
+    }
+    return pd.DataFrame(columns)
 
 
 def _adherence_table(draws: Draws, used: np.ndarray, names: list[str]) -> pd.DataFrame:

@@ -180,7 +180,7 @@ def _tune(
 
 
 def _bic(families: Sequence[Family], fit: Fit) -> float:
-    """Judge which loadings were kept, not how far they were shrunk: that would favour no penalty."""
+    """Judge which loadings were kept: counting their shrinkage would favour no penalty."""
     refit = replace(fit, blocks=maximise(families, fit, unshrunk))
     charge = sum(
         np.count_nonzero(block.loadings) * np.log(family.x.size)

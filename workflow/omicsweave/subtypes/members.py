@@ -30,7 +30,7 @@ class Subsample:
     def __init__(
         self, views: Views, distances: Sequence[np.ndarray], drawn: np.ndarray, max_k: int
     ) -> None:
-        """Cut each block's squared ``distances`` to the samples at the rising positions ``drawn``."""
+        """Cut each block's squared ``distances`` to the samples at the positions ``drawn``."""
         blocks = [
             (view, squared, at)
             for view, squared in zip(views.blocks, distances, strict=True)

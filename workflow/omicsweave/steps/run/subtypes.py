@@ -6,6 +6,7 @@ import pandas as pd
 
 from omicsweave.numerics.agreement import adjusted_rand, normalised_mutual_information
 from omicsweave.steps.job import Inputs, Job, Output
+from omicsweave.steps.saved import subtype_model
 from omicsweave.subtypes.network import shown_similarity, supported_edges
 from omicsweave.subtypes.result import Subtypes
 
@@ -40,7 +41,7 @@ def run(job: Job) -> Output:
         "sizes": result.labels.value_counts().sort_index(key=lambda c: c.str[1:].astype(int)),
         **result.summary,
     }
-    return Output(tables, summary)
+    return Output(tables, summary, subtype_model(job, result.labels))
 
 
 def _long(clusters: pd.DataFrame, name: str) -> pd.DataFrame:
