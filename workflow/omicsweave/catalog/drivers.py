@@ -1,8 +1,12 @@
 """Declarations of the drivers methods."""
 
-from omicsweave.catalog.kinds import COPY_NUMBER, EXPRESSION
+from omicsweave.catalog.kinds import COPY_NUMBER, EXPRESSION, MOLECULAR
 from omicsweave.catalog.method import Method
-from omicsweave.catalog.setting import choice, flag, integer, number
+from omicsweave.catalog.setting import choice, flag, group, integer, listing, number, text
+
+#: The methods whose evidence the consensus shows.
+MEMBERS = ("cis_correlation", "igc", "cnamet", "plrs", "oncodrive_cis", "methylmix")
+ALTERATIONS = (*COPY_NUMBER, "methylation")
 
 CALLING = (
     number(
@@ -23,6 +27,19 @@ LISTING = (
     FDR,
     integer("max_genes", None, "Most genes listed per block and direction.", minimum=1),
 )
+SHUFFLING = (
+    integer("permutations", 1000, "Shuffles for every gene.", minimum=10),
+    integer(
+        "max_permutations",
+        500_000,
+        "Most shuffles for a gene that hardly any shuffle reaches.",
+        minimum=10,
+    ),
+)
+COVARIATES = listing(
+    "covariates", None, "Columns of the sample sheet to adjust for; by default the cohort's."
+)
+USE_NORMALS = flag("use_normals", True, "Compare with the normal samples, if there are any.")
 
 IGC = Method(
     name="igc",
@@ -50,4 +67,230 @@ IGC = Method(
     missing_assays=True,
 )
 
-METHODS: tuple[Method, ...] = (IGC,)
+CNAMET = Method(
+    name="cnamet",
+    family="drivers",
+    title="CNAmet",
+    description=(
+        "Expression in tumours with a gain, a loss, a beta value below {hypo_below} or one above "
+        "{hyper_above} was compared with the rest by CNAmet's signal-to-noise weight, alone and "
+        "combined, with one-sided tests of at least {permutations} permutations and "
+        "Benjamini-Hochberg correction."
+    ),
+    citation="Louhimo and Hautaniemi (2011). CNAmet. Bioinformatics.",
+    parameters=(
+        *SHUFFLING,
+        number("hypo_below", 0.2, "Lower betas are hypomethylated.", minimum=0, maximum=1),
+        number("hyper_above", 0.8, "Higher betas are hypermethylated.", minimum=0, maximum=1),
+        flag(
+            "favour_synergy",
+            True,
+            "Multiply the combined score by the share of tumours with both alterations.",
+        ),
+        number(
+            "max_missing",
+            0.1,
+            "Genes with a larger share of missing values are not tested.",
+            minimum=0,
+            maximum=1,
+        ),
+        flag(
+            "corrected",
+            True,
+            "`false` gives the original's p-values, which can be 0 and call genes in noise.",
+        ),
+        *CALLING,
+        *LISTING,
+    ),
+    presets={"published": {"corrected": False, "max_permutations": 1000, "max_genes": 1500}},
+    accepts=(*EXPRESSION, *ALTERATIONS),
+    needs=(EXPRESSION, ALTERATIONS),
+    missing_assays=True,
+)
+
+PLRS = Method(
+    name="plrs",
+    family="drivers",
+    title="PLRS",
+    description=(
+        "Expression was regressed on copy number by a constrained piecewise-linear spline (PLRS) "
+        "over the states with at least {min_obs} tumours, and tested against a constant, with "
+        "Benjamini-Hochberg correction."
+    ),
+    citation="Leday and van de Wiel (2013). PLRS. Bioinformatics.",
+    parameters=(
+        integer("min_obs", 3, "Fewest tumours in a copy-number state.", minimum=2),
+        choice(
+            "rare_states",
+            "drop",
+            "Leave out the tumours of a rarer state, or merge them into the nearest state.",
+            "drop",
+            "merge",
+        ),
+        flag(
+            "allow_for_outliers",
+            True,
+            "Raise the p-value where a few outlying tumours could give the fit by chance.",
+        ),
+        group(
+            "probabilities",
+            "Blocks, of kind `continuous`, with call probabilities that place the knots.",
+            *(
+                text(state, None, f"The block with the probability of the call `{state}`.")
+                for state in ("loss", "neutral", "gain", "amplification")
+            ),
+            optional=True,
+        ),
+        *CALLING,
+        *LISTING,
+    ),
+    presets={"published": {"allow_for_outliers": False, "max_genes": 3000}},
+    accepts=(*EXPRESSION, *COPY_NUMBER),
+    needs=(EXPRESSION, ("copy_number",)),
+    missing_assays=True,
+)
+
+ONCODRIVE_CIS = Method(
+    name="oncodrive_cis",
+    family="drivers",
+    title="Oncodrive-CIS",
+    description=(
+        "Genes altered in at least {min_altered} tumours were ranked by the expression impact of "
+        "gain or loss relative to other genes (Oncodrive-CIS), with {significance} p-values and "
+        "Benjamini-Hochberg correction in each direction."
+    ),
+    citation="Tamborero, Lopez-Bigas and Gonzalez-Perez (2013). Oncodrive-CIS. PLoS ONE.",
+    parameters=(
+        USE_NORMALS,
+        flag("high_level_only", False, "Count only calls of 2 and -2 as altered."),
+        integer("min_altered", 2, "Fewest altered tumours for a gene to be scored.", minimum=2),
+        choice(
+            "significance",
+            "permutation",
+            "`legacy` reads p-values from Z, as the 2020 comparison did; it calls genes in noise.",
+            "permutation",
+            "legacy",
+        ),
+        *SHUFFLING,
+        *CALLING,
+        *LISTING,
+    ),
+    presets={"published": {"use_normals": False, "significance": "legacy", "max_genes": 1500}},
+    accepts=(*EXPRESSION, *COPY_NUMBER),
+    needs=(EXPRESSION, COPY_NUMBER),
+    missing_assays=True,
+)
+
+METHYLMIX = Method(
+    name="methylmix",
+    family="drivers",
+    title="MethylMix",
+    description=(
+        "Genes whose expression fell with methylation (p < {max_p}, r squared > {min_r_squared}) "
+        "were found by MethylMix, with Benjamini-Hochberg correction over all tested genes."
+    ),
+    citation="Gevaert (2015). MethylMix. Bioinformatics.",
+    parameters=(
+        number("max_p", 0.001, "A predictive feature has a smaller p.", minimum=0, maximum=1),
+        number("min_r_squared", 0.1, "And a larger partial r squared.", minimum=0, maximum=1),
+        flag("states", True, "Fit methylation states; `false` stops after the regression."),
+        USE_NORMALS,
+        integer(
+            "max_probes", 3, "Most features per gene that get states; null for all.", minimum=1
+        ).nullable(),
+        COVARIATES,
+        *LISTING,
+    ),
+    presets={"published": {"states": False, "covariates": [], "fdr": 1, "max_genes": 3000}},
+    accepts=(*EXPRESSION, "methylation"),
+    needs=(EXPRESSION, ("methylation",)),
+    missing_assays=True,
+)
+
+CIS_CORRELATION = Method(
+    name="cis_correlation",
+    family="drivers",
+    title="Cis correlation",
+    description=(
+        "Each feature was correlated with the expression of its own gene ({scores}), adjusted for "
+        "{adjusted_for}. P-values allowed for skewed values, were combined over a gene's probes "
+        "by Simes's rule, and were corrected by the Benjamini-Hochberg method within each assay."
+    ),
+    citation="Benjamini and Hochberg (1995). Controlling the false discovery rate. JRSS B.",
+    parameters=(
+        choice(
+            "scores",
+            "normal_scores",
+            "The correlation. `normal_scores` ranks expression and keeps the other assay's values.",
+            "normal_scores",
+            "pearson",
+            "spearman",
+        ),
+        COVARIATES,
+        flag("concordant_only", True, "List only correlations of the sign expected of the kind."),
+        *LISTING,
+    ),
+    accepts=tuple(kind for kind in MOLECULAR if kind != "categorical"),
+    needs=(EXPRESSION, (*ALTERATIONS, "intensity", "continuous", "mutation")),
+    missing_assays=True,
+)
+
+DRIVER_CONSENSUS = Method(
+    name="driver_consensus",
+    family="drivers",
+    title="Driver consensus",
+    description=(
+        "Genes were ranked by the product of the recurrence of focal and high-level copy-number "
+        "events or aberrant methylation, their correlation with expression (adjusted for "
+        "{adjusted_for}), the spread of expression and the support of the other driver methods. "
+        "Genes that shared events were grouped into loci with one lead each. No list of cancer "
+        "genes was used."
+    ),
+    citation="omicsweave, driver_consensus.",
+    parameters=(
+        listing("members", list(MEMBERS), "Runs whose evidence is used. Those that apply run too."),
+        COVARIATES,
+        *CALLING,
+        FDR,
+        integer("max_genes", 100, "Most genes listed; null for all.", minimum=1).nullable(),
+    ),
+    recommended=True,
+    accepts=(*EXPRESSION, *ALTERATIONS),
+    needs=(EXPRESSION, ALTERATIONS),
+    missing_assays=True,
+    uses=lambda parameters: parameters["members"],
+)
+
+TRANS_EFFECTS = Method(
+    name="trans_effects",
+    family="drivers",
+    title="Trans effects",
+    description=(
+        "The alteration at each driver locus was correlated with the normal scores of every gene "
+        "on the other chromosomes, adjusted for {adjusted_for} and for the target's own copy "
+        "number where it was measured, with Benjamini-Hochberg correction."
+    ),
+    citation="Benjamini and Hochberg (1995). Controlling the false discovery rate. JRSS B.",
+    parameters=(
+        integer("n_loci", 20, "How many of the consensus's loci to follow.", minimum=1),
+        listing("leads", None, "Genes to follow instead of the consensus's loci."),
+        COVARIATES,
+        FDR,
+        integer("max_genes", None, "Most targets listed.", minimum=1),
+    ),
+    accepts=(*EXPRESSION, *ALTERATIONS),
+    needs=(EXPRESSION, ALTERATIONS),
+    missing_assays=True,
+    uses=lambda parameters: ["driver_consensus"] if parameters["leads"] is None else [],
+)
+
+METHODS = (
+    DRIVER_CONSENSUS,
+    CIS_CORRELATION,
+    IGC,
+    CNAMET,
+    PLRS,
+    ONCODRIVE_CIS,
+    METHYLMIX,
+    TRANS_EFFECTS,
+)

@@ -124,6 +124,21 @@ class Pairs:
         return chunks(len(self), len(self.samples))
 
 
+def pair_each(expression: Assay, others: list[Assay]) -> list[Pairs]:
+    """Pair each assay with expression. One that cannot be is passed over, unless all are."""
+    paired, errors = [], []
+    for other in others:
+        try:
+            paired.append(Pairs(expression, other))
+        except DataError as error:
+            errors.append(error)
+    if not paired:
+        raise errors[0]
+    for problem in errors:
+        warn(f"A block was left out. {problem}")
+    return paired
+
+
 def chunks(count: int, width: int, cells: int = CHUNK_CELLS) -> Iterator[slice]:
     """Cut ``count`` rows of ``width`` cells into pieces of about ``cells``."""
     step = max(1, cells // max(width, 1))

@@ -61,14 +61,6 @@ def one_row_per_gene(tests: pd.DataFrame, within: Sequence[str]) -> pd.DataFrame
     return tests.assign(n_features=count)[~group.duplicated()].drop(columns="hopeful")
 
 
-def adjusted(tests: pd.DataFrame, within: Sequence[str], column: str = "p_value") -> np.ndarray:
-    """Return Benjamini-Hochberg q-values, with each combination of ``within`` a family."""
-    p, q = tests[column].to_numpy(dtype=float), np.full(len(tests), np.nan)
-    for rows in tests.groupby(list(within)).indices.values():
-        q[rows] = benjamini_hochberg(p[rows])
-    return q
-
-
 def gene_table(
     tests: pd.DataFrame,
     *,
@@ -102,14 +94,14 @@ def gene_table(
     by_name = pd.factorize(table["gene"], sort=True)[0]
     strength = table["strength"].to_numpy(dtype=float)
     keys = [by_name, -strength] if by_strength else [by_name, -strength, p]
-    order = np.lexsort([*keys, barred, np.isnan(p)])
+    order = np.lexsort([*keys, barred, np.isnan(keys[-1])])
     table = table.iloc[order].reset_index(drop=True)
-    table["q_value"] = adjusted(table, within)
-    table["rank"] = np.arange(1, len(table) + 1)
-    listed = (table["q_value"] < fdr) & ~barred[order]
-    if max_genes is not None:
-        listed &= listed.groupby([table[name] for name in within]).cumsum() <= max_genes
-    return in_column_order(table.assign(listed=listed))
+    family = table.groupby(list(within)).ngroup().to_numpy() if within else np.zeros(len(table))
+    q, listed = np.full(len(table), np.nan), np.zeros(len(table), dtype=bool)
+    for rows in (np.flatnonzero(family == code) for code in np.unique(family)):
+        q[rows] = benjamini_hochberg(p[order[rows]])
+        listed[rows[(q[rows] < fdr) & ~barred[order[rows]]][:max_genes]] = True
+    return in_column_order(table.assign(q_value=q, rank=table.index + 1, listed=listed))
 
 
 def in_column_order(table: pd.DataFrame) -> pd.DataFrame:

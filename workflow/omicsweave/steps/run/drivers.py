@@ -21,10 +21,8 @@ def run(job: Job) -> Output:
     _warn_of_unused(inputs, every_block="blocks" in takes)
 
     names = {} if "blocks" in takes else {r: block.name for r, block in inputs.roles.items()}
-    if "calls" in names and "methylation" in names:
-        names["calls+methylation"] = f"{names['calls']}+{names['methylation']}"
-    if "copy_number" in names and "methylation" in names:
-        names["copy_number+methylation"] = f"{names['copy_number']}+{names['methylation']}"
+    if methylation := names.get("methylation"):
+        names |= {f"{role}+methylation": f"{name}+{methylation}" for role, name in names.items()}
     tables = {"genes": result.genes, **result.details}
     genes = result.genes
     summary = {
@@ -33,6 +31,9 @@ def run(job: Job) -> Output:
         "genes_tested": genes.loc[genes["p_value"].notna(), "gene"].nunique(),
         "genes_listed": len(result.top()),
     }
+    if "covariates" in takes:
+        columns = [] if inputs.covariates is None else list(inputs.covariates)
+        summary["adjusted_for"] = ", ".join(columns) or "no covariates"
     return Output({name: _renamed(table, names) for name, table in tables.items()}, summary)
 
 
@@ -55,6 +56,10 @@ def _offers(inputs: DriverInputs) -> dict[str, Callable[[], Any]]:
         "normal_expression": lambda: inputs.normals(inputs.expression),
         "normal_methylation": lambda: inputs.normals(inputs.roles.get("methylation")),
         "covariates": lambda: inputs.covariates,
+        "positions": lambda: inputs.positions,
+        "probabilities": inputs.probabilities,
+        "evidence": inputs.evidence,
+        "consensus": lambda: next(iter(inputs.evidence().values()), None),
     }
 
 

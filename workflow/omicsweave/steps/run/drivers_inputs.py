@@ -8,7 +8,7 @@ import pandas as pd
 from omicsweave.blocks import rows
 from omicsweave.catalog.kinds import EXPRESSION
 from omicsweave.cohort import Block
-from omicsweave.errors import DataError, NotApplicable, suggest
+from omicsweave.errors import DataError, NotApplicable, suggest, warn
 from omicsweave.steps.job import Job
 
 #: The argument of a driver method that takes each kind of block.
@@ -58,6 +58,13 @@ class DriverInputs:
         known = [block.features["gene"].dropna() for block in self.job.blocks.values()]
         return pd.concat(known).astype(str)
 
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        """The place of each gene, as the copy-number and expression blocks give it."""
+        blocks = [b for role, b in self.roles.items() if role != "methylation"] + [self.expression]
+        columns = ["chromosome", "start", "end"]
+        return pd.concat([block.features[columns].set_axis(symbols(block)) for block in blocks])
+
     def one_per_patient(self, samples: pd.Index) -> pd.Index:
         """Keep each patient's sample with expression and the most assays; then the first by id."""
         assays = self.job.cohort.assays.loc[samples.sort_values(), self.job.block_names]
@@ -89,3 +96,25 @@ class DriverInputs:
                 hint = suggest(name, cohort.samples.columns)
                 raise DataError(f"covariates: the sample sheet has no column '{name}'. {hint}")
         return cohort.samples[names] if names else None
+
+    def probabilities(self) -> dict[str, pd.DataFrame] | None:
+        """Return the blocks that the run names as call probabilities, by state."""
+        names, blocks = self.job.parameters["probabilities"], self.job.cohort.blocks
+        if names is None:
+            return None
+        for name in filter(None, names.values()):
+            if name not in blocks:
+                raise DataError(f"probabilities: no block '{name}'. {suggest(name, blocks)}")
+        return {state: blocks[name].values for state, name in names.items() if name}
+
+    def evidence(self) -> dict[str, pd.DataFrame]:
+        """Return the ``genes`` table of each run that this one reads and that ended well."""
+        tables = {}
+        for name, run in self.job.upstream().items():
+            if run.method.family != self.job.method.family:
+                raise DataError(f"members: '{name}' is not a driver method. Remove it.")
+            if run.ok:
+                tables[name] = run.table("genes")
+            elif run.summary["status"] == "failed":
+                warn(f"It goes without {name}, which failed: {run.summary['reason']}")
+        return tables

@@ -1,0 +1,133 @@
+"""The marks that selection leaves on copy number and methylation, and the loci that share them."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import gammainc
+
+from omicsweave.drivers.assay import Assay, chunks, stack
+from omicsweave.drivers.groups import quantiles
+from omicsweave.numerics.fdr import benjamini_hochberg
+
+#: An event is measured against these quantiles of its arm in the same tumour. One that covers
+#: half the arm exceeds none of them, and one under a tenth of it exceeds all three.
+ARM_QUANTILES = np.array([0.5, 0.75, 0.9])
+MIN_ARM_GENES = 5
+#: In log ratio: an excess over the arm counts as a focal event from here, and fully from there.
+FOCAL_FROM, FOCAL_FULL = 0.1, 1.0
+#: A whole-arm change in every second tumour counts as much as one high-level event in a hundred.
+BROAD_WEIGHT = 0.02
+#: A gene joins a lead's locus if the lead has this share of its events.
+SHARED_EVENTS = 0.5
+#: A beta value this far from the usual one is aberrant.
+ABERRANT_BETA = 0.2
+
+
+def event_weights(
+    ratios: np.ndarray, calls: np.ndarray, on_arm: bool
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Weigh each tumour's gain of each gene of one arm; for losses, change the signs first.
+
+    Takes genes x tumours. A gain weighs 1 if it is high-level, up to 1 more the further it
+    stands above the rest of the arm, and next to nothing otherwise. Returns the weights, and
+    each gene's counts of ``altered``, ``high_level``, ``focal`` and ``selected`` (either) tumours.
+    """
+    altered, high_level, excess = calls > 0, calls > 1, np.zeros(ratios.shape)
+    if on_arm and len(ratios) >= MIN_ARM_GENES:
+        by_tumour = np.sort(ratios.T, axis=1)
+        measured = np.count_nonzero(~np.isnan(by_tumour), axis=1)
+        for baseline in quantiles(by_tumour, measured, ARM_QUANTILES):
+            excess += np.fmin(np.fmax(ratios - baseline, 0.0), FOCAL_FULL) / len(ARM_QUANTILES)
+    focal = altered & (excess > FOCAL_FROM)
+    marks = {"altered": altered, "high_level": high_level, "focal": focal}
+    marks["selected"] = high_level | focal
+    weights = high_level + excess * focal + BROAD_WEIGHT * altered
+    return weights.astype(np.float32), {name: m.sum(axis=1) for name, m in marks.items()}
+
+
+def copy_number_events(
+    ratios: Assay, calls: Assay, arms: pd.Series, samples: pd.Index
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Describe each feature of ``ratios`` in the direction in which its events weigh more.
+
+    Returns a table, and the weights of its events as features x samples. ``recurrence_q`` asks
+    whether more tumours have a focal or high-level event than at the average gene. If ``ratios``
+    is ``calls``, each step of a call stands for a log ratio of 0.5.
+    """
+    count = len(ratios.features)
+    in_calls = calls.locate(ratios.features, ratios.genes)
+    weights = np.zeros((count, len(samples)), dtype=np.float32)
+    names = ("altered", "high_level", "focal", "selected", "gain", "loss")
+    counts = {name: np.zeros(count, dtype=int) for name in names}
+    gained, measured = np.zeros(count, dtype=bool), np.zeros(count)
+    for arm, rows in arms.groupby(arms.fillna("").to_numpy()).indices.items():
+        call = calls.take(in_calls[rows], samples)
+        x = call / 2 if ratios is calls else ratios.take(rows, samples)
+        (up, gains), (down, losses) = (event_weights(s * x, s * call, arm != "") for s in (1, -1))
+        gain = gained[rows] = up.sum(axis=1) >= down.sum(axis=1)
+        weights[rows] = np.where(gain[:, None], up, down)
+        for name in gains:
+            counts[name][rows] = np.where(gain, gains[name], losses[name])
+        counts["gain"][rows], counts["loss"][rows] = gains["selected"], losses["selected"]
+        measured[rows] = np.maximum(np.count_nonzero(~np.isnan(call), axis=1), 1)
+
+    usual = np.where(gained, counts["gain"].mean(), counts["loss"].mean())
+    p = np.where(counts["selected"] > 0, gammainc(np.maximum(counts["selected"], 1), usual), 1.0)
+    table = pd.DataFrame(
+        {
+            "direction": np.where(gained, "gain", "loss"),
+            "recurrence": weights.sum(axis=1, dtype=float) / measured,
+            "recurrence_q": benjamini_hochberg(p, n_tests=2 * count),
+            **{f"{name}_share": counts[name] / measured for name in names[:3]},
+        }
+    )
+    return table, weights
+
+
+def methylation_events(
+    assay: Assay, features: np.ndarray, samples: pd.Index, normals: Assay | None
+) -> pd.DataFrame:
+    """Describe how far the tumours stray from the normals' median beta, or else from their own."""
+    parts = []
+    for rows in chunks(len(features), len(samples)):
+        beta = assay.take(features[rows], samples)
+        usual = _medians(beta)
+        if normals is not None:
+            positions = normals.features.get_indexer(assay.features[features[rows]])
+            healthy = _medians(normals.take(positions, normals.samples))
+            usual = np.where(np.isnan(healthy), usual, healthy)
+        shift = np.nan_to_num(beta - usual[:, None])
+        shift *= np.abs(shift) > ABERRANT_BETA
+        hyper = shift.sum(axis=1) >= 0
+        shift = np.maximum(np.where(hyper[:, None], shift, -shift), 0.0)
+        n = np.maximum(np.count_nonzero(~np.isnan(beta), axis=1), 1)
+        parts.append(
+            {
+                "direction": np.where(hyper, "hyper", "hypo"),
+                "recurrence": shift.sum(axis=1) / n,
+                "altered_share": np.count_nonzero(shift, axis=1) / n,
+            }
+        )
+    return pd.DataFrame(stack(parts))
+
+
+def _medians(values: np.ndarray) -> np.ndarray:
+    size = np.count_nonzero(~np.isnan(values), axis=1)
+    return quantiles(np.sort(values, axis=1), size, np.array([0.5]))[0]
+
+
+def find_leads(weights: np.ndarray) -> np.ndarray:
+    """Group the genes of one arm and direction, given as rows of event weights, best gene first.
+
+    The best gene leads a locus, and takes every gene whose events are mostly its own; the best
+    gene left leads the next. Returns the row of each gene's lead.
+    """
+    leads, totals = np.zeros(len(weights), dtype=int), weights.sum(axis=1)
+    waiting = np.arange(len(weights))
+    while len(waiting):
+        lead = weights[waiting[0]]
+        events = np.flatnonzero(lead)
+        shared = np.minimum(weights[np.ix_(waiting, events)], lead[events]).sum(axis=1)
+        joins = shared >= SHARED_EVENTS * totals[waiting]
+        joins[0] = True
+        leads[waiting[joins]], waiting = waiting[0], waiting[~joins]
+    return leads
