@@ -266,7 +266,12 @@ COHORT_SETTINGS: tuple[Setting, ...] = (
     SHEET,
     text("label", None, "Column with the class or outcome."),
     text("patient", None, "Column that marks samples which are not independent."),
-    text("split", None, "Column that marks samples as train or test."),
+    Setting(
+        "split",
+        None,
+        "Column that marks samples as train or test, or a list of the test samples.",
+        {"type": ["string", "array"], "items": {"type": "string"}},
+    ),
     group(
         "survival",
         "Columns with survival.",

@@ -6,6 +6,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -93,6 +94,7 @@ def r_frame(content: bytes, label: str, wanted: str | None) -> pd.DataFrame:
         raise InputError(f"{label} cannot be read as R data ({error}). Export a TSV.") from None
     around: Any = None
     for part in filter(None, re.split(r"[$/]", wanted or "")):
+        found = vars(found) if isinstance(found, SimpleNamespace) else found
         if not isinstance(found, Mapping) or part not in found:
             names = found if isinstance(found, Mapping) else ()
             raise InputError(f"{label} has no object '{part}'. {suggest(part, names)}")
@@ -101,8 +103,12 @@ def r_frame(content: bytes, label: str, wanted: str | None) -> pd.DataFrame:
         if len(found) != 1:
             raise InputError(f"{label} holds {examples(found, 12)}. Choose one with `object`.")
         found = next(iter(found.values()))
+    if isinstance(found, SimpleNamespace):  # An ExpressionSet, or its phenoData.
+        found = found.assayData["exprs"] if hasattr(found, "assayData") else vars(found).get("data")
     if hasattr(found, "to_pandas"):
+        unnamed = found.ndim == 2 and found.dims[1] not in found.coords
         found = found.to_pandas()
+        found = found.rename(columns=lambda at: f"sample{at + 1}") if unnamed else found
     if np.ndim(found) == 1:
         found = _vector_frame(found, around, re.split(r"[$/]", wanted or "value")[-1])
     if not isinstance(found, pd.DataFrame):

@@ -67,6 +67,8 @@ def _prepare(
 
     index = _union(matrices)
     cells = roster.rows.reindex(roster.row_names(origins.get(s, s) for s in index)).set_axis(index)
+    if isinstance(settings["split"], list):
+        cells[designs.SPLIT] = designs.listed_split(index, settings["split"], roster, journal)
     samples = designs.typed_sheet(cells, roles, roster, journal)
     design = designs.design_of(cells, origins, normals, settings, roles, roster, journal)
 
@@ -74,7 +76,9 @@ def _prepare(
     for block in order:
         matrix, spec, model = matrices[block], specs[block], (trained or {}).get(block)
         identify(block, matrix, spec, settings.get("downloads"), journal)
-        facts[block] = normalise(matrix, spec, model) | {"kind": spec["kind"]}
+        facts[block] = normalise(matrix, spec, model) | {
+            key: spec[key] for key in ("kind", "transform")
+        }
         rows = samples.loc[matrix.samples]
         batch = rows[roles.batches[block]] if spec["batch"] else None
         if model is not None:
@@ -254,5 +258,5 @@ def _block(name: str, matrix: Matrix, spec: Settings, batch: str | None, facts: 
         layers={layer: frame(values) for layer, values in matrix.layers.items()},
         filter=spec["filter"],
         batch=batch,
-        preparation=plain(facts),
+        preparation=plain({**facts, "file_order": [s for s in matrix.file_order if s in samples]}),
     )

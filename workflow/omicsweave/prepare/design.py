@@ -24,6 +24,8 @@ NORMAL_WORDS = (
 NORMAL_MARKS = ("control", "healthy", "n", "1", True)
 #: A text column with more levels than this is an id or free text, not an annotation.
 MAX_LEVELS = 20
+#: The column that a list of test samples becomes.
+SPLIT = "split"
 
 
 @dataclass(frozen=True)
@@ -75,7 +77,7 @@ def find_roles(settings: Mapping[str, Any], roster: Roster) -> Roles:
     names = (one(spec, "sample_column", f"blocks.{name}.") for name, spec in blocks.items())
     return Roles(
         label=label,
-        split=one(settings, "split"),
+        split=SPLIT if isinstance(settings["split"], list) else one(settings, "split"),
         patient=one(settings, "patient"),
         sex=one(settings, "sex") or next(guessed, None),
         covariates=covariates,
@@ -84,6 +86,21 @@ def find_roles(settings: Mapping[str, Any], roster: Roster) -> Roles:
         batches=batches,
         protected=protected,
     )
+
+
+def listed_split(
+    samples: pd.Index, listed: list[str], roster: Roster, journal: Journal
+) -> pd.Series:
+    """Mark the listed samples as ``test``, and all others as ``train``."""
+    keys = samples.map(roster.key)
+    unknown = [name for name in listed if roster.key(name) not in keys]
+    if len(unknown) == len(listed):
+        raise InputError(
+            f"`split` lists {examples(listed, 3)}, but the samples are {examples(samples, 3)}."
+        )
+    if unknown:
+        journal.note(f"`split` lists {examples(unknown)}, which the cohort lacks.", "warning")
+    return pd.Series(np.where(keys.isin(map(roster.key, listed)), "test", "train"), samples, "str")
 
 
 def typed_sheet(

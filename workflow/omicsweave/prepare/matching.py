@@ -199,6 +199,7 @@ def take_columns(
     ordered = columns.set_index("sample").loc[in_order(columns["sample"])]
     matrix.take_samples(ordered["position"].to_numpy())
     matrix.samples = pd.Index(ordered.index, dtype="str")
+    matrix.file_order = list(ordered.sort_values("position").index)
     return copies
 
 

@@ -17,8 +17,8 @@ WORDS = {"m": "male", "male": "male", "man": "male", "xy": "male"}
 WORDS |= {"f": "female", "female": "female", "woman": "female", "xx": "female"}
 
 
-def infer_sex(matrix: Matrix, kind: str) -> dict[str, dict[str, Any]] | None:
-    """Return ``score`` (higher is male) and ``call`` by sample, if the block shows both sexes.
+def infer_sex(matrix: Matrix, kind: str) -> dict[str, Any] | None:
+    """Return ``score`` (higher is male) and ``inferred`` by sample, if the block shows both sexes.
 
     Tumours lose the Y chromosome and the inactive X, so the lack of a signal proves little. A
     call is ``male`` or ``female`` only on a signal that is present: Y genes, XIST without Y
@@ -48,7 +48,8 @@ def infer_sex(matrix: Matrix, kind: str) -> dict[str, dict[str, Any]] | None:
     calls = np.select([male, female], ["male", "female"], "unclear")
     return {
         "score": dict(zip(matrix.samples, score.round(4), strict=True)),
-        "call": dict(zip(matrix.samples, calls, strict=True)),
+        "inferred": dict(zip(matrix.samples, calls, strict=True)),
+        "y_genes": kind in EXPRESSION,
     }
 
 
@@ -69,18 +70,22 @@ def _upper_group(score: np.ndarray, gap: float) -> np.ndarray | None:
 
 
 def sex_table(cohort: Cohort) -> pd.DataFrame:
-    """Return ``sample``, ``block``, ``score``, ``inferred``, ``recorded`` and ``mismatch``.
+    """Return ``sample``, ``block``, ``score``, ``inferred``, ``y_genes``, ``recorded``, ``mismatch``.
 
     A mismatch is a call against the recorded sex or, without one, against another block's call.
     """
     column = cohort.notes.get("sex_column")
     recorded = cohort.samples[column].astype("str").str.lower().map(WORDS) if column else {}
     parts = [
-        pd.DataFrame({"block": block, "score": facts["score"], "inferred": facts["call"]})
+        pd.DataFrame({"block": block, **facts})
         for block, facts in cohort.notes.get("sex", {}).items()
     ]
-    table = pd.concat(parts) if parts else pd.DataFrame(columns=["block", "score", "inferred"])
-    table = table.rename_axis("sample").reset_index().astype({"score": float})
+    table = (
+        pd.concat(parts)
+        if parts
+        else pd.DataFrame(columns=["block", "score", "inferred", "y_genes"])
+    )
+    table = table.rename_axis("sample").reset_index().astype({"score": float, "y_genes": bool})
     table = table[table["sample"].isin(cohort.design.index)]
     table["recorded"] = table["sample"].map(recorded).astype("str")
     called = table["inferred"].where(table["inferred"] != "unclear")

@@ -99,6 +99,7 @@ def _refuse(matrix: Matrix, wrong: Callable[[np.ndarray], np.ndarray], why: str)
 def _check_scale(block: str, matrix: Matrix, kind: str, journal: Journal) -> None:
     """Catch values that are possible one by one, but together on another scale."""
     some = matrix.values[:: max(1, matrix.values.size // 500_000)]
+    some = some[(np.abs(some) > 0).any(axis=1)]
     some = some[~np.isnan(some)]
     positive = some[some > 0]
     if len(positive) < 20:

@@ -1,0 +1,91 @@
+"""Figures of what went into a cohort: assays, values and filters."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+
+from omicsweave.report import style
+
+
+def panels(count: int, across: int = 3, height: float = 2.0) -> tuple[Figure, list[Any]]:
+    """Return a figure with this many panels, in rows."""
+    across = min(across, count)
+    down = -(-count // across)
+    size = (max(2.75 * across, 4.2), height * down + 0.3)
+    figure, grid = style.new_figure(down, across, size=size, squeeze=False)
+    for axes in grid.ravel()[count:]:
+        axes.remove()
+    for axes in grid.ravel()[:count]:
+        axes.locator_params(nbins=3)
+    return figure, list(grid.ravel()[:count])
+
+
+def assay_map(assays: pd.DataFrame, normal: pd.Series) -> Figure:
+    """Draw blocks x samples, with samples of one pattern side by side."""
+    order = np.lexsort([*(~assays.to_numpy().T[::-1]), normal.to_numpy()])
+    cells = (assays.to_numpy() * (1 + normal.to_numpy()[:, None]))[order].T
+    figure, axes = style.new_figure(size=(6.5, 0.9 + 0.24 * assays.shape[1]))
+    inks = ListedColormap([style.LIGHT, style.BLUE, style.GREEN])
+    axes.imshow(cells, cmap=inks, vmin=0, vmax=2, aspect="auto", interpolation="none")
+    axes.hlines(np.arange(len(cells) - 1) + 0.5, -0.5, len(assays) - 0.5, color="white")
+    names = [f"{style.shorten(name)} ({count:,})" for name, count in assays.sum().items()]
+    axes.set_yticks(range(len(names)), names)
+    axes.set(xticks=[], xlabel=f"{len(assays):,} samples")
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return figure
+
+
+def distributions(statistics: Mapping[str, pd.DataFrame]) -> Figure:
+    """Draw each sample's quantiles, samples in order of their mean; flagged ones are marked."""
+    figure, grid = panels(len(statistics))
+    for axes, (name, table) in zip(grid, statistics.items(), strict=True):
+        table = table.sort_values("mean")
+        x = np.arange(len(table))
+        for low, high, alpha in (("q05", "q95", 0.25), ("q25", "q75", 0.55)):
+            axes.fill_between(
+                x, table[low], table[high], step="mid", color=style.BLUE, alpha=alpha, linewidth=0
+            )
+        axes.plot(x, table["median"], color="black", linewidth=0.8, drawstyle="steps-mid")
+        flagged = (table["flag"] != "").to_numpy()
+        axes.scatter(x[flagged], table["median"][flagged], color=style.RED, s=14, zorder=3)
+        axes.set(title=style.shorten(name), xticks=[], xlabel="samples")
+    return figure
+
+
+def sample_strips(table: pd.DataFrame) -> Figure:
+    """Draw each sample's share of missing values and its distance, in one row per block."""
+    rows, blocks = pd.factorize(table["block"])
+    figure, grid = style.new_figure(1, 2, size=(7.5, 0.9 + 0.34 * len(blocks)), sharey=True)
+    y = rows + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
+    flagged = (table["flag"] != "").to_numpy()
+    measures = {
+        "missing values (%)": 100 * table["missing"],
+        "distance from the median tumour": table["distance"],
+    }
+    for axes, (label, x) in zip(grid, measures.items(), strict=True):
+        axes.scatter(x[~flagged], y[~flagged], color=style.BLUE, **style.points(len(x)))
+        axes.scatter(x[flagged], y[flagged], color=style.RED, s=16)
+        axes.set(xlabel=label)
+        axes.locator_params(axis="x", nbins=4)
+    grid[0].set_xlim(-1, max(10.0, 105 * table["missing"].max()))
+    grid[0].set_yticks(range(len(blocks)), [style.shorten(name) for name in blocks])
+    grid[0].set_ylim(len(blocks) - 0.5, -0.5)
+    return figure
+
+
+def variance_curves(curves: pd.DataFrame) -> Figure:
+    """Draw the share of each block's variance that its most variable features hold."""
+    figure, axes = style.new_figure(size=(6.0, 2.8))
+    inks = style.colours(curves["block"])
+    for name, curve in curves.groupby("block", sort=False):
+        shares = 100 * curve[["features_kept", "variance_kept"]].to_numpy().T
+        axes.plot(*shares, color=inks[name], label=f"\u200a{style.shorten(name)}")
+    axes.set(xlabel="most variable features kept (%)", ylabel="variance kept (%)")
+    axes.set(xlim=(0, 100), ylim=(0, 101))
+    figure.legend(loc="outside right upper")
+    return figure

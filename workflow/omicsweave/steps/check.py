@@ -1,0 +1,126 @@
+"""Prepare a study's cohorts in memory, and say what a run would find."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from omicsweave.catalog import METHODS
+from omicsweave.cohort import Cohort
+from omicsweave.errors import InputError
+from omicsweave.interpret.quality import assess, findings, label_by_batch, tracking_batches
+from omicsweave.planning.files import localise
+from omicsweave.planning.plan import Plan
+from omicsweave.planning.runs import Run
+from omicsweave.planning.tasks import Task, tasks_of
+from omicsweave.prepare.build import prepare_cohort
+from omicsweave.prepare.description import block_table
+from omicsweave.prepare.journal import counted
+from omicsweave.steps.launch import run_step
+
+#: The rules that provide and check files, before prepare.
+EARLY_RULES = ("download", "simulate", "check_annotation", "look_up_genes")
+
+
+def check(plan: Plan) -> bool:
+    """Print the check of every cohort, and return whether the run can be expected to succeed."""
+    offline = Plan(
+        plan.config | {"downloads": plan.config["downloads"] | {"offline": True}},
+        plan.base,
+        plan.runs,
+    )
+    with tempfile.TemporaryDirectory(prefix="omicsweave-") as scratch:
+        outdir = Path(scratch)
+        for task in tasks_of(offline):
+            if task.rule in EARLY_RULES:
+                _provide(task, outdir, plan)
+        sound = [_check_cohort(name, offline, outdir) for name in plan.config["cohorts"]]
+    print("The inputs are sound." if all(sound) else "The run would fail.")
+    return all(sound)
+
+
+def _provide(task: Task, outdir: Path, plan: Plan) -> None:
+    try:
+        run_step(task.description(), outdir / task.output)
+    except InputError as error:
+        if plan.config["downloads"]["offline"]:
+            raise
+        reason = str(error).replace("`downloads.offline` is set", "`check` uses no network")
+        raise InputError(reason) from None
+
+
+def _check_cohort(name: str, plan: Plan, outdir: Path) -> bool:
+    try:
+        cohort = prepare_cohort(name, localise(plan.cohort_settings(name), outdir))
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return False
+    runs = [run for run in plan.runs.values() if run.cohort == name]
+    faults = {
+        run.name: fault for run in runs if not run.obstacle and (fault := _fault(run, cohort))
+    }
+    for line in (*_describe(cohort), "", "Methods", *_methods(runs, faults), ""):
+        # A name from a file must not steer the terminal.
+        print("".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in line))
+    return not faults
+
+
+def _indented(table: pd.DataFrame) -> str:
+    text = table.reset_index().to_string(index=False, max_rows=40, float_format="{:.3f}".format)
+    return "\n".join(f"  {line}" for line in text.splitlines())
+
+
+def _describe(cohort: Cohort) -> Iterator[str]:
+    assays = cohort.assays.astype(int)
+    yield (
+        f"Cohort {cohort.name}: {counted(len(cohort.tumours), 'tumour')} and "
+        f"{counted(len(cohort.normals), 'normal')} of "
+        f"{counted(cohort.design['patient'].nunique(), 'patient')}"
+    )
+    yield _indented(block_table(cohort))
+    if assays.shape[1] > 1:
+        yield f"\nSamples that two blocks share ({assays.all(axis=1).sum():,} have every block)"
+        yield _indented((assays.T @ assays).rename_axis(" "))
+    if cohort.notes["dropped"]:
+        yield "\nDropped"
+    for row in cohort.notes["dropped"]:
+        things = counted(
+            row["count"], "survival record" if row["what"] == "survival" else row["what"]
+        )
+        yield f"  {row['block'] or 'cohort'}: {things}, {row['reason']} (such as '{row['examples'][0]}')"
+    assessment = assess(cohort)
+    yield "\nFindings"
+    for text, level in findings(cohort, assessment) or [("None.", "result")]:
+        yield f"  {'note' if level == 'result' else level}: {text}"
+    for batch in tracking_batches(assessment)["score"]:
+        yield f"\nThe label by {batch}"
+        yield _indented(label_by_batch(cohort, batch))
+
+
+def _fault(run: Run, cohort: Cohort) -> str | None:
+    """Say why a method is bound to fail, as far as the number of its samples shows."""
+    method = METHODS[run.method]
+    if method.family not in ("subtypes", "factors"):
+        return None
+    assays = cohort.assays.loc[cohort.tumours, run.blocks]
+    usable = int((assays.any(axis=1) if method.missing_assays else assays.all(axis=1)).sum())
+    if usable < 3:
+        return f"only {counted(usable, 'tumour')} can be used; choose fewer `blocks`"
+    k = run.parameters.get("k")
+    return (
+        f"k is {k}, but there are {usable} tumours" if isinstance(k, int) and k > usable else None
+    )
+
+
+def _methods(runs: list[Run], faults: dict[str, str]) -> Iterator[str]:
+    for run in runs:
+        if run.obstacle:
+            yield f"  {run.name}: will be skipped. {run.obstacle}"
+        elif run.name in faults:
+            yield f"  {run.name}: will fail: {faults[run.name]}."
+        else:
+            yield f"  {run.name}: will run on {', '.join(run.blocks)}"
+    if not runs:
+        yield "  None applies."
