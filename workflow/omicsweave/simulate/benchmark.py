@@ -97,7 +97,7 @@ def _draw_block(
 def _genes(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Variable genes as centred log ratios: means are small beside the spread."""
     spreads = 1.15 + rng.gamma(2.6, 0.205, count)
-    return spreads * rng.normal(0.09, 0.185, count), spreads
+    return spreads * rng.normal(0.085, 0.178, count), spreads
 
 
 def _mirnas(count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:

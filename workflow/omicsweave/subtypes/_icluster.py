@@ -24,6 +24,7 @@ from omicsweave.subtypes.icluster_em import (
 from omicsweave.subtypes.icluster_families import FAMILIES, Family
 from omicsweave.subtypes.icluster_tables import deviance_table, factor_names, feature_table
 from omicsweave.subtypes.latent import (
+    BOOTSTRAPS,
     CONFIDENCE,
     SIMILARITY,
     bootstrapped,
@@ -112,15 +113,17 @@ def icluster(
 
     sizes = {count: min(factors or count - 1, scores.shape[1]) for count in ks}
     tuned = {q: tuned_fit(q) for q in sorted(set(sizes.values()))}
-    points = {q: _weighted_factors(found.fit) for q, found in tuned.items()}
-    solutions = {count: latent_labels(points[q], count, seed) for count, q in sizes.items()}
-    # One space judges them all: in fewer dimensions any cut looks cleaner.
-    widths = [silhouette(points[max(points)], labels) for labels in solutions.values()]
+    solutions = {
+        count: latent_labels(_weighted_factors(tuned[q].fit), count, seed)
+        for count, q in sizes.items()
+    }
+    # The data judge them all: in its own few factors any cut looks clean.
+    denoised = join([part.denoised() for part in parts], views.n)
+    widths = [silhouette(denoised, labels) for labels in solutions.values()]
     k = k or ks[int(np.argmax(widths))]
 
     fit = improve(families, tuned[sizes[k]].fit, tuned[sizes[k]].update, iterations, tolerance)
-    final = _weighted_factors(fit)
-    solutions[k] = latent_labels(final, k, seed)
+    solutions[k] = latent_labels(_weighted_factors(fit), k, seed)
     features = feature_table(families, fit, prior_inclusion, by_inclusion=variant == "bayes")
     _check_fit(fit, features, iterations)
     embedding = pd.DataFrame(fit.factors.means, views.samples, factor_names(sizes[k]))
@@ -142,7 +145,7 @@ def icluster(
         views,
         k,
         solutions,
-        confidence=bootstrapped(final, solutions[k], k, seed).confidence,
+        confidence=bootstrapped(_posterior_draws(fit, seed), solutions[k], k, seed).confidence,
         alone=[part.clusters(k, np.random.default_rng(seed)) for part in parts],
         k_choice=pd.DataFrame({"k": ks, "score": widths}),
         tables=tables,
@@ -190,19 +193,31 @@ def _bic(families: Sequence[Family], fit: Fit) -> float:
 
 
 def _weighted_factors(fit: Fit) -> np.ndarray:
-    """Scale the factors by the precision that the data add to their prior."""
+    return fit.factors.means @ _weighting(fit)
+
+
+def _weighting(fit: Fit) -> np.ndarray:
+    """Return the matrix that scales the factors by the precision that the data add to the prior."""
     q = fit.factors.means.shape[1]
     values, axes = np.linalg.eigh(np.linalg.inv(fit.factors.covariances.mean(axis=0)) - np.eye(q))
-    return fit.factors.means @ (axes * np.sqrt(np.maximum(values, 0)))
+    return axes * np.sqrt(np.maximum(values, 0))
+
+
+def _posterior_draws(fit: Fit, seed: int) -> np.ndarray:
+    """Draw the weighted factors from their posterior, once per bootstrap."""
+    noise = np.random.default_rng([seed, 0]).standard_normal((BOOTSTRAPS, *fit.factors.means.shape))
+    errors = np.einsum("irs,bis->bir", np.linalg.cholesky(fit.factors.covariances), noise)
+    return (fit.factors.means + errors) @ _weighting(fit)
 
 
 def _check_fit(fit: Fit, features: pd.DataFrame, iterations: int) -> None:
     in_use = np.any([block.loadings.any(axis=0) for block in fit.blocks], axis=0)
-    if not in_use.any():
-        raise DataError("The penalty removed every feature, so there are no factors. Lower it.")
     if not features["selected"].any():
-        warn("No feature is related to the factors, so the clusters are arbitrary.")
-    elif not in_use.all():
+        raise DataError(
+            "No feature was selected, so there are no factors to cluster. Either the blocks share "
+            "no structure, or `penalty` is too high or `prior_inclusion` too low."
+        )
+    if not in_use.all():
         warn(
             f"{np.sum(~in_use)} of the {len(in_use)} factors have no features; k may be too large."
         )

@@ -66,6 +66,8 @@ class Regression:
     counts: np.ndarray
     #: The deviation of each feature's score, which puts penalties on the scale of a correlation.
     scales: np.ndarray
+    #: That of each factor's posterior means, for the same end.
+    factor_scales: np.ndarray
 
     def explained(self, loadings: np.ndarray) -> np.ndarray:
         """Return how far these loadings lower each feature's weighted sum of squares."""
@@ -155,16 +157,25 @@ def regression(family: Family, block: Coefficients, factors: Factors) -> Regress
     gram -= total[:, None, None] * centres[:, :, None] * centres[:, None, :]
     cross = sums[1:].T - centres * sums[0, :, None]
     scales = np.ones(1) if family.linear else family.view.scales
-    return Regression(gram, cross, centres, sums[0] / total, block, family.counts, scales)
+    return Regression(
+        gram,
+        cross,
+        centres,
+        sums[0] / total,
+        block,
+        family.counts,
+        scales,
+        factors.means.std(axis=0),
+    )
 
 
 def lasso(penalty: float, mixing: float = 1.0) -> Update:
     """Return the update that penalises loadings: one coordinate at a time, all features at once."""
 
     def update(problem: Regression) -> tuple[np.ndarray, float]:
-        weight = penalty * problem.counts * problem.scales
         loadings = problem.current.loadings.copy()
         for r in range(loadings.shape[1]):
+            weight = penalty * problem.counts * problem.scales * problem.factor_scales[r]
             loadings[:, r] = 0
             left = problem.cross[:, r] - np.einsum("...s,...s->...", problem.gram[:, r], loadings)
             kept = np.sign(left) * np.maximum(np.abs(left) - weight * mixing, 0)

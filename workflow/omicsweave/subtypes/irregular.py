@@ -8,13 +8,13 @@ import pandas as pd
 from omicsweave.errors import DataError, examples, warn
 from omicsweave.subtypes.views import Views
 
-#: Up to this many samples are taken for replicates, when they are this much nearer to each other
-#: than to any other, in squared distance.
-MAX_REPLICATES = 5
-REPLICATE_RATIO = 0.3
+#: Groups of up to 2, 3, 4 and 5 samples are taken for replicates when they are this much nearer
+#: to each other than to any other sample, in squared distance.
+REPLICATE_RATIOS = np.array([0.5, 0.5, 0.3, 0.3])
 #: With fewer features than this, unrelated samples can be that near by chance.
-REPLICATE_FEATURES = 20
-#: An outlier's neighbourhood is this many robust deviations, and this many times, too wide.
+REPLICATE_FEATURES = 50
+#: An outlier's neighbours are this many robust deviations farther away than is usual, and this
+#: many times farther than two samples usually are.
 OUTLIER_DEVIATIONS = 4.0
 OUTLIER_RATIO = 1.25
 #: A few rare mutations more or less make no outlier.
@@ -54,9 +54,11 @@ def merge_replicates(
     )
     np.fill_diagonal(apart, np.inf)
     # In a small cohort, a tight group of several samples may be all there is of a subtype.
-    most = min(MAX_REPLICATES, max(2, views.n // 6))
+    most = min(len(REPLICATE_RATIOS) + 1, max(2, views.n // 6))
     nearest = np.sort(np.partition(apart, most - 1, axis=1)[:, :most], axis=1)
-    gap = (nearest[:, :-1] < REPLICATE_RATIO * nearest[:, 1:]) & np.isfinite(nearest[:, 1:])
+    gap = (nearest[:, :-1] < REPLICATE_RATIOS[: most - 1] * nearest[:, 1:]) & np.isfinite(
+        nearest[:, 1:]
+    )
     reach = np.where(gap, nearest[:, :-1], -1).max(axis=1, keepdims=True)
     near = apart <= reach
 
@@ -90,13 +92,16 @@ def find_outliers(views: Views, distances: Sequence[np.ndarray], codes: np.ndarr
         to_others = np.where(patients[:, None] == patients[others], np.inf, squared[:, others])
         reach = np.partition(to_others, handful - 1, axis=1)[:, handful - 1]
         # Sparse 0/1 blocks have many samples at no distance at all.
-        width = np.log(reach + 0.1 * squared.mean() + 1e-12)
-        width -= np.median(width)
+        floor = 0.1 * squared.mean() + 1e-12
+        width = np.log(reach + floor)
+        usual = np.median(width)
+        ratio = COARSE_RATIO if view.coarse else OUTLIER_RATIO
         limit = max(
-            OUTLIER_DEVIATIONS * 1.4826 * np.median(np.abs(width)),
-            np.log(COARSE_RATIO if view.coarse else OUTLIER_RATIO),
+            OUTLIER_DEVIATIONS * 1.4826 * np.median(np.abs(width - usual)),
+            np.log(ratio * (np.median(squared) + floor)) - usual,
+            np.log(ratio),
         )
-        remote[view.rows] = width / limit
+        remote[view.rows] = (width - usual) / limit
     most = max(handful, views.n // 10)
     limit = max(1.0, np.sort(np.nanmax(remoteness, axis=0))[-most - 1])
     return np.sum(remoteness > limit, axis=0) / np.isfinite(remoteness).sum(axis=0)

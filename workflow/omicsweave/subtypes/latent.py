@@ -19,8 +19,11 @@ def latent_labels(points: np.ndarray, k: int, seed: int) -> np.ndarray:
 
 
 def bootstrapped(points: np.ndarray, labels: np.ndarray, k: int, seed: int) -> Consensus:
-    """Measure how firmly each sample keeps its label when k-means is rerun on bootstraps."""
-    rng, n = np.random.default_rng(seed), len(points)
+    """Measure how firmly each sample keeps its label when k-means is rerun on bootstraps.
+
+    ``points`` may hold a draw from their posterior for each of the `BOOTSTRAPS`, on a first axis.
+    """
+    rng, n = np.random.default_rng(seed), len(labels)
     weights = rng.multinomial(n, np.full(n, 1 / n), BOOTSTRAPS).astype(float)
     return Consensus(labels, membership(cluster_draws(points, k, weights, rng), labels, k))
 

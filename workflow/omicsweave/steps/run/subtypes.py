@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from omicsweave.blocks import rows
 from omicsweave.numerics.agreement import adjusted_rand, normalised_mutual_information
 from omicsweave.steps.job import Inputs, Job, Output
 from omicsweave.steps.saved import subtype_model
@@ -16,8 +17,14 @@ def run(job: Job) -> Output:
     if job.recipe and job.parameters.get("counts") == "poisson":
         job = replace(job, recipe=replace(job.recipe, counts=True))
     inputs = job.inputs()
+    blocks = inputs.blocks
+    if job.parameters.get("start") == "original":
+        blocks = {
+            name: rows(block, job.blocks[name].preparation["file_order"])
+            for name, block in blocks.items()
+        }
     result: Subtypes = job.call(
-        inputs.blocks,
+        blocks,
         kinds=inputs.kinds,
         patients=job.cohort.design["patient"],
         survival=job.cohort.survival,
