@@ -8,6 +8,7 @@ rule study:
         "logs/study.log",
     conda:
         ENVIRONMENT
+    threads: 8
     resources:
         **SCHEDULE.resources("study"),
     params:

@@ -70,9 +70,10 @@ def tasks_of(plan: Plan) -> list[Task]:
     if plan.study_settings.get("study"):
         settings = shared | {"annotation": plan.annotation, "seed": plan.config["seed"]}
         settings["settings"] = plan.study_settings
-        tasks.append(
-            Task("study", "", "study/section.json", "study:main", settings, _sections(tasks))
-        )
+        # A study may run methods of its own, by name.
+        loads = tuple(module for name in METHODS for module in _modules_of(name))
+        after = _sections(tasks)
+        tasks.append(Task("study", "", "study/section.json", "study:main", settings, after, loads))
     sections = _sections(tasks)
     settings = shared | {"title": plan.config["title"], "sections": sections}
     tasks.append(Task("report", "", "report.html", "report.assemble:main", settings, sections))
@@ -126,8 +127,12 @@ def _cohort_tasks(plan: Plan, cohort: str, formats: list[str]) -> Iterator[Task]
             yield Task("compare", folder, output, step, follow_up | names, after, loads)
 
 
+def _modules_of(method: str) -> tuple[str, str]:
+    family = METHODS[method].family
+    return f"steps.run.{family}", f"{family}._{method}"
+
+
 def _method_task(run: Run, prepared: str) -> Task:
-    family = METHODS[run.method].family
     return Task(
         rule=run.method,
         name=run.folder,
@@ -135,5 +140,5 @@ def _method_task(run: Run, prepared: str) -> Task:
         step="method:main",
         settings={"run": asdict(run)},
         after=(prepared, *(f"{run.cohort}/{other}/summary.json" for other in run.uses)),
-        loads=(f"steps.run.{family}", f"{family}._{run.method}"),
+        loads=_modules_of(run.method),
     )

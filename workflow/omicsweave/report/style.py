@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 #: Okabe and Ito's colours, then Paul Tol's muted ones.
@@ -45,6 +46,17 @@ def new_figure(
     """Return a figure and its axes; ``size`` is in inches, ``options`` go to ``subplots``."""
     figure = Figure(figsize=size, layout="constrained")
     return figure, figure.subplots(rows, columns, **options)
+
+
+def panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """Return a figure of ``count`` panels, each of ``size`` inches."""
+    across = min(count, across)
+    down = -(-count // across)
+    whole = max(size[0] * across, 4.2), size[1] * down
+    figure, grid = new_figure(down, across, size=whole, squeeze=False)
+    for spare in grid.ravel()[count:]:
+        spare.remove()
+    return figure, list(grid.ravel()[:count])
 
 
 def natural_order(levels: Iterable[Any]) -> list[Any]:
