@@ -1,0 +1,45 @@
+"""How many known cancer genes a driver list holds, against what chance would give."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from omicsweave.interpret.enrichment import hypergeometric_tail
+
+LENGTHS = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
+
+
+def list_overlap(
+    genes: Iterable[str], tested: Iterable[str], cancer_genes: Iterable[str]
+) -> dict[str, float]:
+    """Return ``n``, ``observed``, ``expected``, ``fold`` and ``p_value`` for one list.
+
+    Chance is a list of the same length drawn from the ``tested`` genes; the p-value is the upper
+    tail of the hypergeometric distribution. The listed genes count as tested.
+    """
+    listed = set(genes)
+    universe = listed.union(tested)
+    known = universe.intersection(cancer_genes)
+    observed, expected = len(listed & known), len(listed) * len(known) / max(len(universe), 1)
+    p = (
+        float(hypergeometric_tail(observed, len(known), len(listed), len(universe)))
+        if expected
+        else 1.0
+    )
+    return {
+        "n": len(listed),
+        "observed": observed,
+        "expected": expected,
+        "fold": observed / expected if expected else np.nan,
+        "p_value": p,
+    }
+
+
+def overlap_curve(
+    ranked: Iterable[str], cancer_genes: Iterable[str], lengths: Iterable[int] = LENGTHS
+) -> pd.DataFrame:
+    """Return `list_overlap` for the first n of all tested genes, ``ranked`` best first."""
+    genes, known = list(dict.fromkeys(ranked)), set(cancer_genes)
+    rows = [list_overlap(genes[:n], genes, known) for n in lengths if n < len(genes)]
+    return pd.DataFrame(rows, columns=["n", "observed", "expected", "fold", "p_value"])
