@@ -69,7 +69,7 @@ def against_balance(
     """
     if overdispersion is None and len(counts) < LEAST_COUNTS:
         raise DataError(
-            f"{len(counts)} counts are too few to estimate the overdispersion. Set `overdispersion`."
+            f"{len(counts)} counts cannot give an overdispersion. Set `overdispersion`."
         )
     tested, samples = _test_against(counts, counts, bias, overdispersion)
     unit = counts["gene"].fillna(counts["site"].astype("str"))

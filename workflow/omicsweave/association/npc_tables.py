@@ -54,11 +54,12 @@ def combined_table(
         columns |= {
             f"{name}_feature": pd.Series(model.features[at.features].astype("str"), at.rows),
             f"{name}_effect": pd.Series(effect[at.features], at.rows),
+            f"{name}_direction": pd.Series(direction[at.features], at.rows, dtype="str"),
             f"{name}_statistic": pd.Series(scores[name][at.features], at.rows),
             **_with_q(f"{name}_", tallies[name]),
         }
         telling = columns[f"{name}_p_value"][at.rows] < TELLING
-        directions[name] = pd.Series(direction[at.features], at.rows, dtype="str")[telling]
+        directions[name] = columns[f"{name}_direction"][telling]
         if name in genes:
             known = genes[name].reindex(model.features[at.features]).astype("str")
             gene = gene.fillna(known.set_axis(at.rows))

@@ -8,7 +8,7 @@ import pandas as pd
 from omicsweave.association.units import by_id, merge_replicates, patients_of, unit_covariates
 from omicsweave.errors import DataError, examples, warn
 from omicsweave.numerics.design import design_matrix, is_numeric, orthonormal_basis, term_columns
-from omicsweave.numerics.linear import fit_terms, residualise
+from omicsweave.numerics.linear import residualise, residuals_and_df
 
 #: Whole numbers with at most this many values are taken for codes of groups.
 MOST_CODES = 5
@@ -122,7 +122,7 @@ def free_terms(terms: np.ndarray, covariates: np.ndarray, groups: np.ndarray) ->
 
 def residual_df(terms: np.ndarray, covariates: np.ndarray, groups: np.ndarray) -> int:
     """Return the degrees of freedom that a complete feature has left."""
-    return int(fit_terms(np.zeros(len(terms)), terms, covariates, groups=groups).df[0])
+    return int(residuals_and_df(terms[:, 0], np.hstack([covariates, terms]), groups=groups)[1][0])
 
 
 def _check_confounding(layout: Layout, covariates: pd.DataFrame) -> None:

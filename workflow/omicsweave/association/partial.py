@@ -114,11 +114,12 @@ class Projections:
         """Return the share of each feature's moderated sum of squares that a shuffle explains."""
         residuals = residualise(self.read(features), self.covariates, groups=self.strata).T
         residuals[~np.isfinite(residuals)] = 0.0
-        squares = np.einsum("ij,ij->i", residuals, residuals) + self.prior_squares
-        residuals /= np.sqrt(np.where(squares > 0, squares, 1.0))[:, None]
+        squares = np.maximum(np.einsum("ij,ij->i", residuals, residuals), 1e-300)[:, None]
+        residuals /= np.sqrt(squares + self.prior_squares)
         shares = _squared_projections(residuals, self.tested)
         if self.refitted:
-            shares /= np.maximum(1 - _squared_projections(residuals, self.refitted), 1e-12)
+            taken = _squared_projections(residuals, self.refitted) * (squares + self.prior_squares)
+            shares /= np.maximum(1 - taken / squares, 1e-12)
         return shares
 
     def surprise(self, statistics: np.ndarray) -> np.ndarray:

@@ -47,13 +47,24 @@ def residualise(
     groups: ArrayLike | None = None,
 ) -> np.ndarray:
     """Return what the covariates leave of ``y``, in its shape. NaN stays NaN."""
+    return residuals_and_df(y, covariates, weights=weights, groups=groups)[0]
+
+
+def residuals_and_df(
+    y: ArrayLike,
+    covariates: ArrayLike | None = None,
+    *,
+    weights: np.ndarray | None = None,
+    groups: ArrayLike | None = None,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Like `residualise`, with each feature's residual degrees of freedom."""
     values = np.asarray(y, dtype=float)
     matrix = as_columns(values, len(values))
     model = _Model(None, covariates, groups, len(matrix))
-    residuals = np.empty_like(matrix)
-    for columns, _, rest in model.solve_in_chunks(matrix, weights):
-        residuals[:, columns] = rest
-    return residuals.reshape(values.shape)
+    residuals, df = np.empty_like(matrix), np.empty(matrix.shape[1])
+    for columns, fit, rest in model.solve_in_chunks(matrix, weights):
+        residuals[:, columns], df[columns] = rest, fit.df
+    return residuals.reshape(values.shape), df
 
 
 def fit_terms(
@@ -90,14 +101,16 @@ class _Model:
         n_samples: int,
     ) -> None:
         labels = np.zeros(n_samples) if groups is None else np.asarray(groups)
-        self.codes = np.unique(labels, return_inverse=True)[1]
-        self.order = np.argsort(self.codes, kind="stable")
-        self.starts = np.flatnonzero(np.diff(self.codes[self.order], prepend=-1))
+        self.codes = self.order = self.starts = np.zeros(1, dtype=np.intp)
+        if (labels != labels[:1]).any():
+            self.codes = np.unique(labels, return_inverse=True)[1]
+            self.order = np.argsort(self.codes, kind="stable")
+            self.starts = np.flatnonzero(np.diff(self.codes[self.order], prepend=-1))
         self.ones = np.ones((n_samples, 1))
-        basis = orthonormal_basis(self._centred(as_columns(covariates, n_samples), self.ones))
-        tested = self._centred(as_columns(terms, n_samples), self.ones)
-        self.n_terms = tested.shape[1]
-        self.x = np.hstack([basis, tested])
+        tested = as_columns(terms, n_samples)
+        x = self._centred(np.hstack([as_columns(covariates, n_samples), tested]), self.ones)
+        self.n_terms, first = tested.shape[1], x.shape[1] - tested.shape[1]
+        self.x = np.hstack([orthonormal_basis(x[:, :first]), x[:, first:]])
 
     def _sums(self, values: np.ndarray) -> np.ndarray:
         if len(self.starts) == 1:

@@ -1,11 +1,12 @@
 """Precision weights for log counts (voom; Law et al. 2014), and the lowess smoother behind them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from omicsweave.numerics.linear import fit_terms, residualise
+from omicsweave.numerics.linear import residuals_and_df
 
 
 @dataclass(frozen=True)
@@ -25,50 +26,57 @@ class LogCounts:
         offsets = np.log2((sizes + 1) / 1e6)
         return cls(np.log2(counts + 0.5) - offsets[:, None], offsets, counts.any(axis=0))
 
+    @cached_property
+    def smoother(self) -> "Lowess":
+        """The smoother along the mean log2 counts of the features that have reads."""
+        return Lowess((self.values.mean(axis=0) + self.offsets.mean())[self.seen])
+
     def weights(self, design: ArrayLike | None, groups: ArrayLike | None = None) -> np.ndarray:
         """Return each value's precision, read off the trend of deviation against abundance."""
-        residuals = residualise(self.values, design, groups=groups)
-        df = fit_terms(self.offsets, np.empty((len(self.offsets), 0)), design, groups=groups).df[0]
-        if df < 1 or self.seen.sum() < 2:
+        residuals, df = residuals_and_df(self.values, design, groups=groups)
+        if df.max(initial=0) < 1 or self.seen.sum() < 2:
             return np.ones_like(self.values)
         roots = (np.einsum("ij,ij->j", residuals, residuals) / df) ** 0.25
-        abundance = self.values.mean(axis=0) + self.offsets.mean()
-        knots, trend = lowess(abundance[self.seen], roots[self.seen])
+        # A smoothed deviation can dip to zero where few features lie.
+        trend = np.maximum(self.smoother.fit(roots[self.seen]), 1e-3)
         fitted = np.subtract(self.values, residuals, out=residuals)
         fitted += self.offsets[:, None]
-        # A smoothed deviation can dip to zero where few features lie.
-        squares = np.interp(fitted, knots, np.maximum(trend, 1e-3)) ** 2
+        # Along a feature the values are close, which interpolation is much quicker on.
+        squares = np.interp(fitted.T, self.smoother.knots, trend).T
+        np.square(squares, out=squares)
         return np.reciprocal(np.square(squares, out=squares), out=squares)
 
 
-def lowess(
-    x: np.ndarray, y: np.ndarray, span: float = 0.5, rounds: int = 3
-) -> tuple[np.ndarray, np.ndarray]:
-    """Smooth by robust local lines (Cleveland 1979), as R's ``lowess`` does.
+class Lowess:
+    """Robust local lines along ``x`` (Cleveland 1979), as R's ``lowess`` fits them."""
 
-    Returns knots about 1% of the range apart and the curve there; it is linear between them.
-    """
-    order = np.argsort(x, kind="stable")
-    centre = x[order[len(x) // 2]]
-    x, y = x[order] - centre, y[order]
-    knots = _knots(np.unique(x))
-    kernel = _tricube(x, knots, max(2, int(span * len(x) + 1e-7)))
-    powers = np.stack([np.ones_like(x), x, x * x, y, x * y], axis=1)
-    trust = np.ones_like(x)
-    for _ in range(rounds + 1):
-        sums = kernel @ (powers * trust[:, None])
-        empty = sums[:, 0] <= 0
-        mean_x, mean_xx, mean_y, mean_xy = sums.T[1:] / np.where(empty, 1.0, sums[:, 0])
-        spread = mean_xx - mean_x**2
-        spread[spread <= (1e-3 * (x[-1] - x[0])) ** 2] = np.inf
-        curve = mean_y + (mean_xy - mean_x * mean_y) / spread * (knots - mean_x)
-        curve[empty] = y[x.searchsorted(knots[empty])]
-        misses = np.abs(y - np.interp(x, knots, curve))
-        limit = 6 * np.median(misses)
-        if limit <= 1e-7 * misses.mean():
-            break
-        trust = _taper(misses / limit, 2)
-    return knots + centre, curve
+    def __init__(self, x: np.ndarray, span: float = 0.5) -> None:
+        #: About 1% of the range apart; the curve is linear between them.
+        self.knots = _knots(np.unique(x))
+        self._x, self._centre = x, float(np.median(x))
+        self._kernel = _tricube(x, self.knots, max(2, int(span * len(x) + 1e-7)))
+        self._at_knots = np.abs(x - self.knots[:, None]).argmin(axis=1)
+
+    def fit(self, y: np.ndarray, rounds: int = 3) -> np.ndarray:
+        """Return the curve at the knots, after so many rounds that discount outliers."""
+        x, knots = self._x - self._centre, self.knots - self._centre
+        powers, trust = np.array([np.ones_like(x), x, x * x, y, x * y]), np.ones_like(x)
+        for remaining in range(rounds, -1, -1):
+            sums = (powers * trust) @ self._kernel.T
+            mean_x, mean_xx, mean_y, mean_xy = sums[1:] / np.maximum(sums[0], 1e-300)
+            spread = mean_xx - mean_x**2
+            spread[spread <= (1e-3 * (knots[-1] - knots[0])) ** 2] = np.inf
+            line = mean_y + (mean_xy - mean_x * mean_y) / spread * (knots - mean_x)
+            curve = np.where(sums[0] > 0, line, y[self._at_knots])
+            if not remaining:
+                break
+            misses = np.abs(y - np.interp(x, knots, curve))
+            ordered = np.sort(misses)
+            six_medians = 3 * (ordered[len(y) // 2] + ordered[(len(y) - 1) // 2])
+            if six_medians <= 1e-7 * misses.sum() / len(y):
+                break
+            trust = _taper(misses / six_medians, 2)
+        return curve
 
 
 def _knots(distinct: np.ndarray) -> np.ndarray:

@@ -58,7 +58,7 @@ def _name_points(
 
 
 def volcanoes(points: pd.DataFrame, effect: str) -> Figure:
-    """Draw ``effect`` against ``evidence`` for each ``block``; ``found`` points are red."""
+    """Draw ``effect`` against ``evidence`` for each ``block``; ``found`` points stand out."""
     figure, parts = facets(points, "block")
     for axes, rows in parts:
         _marks(axes, rows["effect"], rows["evidence"], rows["found"])
@@ -182,7 +182,7 @@ def genotype_strips(points: pd.DataFrame) -> Figure:
 
 
 def allele_shares(points: pd.DataFrame, bias: float) -> Figure:
-    """Draw each count's reference ``share`` against its ``depth``; ``found`` ones are red."""
+    """Draw each count's reference ``share`` against its ``depth``; ``found`` ones stand out."""
     figure, axes = style.new_figure(size=(5.4, 3.2))
     _marks(axes, points["depth"], points["share"], points["found"])
     axes.axhline(bias, color="black", linewidth=0.8)

@@ -21,7 +21,7 @@ SECTIONS = {
 
 
 def interpret(job: Job, section: Section) -> None:
-    """Write the run's section. The family's methods ask different questions, so each has its own."""
+    """Write the run's section. The methods ask different questions, so each has its own."""
     SECTIONS[job.method.name](job, section)
 
 

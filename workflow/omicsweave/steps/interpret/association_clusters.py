@@ -42,7 +42,7 @@ def interpret_feature_clustering(job: Job, section: Section) -> None:
         weighting_map(weightings, f"{reference}_weight"),
         "How the weightings differ",
         "Classical scaling of one minus the Spearman correlation between the blended matrices. "
-        "Weightings that lie together rank pairs of features alike; a distance of 1 means unrelated.",
+        "Weightings that lie together rank pairs of features alike; 1 apart is unrelated.",
         "weightings",
     )
     clusters = features.astype({"cluster": int}).sort_values("silhouette", ascending=False)
@@ -50,7 +50,7 @@ def interpret_feature_clustering(job: Job, section: Section) -> None:
     overview = members.agg(
         size=("feature", "size"), silhouette=("silhouette", "mean"), core=("feature", series)
     )
-    caption = "A silhouette near 1 marks a tight cluster, near 0 none. The best-placed members come first."
+    caption = "A silhouette near 1 marks a tight cluster, near 0 none. The core fits it best."
     section.table("clusters", overview, "Clusters of features", caption)
     large = overview.index[overview["size"] >= LEAST_SIZE][:MOST_LISTS]
     lists |= {f"cluster {number}": members.get_group(number)["feature"] for number in large}

@@ -53,7 +53,7 @@ def add_manhattan(section: Section, name: str, tests: pd.DataFrame, title: str, 
     points = placed[["label", "chromosome", "start"]].astype({"chromosome": "str"})
     points = points.assign(evidence=evidence(placed["p_value"]), found=placed["q_value"] < FDR)
     points = thinned(points, "evidence")
-    caption = f"Each point is {what}; red ones have q < {FDR:g}."
+    caption = f"Each point is {what}; orange ones have q < {FDR:g}."
     if len(points) < len(placed):
         caption += f" The best {DRAWN:,} of {count(len(placed), 'point')} are drawn, and a sample."
     section.figure(name, manhattan(points), title, caption, points)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from omicsweave.catalog.kinds import EXPRESSION
 from omicsweave.report.figures.association import allele_shares, genotype_strips, qq_plots
 from omicsweave.report.section import Section
 from omicsweave.report.wording import count, p_text, series
@@ -29,10 +30,10 @@ def interpret_qtl(job: Job, section: Section) -> None:
     variants = job.table("variants").rename(columns={"position": "start"})
     regulated, hits = leads[leads["q_value"] < FDR], pairs[pairs["q_value"] < FDR]
     _qtl_headline(section, regulated, hits, tests)
-    for row in tests.query("kind == 'trans' and n_tests >= @ENOUGH_TESTS").itertuples():
-        if row.inflation > INFLATED:
+    for row in tests.itertuples():
+        if row.kind == "trans" and row.n_tests >= ENOUGH_TESTS and row.inflation > INFLATED:
             section.finding(
-                f"QTL statistics in trans are inflated in {row.block} (lambda {row.inflation:.2f}). "
+                f"QTL statistics in trans run high in {row.block} (lambda {row.inflation:.2f}). "
                 "Ancestry or batches may confound them: add them to `covariates`.",
                 "warning",
             )
@@ -61,6 +62,17 @@ def interpret_qtl(job: Job, section: Section) -> None:
     section.table("pairs", pairs, "Pairs of variant and feature", caption, shown=best.head(50))
     if job.has_table("chains"):
         _add_three_steps(job, section, variants)
+    _add_qtl_enrichment(job, section, leads)
+    _add_calibration(job, section, tests)
+    if (truth := job.truth("qtls")) is not None:
+        expressed = [name for name, block in job.blocks.items() if block.kind in EXPRESSION]
+        found = hits[hits["block"].isin(expressed)]
+        planted = set(zip(truth["variant"], truth["gene"], strict=True))
+        found_pairs = set(zip(found["variant"], found["feature"], strict=True))
+        section.fact("truth", recovery(found_pairs, planted, "eQTLs") if expressed else {})
+
+
+def _add_qtl_enrichment(job: Job, section: Section, leads: pd.DataFrame) -> None:
     lists, tested = {}, {}
     for name, rows in leads[leads["block"].isin(job.blocks)].groupby("block", sort=False):
         lists[name] = genes_of(job.blocks[name], rows.loc[rows["q_value"] < FDR, "feature"])
@@ -68,6 +80,8 @@ def interpret_qtl(job: Job, section: Section) -> None:
     lists = {name: genes for name, genes in lists.items() if genes}
     add_overrepresentation(job, section, lists, tested, subject="the genes with a QTL in cis")
 
+
+def _add_calibration(job: Job, section: Section, tests: pd.DataFrame) -> None:
     section.heading("Calibration", folded=True)
     if len(quantiles := job.table("quantiles")):
         caption = (
@@ -79,12 +93,6 @@ def interpret_qtl(job: Job, section: Section) -> None:
         "What was tested. Inflation is the median chi-square over its expectation; 1 is ideal."
     )
     section.table("tests", tests, "Tests by block", caption)
-    if (truth := job.truth("qtls")) is not None:
-        expressed = [name for name, b in job.blocks.items() if b.kind in ("counts", "expression")]
-        found = hits[hits["block"].isin(expressed)]
-        planted = set(zip(truth["variant"], truth["gene"], strict=True))
-        found_pairs = set(zip(found["variant"], found["feature"], strict=True))
-        section.fact("truth", recovery(found_pairs, planted, "eQTLs") if expressed else {})
 
 
 def _qtl_headline(
@@ -128,8 +136,9 @@ def _add_three_steps(job: Job, section: Section, variants: pd.DataFrame) -> None
     if passed:
         named = (whole["variant"] + " through " + whole["feature"]).unique() if len(whole) else []
         text = (
-            f"{count(passed, 'variant is', 'variants are')} associated with {outcome} (q < {fdr:g}); "
-            f"{whole['variant'].nunique():,} also with a feature that itself is"
+            f"{count(passed, 'variant is', 'variants are')} associated with {outcome} "
+            f"(q < {fdr:g}), {whole['variant'].nunique():,} of them with a feature that goes "
+            f"with {outcome} too"
             f"{': ' + series(named, 3) if len(whole) else ''}."
         )
     section.finding(text, "headline")
@@ -150,7 +159,7 @@ def _add_three_steps(job: Job, section: Section, variants: pd.DataFrame) -> None
     add_methods(
         section,
         f"Variants associated with {outcome} were tested against all features, and the features "
-        f"found against {outcome}, each step by linear regression at a false discovery rate of {fdr:g}.",
+        f"found against {outcome}, each step by linear regression at an FDR of {fdr:g}.",
     )
 
 
@@ -174,8 +183,8 @@ def interpret_ase(job: Job, section: Section) -> None:
     title = "Imbalance along the genome"
     add_manhattan(section, "manhattan", table.assign(label=table["feature"]), title, f"a {noun}")
     caption = (
-        "Imbalance is the mean distance of the reference share from its balanced value. A reference "
-        "excess about as large, always favouring one allele, may be a fault of mapping."
+        "Imbalance is the mean distance of the reference share from its balanced value. A "
+        "reference excess about as large, always favouring one allele, may be a fault of mapping."
     )
     if len(genes):
         section.table("features", genes, "Genes", caption, shown=genes.head(50))
@@ -216,8 +225,8 @@ def _add_counts(job: Job, section: Section) -> None:
         "allele_shares",
         allele_shares(points, job.summary["median_bias"]),
         "Reference share against depth",
-        f"Each point is one site in one sample, up to 10,000 of them; red ones have q < {FDR:g} "
-        "within their sample. The line is the balanced share. The funnel narrows as reads add up.",
+        f"Each point is one site in one sample, up to 10,000 of them; orange ones have "
+        f"q < {FDR:g} within their sample. The line is the balanced share.",
         points,
     )
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.association.combination import COMBINATIONS
+from omicsweave.catalog.kinds import EXPRESSION
 from omicsweave.report.figures.association import evidence_panels, volcanoes
 from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.section import SHOWN_ROWS, Section
@@ -52,9 +53,7 @@ def interpret_npc(job: Job, section: Section) -> None:
         _add_evidence(section, table, blocks)
     genes = table.dropna(subset="gene")
     hits = genes[genes["q_value"] < FDR]
-    lists = {"associated genes": hits["gene"]}
-    if 1 < hits["direction"].nunique() <= 8:
-        lists |= {f"{name} genes": rows["gene"] for name, rows in hits.groupby("direction")}
+    lists = {"all": hits["gene"], **_by_expression(job, hits, blocks)}
     add_overrepresentation(job, section, lists, genes["gene"], subject="the associated genes")
 
     section.heading("Calibration and single blocks", folded=True)
@@ -86,7 +85,8 @@ def _headline(job: Job, section: Section, table: pd.DataFrame, alone: pd.DataFra
     if found.any():
         verb = "is" if found.sum() == 1 else "are"
         leaders = series(table.loc[found, "feature"].head(4))
-        text = f"{found.sum():,} of {tested} {verb} associated with {outcome} (q < {FDR:g}), led by {leaders}."
+        text = f"{found.sum():,} of {tested} {verb} associated with {outcome} (q < {FDR:g})"
+        text += f", led by {leaders}."
     else:
         text = f"None of {tested} is associated with {outcome} in the combined test (q < {FDR:g})."
     section.finding(text, "headline")
@@ -102,6 +102,14 @@ def _headline(job: Job, section: Section, table: pd.DataFrame, alone: pd.DataFra
             f"{new:,} of the combined test's {found.sum():,} are found by no block alone.",
             "headline",
         )
+
+
+def _by_expression(job: Job, hits: pd.DataFrame, blocks: list[str]) -> dict[str, pd.Series]:
+    """Split genes by how they are expressed. Across blocks signs differ: methylation silences."""
+    name = next((name for name in blocks if job.blocks[name].kind in EXPRESSION), blocks[0])
+    clear = hits[hits[f"{name}_p_value"] < 0.05].groupby(f"{name}_direction")["gene"]
+    words = "{1} in {0}" if len(job.summary["groups"]) <= 2 else "{0} highest in {1}"
+    return {words.format(name, way): genes for way, genes in clear} if 1 < len(clear) <= 8 else {}
 
 
 def _design(job: Job) -> str:
@@ -136,8 +144,8 @@ def _add_volcanoes(job: Job, section: Section, moderated: pd.DataFrame) -> None:
         "volcano",
         volcanoes(points, axis),
         "Volcano plots",
-        f"Each block's moderated tests; red features have q < {FDR:g} in that block. Effects are "
-        "on the prepared scale, which is log2 for counts and M-values for methylation.",
+        f"Each block's moderated tests; orange features have q < {FDR:g} in that block. Effects "
+        "are on the prepared scale, which is log2 for counts and M-values for methylation.",
         points,
     )
 
@@ -191,7 +199,7 @@ def _add_overlap(section: Section, found: pd.Series, alone: pd.DataFrame) -> Non
         "overlap",
         bar_chart(counts, "Genes", stacked=True),
         "Overlap of discoveries",
-        f"Genes by the blocks that find them alone (q < {FDR:g}), and whether the combined test does.",
+        f"Genes by the blocks that find them alone (q < {FDR:g}), and by the combined verdict.",
         counts,
     )
 

@@ -9,7 +9,7 @@ import pandas as pd
 from omicsweave.association.matching import gene_keys
 from omicsweave.association.result import Associations
 from omicsweave.blocks import rows
-from omicsweave.catalog.kinds import EXPRESSION
+from omicsweave.catalog.kinds import COPY_NUMBER, EXPRESSION
 from omicsweave.cohort import Block
 from omicsweave.errors import DataError, NotApplicable, examples, suggest, warn
 from omicsweave.io.tables import read_frame
@@ -98,11 +98,19 @@ def _feature_clustering(job: Job) -> Associations:
     if _by_default(job) and not job.parameters["weights"] and not job.parameters["cluster_weights"]:
         keys = {n: gene_keys(b.values.columns, b.features["gene"]) for n, b in job.blocks.items()}
         coverage = {name: keys[reference].isin(keys[name]).mean() for name in surrogates}
-        ample = [name for name in surrogates if coverage[name] >= LEAST_COVERAGE]
+        # Copy number makes neighbours on a chromosome alike, whatever they do.
+        telling = [name for name in surrogates if job.blocks[name].kind not in COPY_NUMBER]
+        ample = [name for name in telling if coverage[name] >= LEAST_COVERAGE]
         surrogates = list(given) or ample or sorted(surrogates, key=lambda n: -coverage[n])[:1]
     values = {n: rows(job.blocks[n].values, job.cohort.tumours) for n in (reference, *surrogates)}
-    links = {name: read_frame(spec) for name, spec in given.items()}
+    links = {name: _read_links(spec) for name, spec in given.items()}
     return _call(job, values, links=links, groups=_column(job, "groups"))
+
+
+def _read_links(spec: Mapping[str, Any]) -> pd.DataFrame:
+    """Read pairs of features. The header counts as a pair too: a real one names no features."""
+    table = read_frame(spec)
+    return pd.concat([pd.DataFrame([table.columns], columns=table.columns), table])
 
 
 def _qtl(job: Job) -> Associations:
@@ -140,11 +148,10 @@ def _factor_scores(job: Job) -> dict[str, pd.DataFrame]:
 def _by_patient(job: Job, genotypes: pd.DataFrame) -> pd.DataFrame:
     """Give each tumour its own genotypes or, lacking them, those of its patient's other sample."""
     tumours, patient = job.cohort.tumours, job.cohort.design["patient"]
-    if genotypes.index.isin(tumours).all() and not patient[tumours].duplicated().any():
-        return genotypes
     donors = genotypes.index.to_series().groupby(patient).first()
     source = tumours.to_series().where(tumours.isin(genotypes.index), patient[tumours].map(donors))
-    return genotypes.loc[source.dropna()].set_axis(source.dropna().index)
+    source = source.dropna()
+    return rows(genotypes, source).set_axis(source.index)
 
 
 def _ase(job: Job) -> Associations:

@@ -1,0 +1,120 @@
+import json
+
+import pandas as pd
+import pytest
+
+from tests.support import material, read_result, read_summary, run_steps, stored_cohort
+
+ALL = {name: {} for name in ("npc", "feature_clustering", "qtl", "ase")}
+BLOCKS = {
+    "mrna": {"simulate": "counts", "kind": "counts"},
+    "methylation": {"simulate": "methylation", "kind": "methylation"},
+    "genotype": {"simulate": "genotype", "kind": "genotype", "positions": {"simulate": "variants"}},
+    "alleles": {"simulate": "allele_counts", "kind": "allele_counts"},
+}
+
+
+def run(folder, cohort, skip=()):
+    config = {"enrichment": {"go": ["cc"]}, "cohorts": {"c": cohort}}
+    return run_steps(folder, config, skip=skip) / "c"
+
+
+def simulated(methods, simulation=(), **keys):
+    return {
+        "simulation": {"n_genes": 300, "n_snps": 100, **dict(simulation)},
+        "samples": {"simulate": "samples"},
+        "label": "response",
+        "patient": "patient",
+        "blocks": BLOCKS,
+        "methods": methods,
+        **keys,
+    }
+
+
+def section(folder):
+    return json.loads((folder / "section.json").read_text())
+
+
+def figures(folder):
+    return {path.stem for path in (folder / "figures").glob("*.svg")}
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    return run(tmp_path_factory.mktemp("study"), simulated(ALL, covariates=["age", "sex"]))
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        ("npc", {"volcano", "p_values", "combined_evidence", "overlap"}),
+        ("feature_clustering", {"weightings", "neighbours_1"}),
+        ("qtl", {"manhattan", "qq", "phenotype", "genotypes"}),
+        ("ase", {"manhattan", "qq", "allele_shares", "p_values"}),
+    ],
+)
+def test_each_method_has_its_figures_and_enrichment(results, method, expected):
+    assert read_summary(results / method)["status"] == "ok"
+    assert expected <= figures(results / method)
+    assert (results / method / "enrichment.tsv").is_file()
+
+
+def test_what_was_planted_is_found(results):
+    for method in ("npc", "qtl", "ase"):
+        scores = section(results / method)["facts"]["truth"]
+        assert next(iter(scores.values())) >= 0.85
+        assert all(value < 0.25 for name, value in scores.items() if "false" in name)
+    truth = read_result(results / "simulated/truth_qtls.tsv").query("risk")
+    chains = read_result(results / "qtl/chains.tsv").query("complete and kind == 'cis'")
+    assert set(truth["gene"]) == set(chains["feature"])
+    assert list(read_result(results / "npc/features.tsv"))[:3] == ["feature", "p_value", "q_value"]
+    assert len(read_result(results / "comparison/association/genes.tsv")) >= 8
+
+
+def test_normals_take_part_only_if_the_outcome_sets_them_apart(tmp_path):
+    runs = {column: {"method": "npc", "outcome": column} for column in ("tissue", "sex")}
+    folder = run(tmp_path, simulated(runs), skip=("interpret", "compare", "report"))
+    tissue, sex = read_summary(folder / "tissue"), read_summary(folder / "sex")
+    assert (tissue["n_samples"], tissue["n_paired_patients"]) == (40, 20)
+    assert tissue["groups"] == ["normal", "tumour"]
+    assert (sex["n_samples"], sex["n_paired_patients"]) == (150, 0)
+
+
+def test_qtl_tests_factor_scores_and_bears_a_failed_factor_run(tmp_path):
+    methods = {
+        "qtl": {"factors": ["jive", "broken"], "blocks": ["genotype"]},
+        "broken": {"method": "o2pls", "blocks": ["mrna"]},
+    }
+    cohort = simulated(methods, {"n_samples": 50})
+    folder = run(tmp_path, cohort, skip=("interpret", "compare", "report"))
+    assert set(read_result(folder / "qtl/pairs.tsv")["block"]) == {"jive"}
+    assert any(
+        "'broken' gave no factor scores" in w for w in read_summary(folder / "qtl")["warnings"]
+    )
+
+
+@pytest.mark.parametrize("size", [10, 24])
+def test_a_small_cohort_without_signal_gets_a_plain_report(tmp_path, size):
+    folder = run(tmp_path, simulated(ALL, {"n_samples": size, "n_normals": 0, "signal": 0}))
+    assert {read_summary(folder / name)["status"] for name in ALL} == {"ok"}
+    assert section(folder / "npc")["findings"][0]["text"].startswith("None of")
+    assert (folder.parent / "report.html").is_file()
+
+
+def test_blocks_without_common_genes_are_tested_apart_or_linked_by_a_bare_table(tmp_path):
+    links = pd.read_csv(material("data/synthetic_factors/map.tsv"), sep="\t")
+    links.to_csv(tmp_path / "bare.csv", index=False, header=False)
+    methods = {
+        "npc": {},
+        "unlinked": {"method": "feature_clustering"},
+        "feature_clustering": {"links": {"mirna": "bare.csv"}, "features": "g01", "threshold": 0.5},
+    }
+    kinds = {"expr": "continuous", "mirna": "continuous"}
+    folder = run(
+        tmp_path, stored_cohort("synthetic_factors", kinds, label="grade", methods=methods)
+    )
+    assert len(read_result(folder / "npc/features.tsv")) == 110
+    assert "share no gene" in section(folder / "npc")["findings"][1]["text"]
+    assert read_summary(folder / "unlinked")["status"] == "skipped"
+    assert len(read_result(folder / "feature_clustering/links.tsv")) == 83
+    assert len(read_result(folder / "feature_clustering/neighbours.tsv")) == 15
