@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from omicsweave.io.gene_sets import gene_ontology
-from tests.support import read_result, run_steps
+from tests.support import REPOSITORY, read_result, run_steps
 
 GENES = gene_ontology("cc").genes[5000:5300]
 
@@ -109,7 +109,7 @@ def test_the_survival_headline_is_corrected_for_the_methods_tried(results):
     comparison = results / "comparison" / "subtypes"
     runs = read_result(comparison / "runs.tsv").set_index("run")
     assert runs["cox_p_corrected"].min() == pytest.approx(4 * runs["cox_p"].min())
-    assert "subtype_consensus subtypes differ in survival" in said(comparison, "headline")
+    assert "subtypes of subtype_consensus differ in survival" in said(comparison, "headline")
     assert "corrected for the 4 methods" in said(comparison, "headline")
     assert "survival" not in said(results / "subtype_consensus", "headline")
     agreement = read_result(comparison / "agreement.tsv").set_index("run")
@@ -143,3 +143,33 @@ def test_a_tiny_cohort_with_few_events_gets_a_whole_section_and_warnings(tmp_pat
     assert "With 2 events in 3 subtypes" in said(folder, "warning")
     assert "do not differ detectably in survival" in said(folder, "headline")
     assert "incomplete" not in said(folder)
+
+
+def test_gsea_and_the_published_background_run_on_request(tmp_path):
+    options = {"go": ["cc"], "gsea": True, "gsea_permutations": 10, "background": "genome"}
+    folder = study(tmp_path, 40, methods={"nemo": {"k": 2}}, enrichment=options) / "nemo"
+    assert "own" in set(read_result(folder / "ranked_enrichment_gsea.tsv")["collection"])
+    sizes = read_result(folder / "enrichment_mrna.tsv").groupby("collection")["background_size"]
+    assert sizes.max()["go_cc"] == len(gene_ontology("cc").genes)
+
+
+def test_too_few_genes_leave_an_empty_table_and_the_reason(tmp_path):
+    folder = study(tmp_path, 40, methods={"nemo": {"k": 2}}, enrichment={"go": [], "min_size": 25})
+    assert read_result(folder / "nemo" / "ranked_enrichment.tsv").empty
+    texts = " ".join(item.get("text", "") for item in section(folder / "nemo")["items"])
+    assert "no gene set holds 25 to 500 of the 300 genes measured" in texts
+
+
+def test_the_documented_example_runs(results, tmp_path, monkeypatch):
+    sheet = read_result(results.parents[1] / "sheet.tsv").set_index("sample")
+    names = {
+        "mrna": pd.read_csv(results.parents[1] / "mrna.tsv", sep="\t", index_col=0).T,
+        "sheet": sheet.rename(columns={"months": "time", "dead": "event"}),
+        "subtype": read_result(results / "snf" / "clusters.tsv").set_index("sample")["cluster"],
+    }
+    page = (REPOSITORY / "docs" / "interpretation.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    exec(page.partition("```python")[2].partition("```")[0], names)
+    assert names["model"].tests.at["subtype", "p_value"] < 1e-6
+    assert set(names["enriched"]["list"]) == {"C1", "C2", "C3"}
+    assert (tmp_path / "survival.svg").is_file()

@@ -35,7 +35,7 @@ def test_cox_model_matches_coxph_drop1_and_cox_zph(trial):
         "p_value": [0.070883206889, 0.012338262121, 0.035419848394],
     }
     assert_allclose(model.terms[list(expected)], pd.DataFrame(expected), rtol=1e-7)
-    assert model.terms["reference"].tolist() == [None, "a", "a"]
+    assert model.terms["reference"].fillna("").tolist() == ["", "a", "a"]
     assert_allclose(model.tests["statistic"], [3.35407671, 7.57653416], rtol=1e-7)
     assert_allclose(model.tests["proportional_p"], [0.066292156782, 0.578620624413], rtol=1e-7)
     assert_allclose([model.proportional_p, model.concordance], [0.205816630539, 0.6999214454])
@@ -153,3 +153,15 @@ def test_a_group_censored_before_any_event_drops_out_of_the_log_rank_test(trial)
 def test_holm_counts_only_the_tests_made():
     corrected = holm(pd.Series([0.04, np.nan, 0.01, 0.03]))
     assert_allclose(corrected, [0.06, np.nan, 0.03, 0.06])
+
+
+def test_the_adjusted_test_holds_its_level_with_few_events(monkeypatch):
+    monkeypatch.setattr("omicsweave.interpret.survival.COX_PERMUTATIONS", 50)
+    rng, groups, ours, asymptotic = np.random.default_rng(4), pd.Series(list("abcdef") * 3), [], []
+    for _ in range(150):
+        age = pd.DataFrame({"age": rng.standard_normal(18)})
+        survival = pd.DataFrame({"time": rng.exponential(np.exp(age["age"])), "event": 1.0})
+        ours.append(added_to_covariates(groups, survival, age)["p_value"])
+        with pytest.warns(DataWarning, match="unstable"):
+            asymptotic.append(cox_model(age.assign(g=groups), survival).tests.at["g", "p_value"])
+    assert np.mean(np.array(ours) < 0.05) < 0.07 < 0.1 < np.mean(np.array(asymptotic) < 0.05)

@@ -65,7 +65,8 @@ def associate(
                 continue
             name, p = test.name, test.p_value
             if test.doubtful and p < 0.2:
-                name, p = f"{name}, permuted", _permutation_p(test, permutations, seed)
+                name += ", permuted"
+                p = sequential_p(test.values, test.statistics, permutations, seed)
             rows.append((score, variable, name, int(known.sum()), test.strength, test.effect, p))
     columns = ["score", "variable", "test", "n", "strength", "effect", "p_value"]
     table = pd.DataFrame(rows, columns=columns)
@@ -160,12 +161,21 @@ def _chi_square(x: np.ndarray, y: np.ndarray) -> _Test:
     return _Test("chi-square", strength, np.nan, p, expected.min() < SPARSE, y, statistics)
 
 
-def _permutation_p(test: _Test, limit: int, seed: int) -> float:
-    """Shuffle until 20 shuffles are as extreme, or ``limit`` are done (Besag and Clifford 1991)."""
-    rng, observed = np.random.default_rng(seed), test.statistics(test.values[None])[0]
+def sequential_p(
+    values: np.ndarray,
+    statistics: Callable[[np.ndarray], np.ndarray],
+    limit: int,
+    seed: int,
+    batch: int = 200,
+) -> float:
+    """Shuffle until 20 shuffles are as extreme, or ``limit`` are done (Besag and Clifford 1991).
+
+    ``statistics`` takes a row per shuffle of ``values``; larger is more extreme.
+    """
+    rng, observed = np.random.default_rng(seed), statistics(values[None])[0]
     reaching = done = 0
     while done < limit and reaching < 20:
-        shuffled = rng.permuted(np.tile(test.values, (200, 1)), axis=1)
-        reaching += int(count_reaching(observed, test.statistics(shuffled)))
-        done += len(shuffled)
+        shuffled = rng.permuted(np.tile(values, (batch, 1)), axis=1)
+        reaching += int(count_reaching(observed, statistics(shuffled)))
+        done += batch
     return (reaching + 1) / (done + 1)

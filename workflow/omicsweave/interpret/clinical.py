@@ -59,7 +59,7 @@ def clinical_associations(
         models["survival, adjusted"] = cohort.samples[list(cohort.covariates)]
     for name, score in scores.items() if survival and cohort.survival is not None else ():
         for variable, covariates in models.items():
-            fit = added_to_covariates(score, cohort.survival, covariates)
+            fit = added_to_covariates(score, cohort.survival, covariates, seed=seed)
             row = {"score": name, "variable": variable, "role": "survival", "test": "Cox"}
             row |= {"strength": abs(2 * fit["concordance"] - 1), "effect": fit["hazard_ratio"]}
             if not np.isnan(fit["p_value"]):

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.errors import DataError, examples, warn
-from omicsweave.numerics.design import is_numeric, term_columns
+from omicsweave.interpret.associations import sequential_p
+from omicsweave.numerics.design import is_numeric
 from omicsweave.numerics.survival import (
     Z_95,
     LogRank,
@@ -23,32 +24,47 @@ from omicsweave.numerics.survival_cox import CoxFit, cox, likelihood_ratio, prop
 
 #: With fewer events per coefficient, estimates are unstable and tests too liberal.
 EVENTS_PER_COEFFICIENT = 5
+COX_PERMUTATIONS = 1000
 
 
-def _coded(predictors: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
-    """Return the design matrix, and each column's ``variable``, ``level`` and ``reference``."""
-    columns = [np.empty((len(predictors), 0))]
-    terms: list[tuple] = []
-    for name, column in predictors.items():
-        if is_numeric(column):
-            terms.append((name, None, None))
-        elif len(sizes := column.value_counts().sort_index().loc[lambda n: n > 0]):
-            # The first level is the reference, as in R, unless it is too rare to compare against.
-            first = sizes.index[0] if sizes.iloc[0] >= max(5, sizes.max() / 10) else sizes.idxmax()
-            others = [level for level in sizes.index if level != first]
-            column = pd.Series(pd.Categorical(column.astype(object), [first, *others]))
-            terms += [(name, str(level), str(first)) for level in others]
-        columns.append(term_columns(column).to_numpy())
-    table = pd.DataFrame(terms, columns=["variable", "level", "reference"], dtype=object)
-    return np.hstack(columns), table
+class _Patients:
+    """The complete rows of a table that have survival, as arrays."""
 
+    def __init__(self, table: pd.DataFrame, survival: pd.DataFrame) -> None:
+        at = survival.index.get_indexer(table.index)
+        time, event = (np.append(survival[name], np.nan)[at] for name in ("time", "event"))
+        self.kept = ~np.isnan(time + event) & table.notna().to_numpy().all(axis=1)
+        self.table, self.time, self.event = table, time[self.kept], event[self.kept]
 
-def _with_outcome(table: pd.DataFrame, survival: pd.DataFrame) -> tuple:
-    """Return the complete rows of the table that have survival, and their times and events."""
-    usable = survival[["time", "event"]].dropna()
-    samples = table.dropna().index.intersection(usable.index).sort_values()
-    time, event = usable.loc[samples].to_numpy(dtype=float).T
-    return table.loc[samples], time, event
+    def levels(self, column: pd.Series) -> tuple[np.ndarray, pd.Index]:
+        """Return a column's codes, and the sorted levels that these patients have."""
+        codes, levels = pd.factorize(column, sort=True)
+        present, codes = np.unique(codes[self.kept], return_inverse=True)
+        return codes, levels[present]
+
+    def design(self) -> tuple[np.ndarray, list[tuple], np.ndarray]:
+        """Return the design matrix, its columns' names, and the table's column behind each.
+
+        A name is a ``variable``, a ``level`` and its ``reference``; the last two are None for a
+        quantity.
+        """
+        columns = [np.empty((len(self.time), 0))]
+        sources: list[int] = []
+        names: list[tuple] = []
+        for position, (variable, column) in enumerate(self.table.items()):
+            if is_numeric(column):
+                columns.append(column.to_numpy(dtype=float)[self.kept, None])
+                names.append((variable, None, None))
+            elif len(self.time):
+                codes, levels = self.levels(column)
+                sizes = np.bincount(codes)
+                # The first level is the reference, as in R, unless it is too rare to serve.
+                first = 0 if sizes[0] >= max(5, sizes.max() / 10) else int(sizes.argmax())
+                others = np.delete(np.arange(len(levels)), first)
+                columns.append(codes[:, None] == others)
+                names += [(variable, str(levels[at]), str(levels[first])) for at in others]
+            sources += [position] * (len(names) - len(sources))
+        return np.hstack(columns), names, np.array(sources)
 
 
 @dataclass(frozen=True)
@@ -74,30 +90,36 @@ def cox_model(predictors: pd.DataFrame, survival: pd.DataFrame) -> CoxModel:
 
     A level without events has an infinite coefficient: its interval and p-value are missing.
     """
-    used, time, event = _with_outcome(predictors, survival)
+    patients = _Patients(predictors, survival)
+    time, event = patients.time, patients.event
     if not event.any():
         raise DataError(
-            f"None of the {len(used)} patients with {examples(predictors.columns)} and a survival "
+            f"None of the {len(time)} patients with {examples(predictors.columns)} and a survival "
             "time had an event, so no Cox model can be fitted."
         )
-    x, terms = _coded(used)
+    x, names, sources = patients.design()
     fit = cox(x, time, event)
     if event.sum() < EVENTS_PER_COEFFICIENT * fit.df:
         warn(
             f"The Cox model of {examples(predictors.columns)} has {event.sum():.0f} events for "
             f"{fit.df} coefficients, so its estimates are unstable."
         )
-    masks = [(terms["variable"] == name).to_numpy() for name in used.columns]
-    drift = proportional_hazards(x, time, event, fit, [*masks, np.ones(len(terms), bool)])[:, 2]
-    tests = pd.DataFrame(
-        [likelihood_ratio(fit, cox(x[:, ~mask], time, event)) for mask in masks],
-        index=used.columns.rename("variable"),
-        columns=["statistic", "df", "p_value"],
-    )
+    masks = [sources == position for position in range(predictors.shape[1])]
+    drift = proportional_hazards(x, time, event, fit, [*masks, np.ones(len(names), bool)])[:, 2]
+    tests = [
+        (*likelihood_ratio(fit, cox(x[:, ~mask], time, event)), p)
+        for mask, p in zip(masks, drift, strict=False)
+    ]
+    labels = np.array(names, dtype=object).reshape(-1, 3).T
+    terms = dict(zip(("variable", "level", "reference"), labels, strict=True))
     return CoxModel(
-        terms=terms.assign(**_estimates(fit)),
-        tests=tests.assign(proportional_p=drift[:-1]),
-        n=len(used),
+        terms=pd.DataFrame(terms | _estimates(fit)),
+        tests=pd.DataFrame(
+            tests,
+            predictors.columns.rename("variable"),
+            ["statistic", "df", "p_value", "proportional_p"],
+        ),
+        n=len(time),
         events=int(event.sum()),
         concordance=concordance(time, event, x @ np.nan_to_num(fit.coefficients)),
         proportional_p=float(drift[-1]),
@@ -119,27 +141,49 @@ def _estimates(fit: CoxFit) -> dict[str, np.ndarray]:
 
 
 def added_to_covariates(
-    score: pd.Series, survival: pd.DataFrame, covariates: pd.DataFrame | None = None
+    score: pd.Series,
+    survival: pd.DataFrame,
+    covariates: pd.DataFrame | None = None,
+    *,
+    seed: int = 1,
 ) -> dict[str, float]:
     """Test whether a score or grouping improves a Cox model of the covariates, or of nothing.
 
     Returns ``n``, the likelihood-ratio ``p_value``, and the ``concordance`` of the score's part of
-    the model; for a numeric score also the ``hazard_ratio`` per standard deviation.
+    the model; for a numeric score also the ``hazard_ratio`` per standard deviation. With few events
+    per coefficient the chi-square is too liberal, so a p-value below 0.05 is worked out again by
+    permuting the score.
     """
     others = pd.DataFrame(index=score.index) if covariates is None else covariates
     table = pd.concat([score, others], axis=1, ignore_index=True)
-    used, time, event = _with_outcome(table, survival)
-    x, terms = _coded(used)
-    own = (terms["variable"] == 0).to_numpy()
-    result = {"n": len(used), "p_value": np.nan, "concordance": np.nan, "hazard_ratio": np.nan}
+    patients = _Patients(table, survival)
+    time, event = patients.time, patients.event
+    x, _, sources = patients.design()
+    own = sources == 0
+    result = {"n": len(time), "p_value": np.nan, "concordance": np.nan, "hazard_ratio": np.nan}
     if event.sum() > x.shape[1] + 1 and own.any():
         fit = cox(x, time, event)
         result["p_value"] = likelihood_ratio(fit, cox(x[:, ~own], time, event))[2]
+        if result["p_value"] < 0.05 and event.sum() < 2 * EVENTS_PER_COEFFICIENT * fit.df:
+            result["p_value"] = _permuted_likelihood_p(x, own, time, event, seed)
         risk = x[:, own] @ np.nan_to_num(fit.coefficients[own])
         result["concordance"] = concordance(time, event, risk)
         if is_numeric(score) and not fit.infinite[0]:
             result["hazard_ratio"] = float(np.exp(fit.coefficients[0] * x[:, 0].std(ddof=1)))
     return result
+
+
+def _permuted_likelihood_p(
+    x: np.ndarray, own: np.ndarray, time: np.ndarray, event: np.ndarray, seed: int
+) -> float:
+    """Shuffle the columns in ``own`` together, and see how often the model fits as well."""
+    order = np.lexsort((*x.T, event, time))
+    x, time, event = x[order], time[order], event[order]
+
+    def likelihoods(orders: np.ndarray) -> np.ndarray:
+        return np.array([cox(np.where(own, x[o], x), time, event).log_likelihood for o in orders])
+
+    return sequential_p(np.arange(len(x)), likelihoods, COX_PERMUTATIONS, seed, batch=25)
 
 
 @dataclass(frozen=True)
@@ -158,11 +202,12 @@ def group_survival(
     groups: pd.Series, survival: pd.DataFrame, *, permutations: int = 9999, seed: int = 1
 ) -> GroupSurvival:
     """Estimate each group's survival curve, and compare them by a permutation log-rank test."""
-    used, time, event = _with_outcome(groups.to_frame(), survival)
-    codes, levels = pd.factorize(used.iloc[:, 0], sort=True)
+    patients = _Patients(groups.to_frame(), survival)
+    time, event = patients.time, patients.event
+    codes, levels = patients.levels(groups)
     if len(levels) < 2 or not event.any():
         raise DataError(
-            f"The {len(used)} patients with a survival time fall into {len(levels)} group(s) and "
+            f"The {len(time)} patients with a survival time fall into {len(levels)} group(s) and "
             f"had {event.sum():.0f} events. A comparison needs two groups and some events."
         )
     test = log_rank(time, event, codes, permutations=permutations, seed=seed)

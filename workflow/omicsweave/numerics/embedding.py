@@ -7,7 +7,7 @@ import numpy as np
 
 from omicsweave.errors import warn
 from omicsweave.numerics.impute import fill, fit_basis
-from omicsweave.numerics.svd import axis_signs, top_eigen, truncated_svd
+from omicsweave.numerics.svd import axis_signs, noise_edge, top_eigen, truncated_svd
 
 #: Up to here the exact gradient costs less than importing scikit-learn and building its trees.
 EXACT_SAMPLES = 2000
@@ -44,8 +44,10 @@ def embedding_name(method: str) -> str:
 def joint_components(blocks: Sequence[np.ndarray], rank: int = 15) -> np.ndarray:
     """Join the leading components of blocks (samples x features) scaled to equal total variance.
 
-    A sample that lacks a block has a row of NaN there. Its components are estimated from its other
-    blocks: set to zero, they would draw such samples into a false group.
+    Features should have equal variance. Each component is shrunk by what noise would give it, so a
+    block without structure counts for little. A sample that lacks a block has a row of NaN there.
+    Its components are estimated from its other blocks: set to zero, they would draw such samples
+    into a false group.
     """
     parts = []
     for block in blocks:
@@ -53,7 +55,9 @@ def joint_components(blocks: Sequence[np.ndarray], rank: int = 15) -> np.ndarray
         x = np.nan_to_num(block[present] - np.nanmean(block[present], axis=0))
         u, s, _ = truncated_svd(x, rank)
         part = np.full((len(block), len(s)), np.nan)
-        part[present] = u * s * np.sqrt(len(x)) / (np.linalg.norm(x) or 1.0)
+        total = np.einsum("ij,ij->", x, x) or 1.0
+        signal = np.maximum(s**2 - noise_edge(*x.shape) ** 2 * total / x.size, 0.01 * s**2)
+        part[present] = u * np.sqrt(signal * len(x) / total)
         parts.append(part)
     joined = np.hstack(parts)
     return fill(joined, fit_basis(joined)) if np.isnan(joined).any() else joined
@@ -75,17 +79,6 @@ def tsne(scores: np.ndarray, *, perplexity: float = 30.0, seed: int = 1) -> np.n
         return model.fit_transform(scores).astype(float)
 
     return _descend(_affinities(scores, perplexity), start)
-
-
-def graph_layout(links: np.ndarray, *, seed: int = 1) -> np.ndarray:
-    """Lay out a network, given as a symmetric matrix of weights, with t-SNE's forces."""
-    n = len(links)
-    # A faint link between all pairs keeps separate parts of the network from flying apart.
-    weights = links / max(links.sum(), 1e-300) + 0.08 * (1 - np.eye(n)) / n**2
-    scale = weights.sum(axis=1) ** -0.5
-    axes = top_eigen(weights * np.outer(scale, scale), 3)[1][:, 1:]
-    start = axes * axis_signs(axes) + 0.01 * np.random.default_rng(seed).standard_normal((n, 2))
-    return _descend(weights / weights.sum(), start / start.std() * 1e-4)
 
 
 def _descend(affinities: np.ndarray, start: np.ndarray) -> np.ndarray:
@@ -138,3 +131,25 @@ def _gradient(y: np.ndarray, affinities: np.ndarray, exaggeration: float) -> np.
     forces *= kernel
     sums = forces @ right[:, :3]
     return exaggeration * (sums[:, 2:] * y - sums[:, :2])
+
+
+def graph_layout(links: np.ndarray, *, seed: int = 1, rounds: int = 200) -> np.ndarray:
+    """Lay out a network, given as a symmetric matrix of weights (Fruchterman and Reingold 1991).
+
+    It starts from the spectral layout. A pull to the centre keeps separate parts in view.
+    """
+    n = len(links)
+    links = links / (links[links > 0].mean() if links.any() else 1.0)
+    joined = links + 0.1 / n
+    scale = joined.sum(axis=1) ** -0.5
+    axes = top_eigen(joined * np.outer(scale, scale), 3)[1][:, 1:]
+    y = n * axes * axis_signs(axes) + np.random.default_rng(seed).standard_normal((n, 2))
+    for limit in np.geomspace(0.3 * np.sqrt(n), 0.02, rounds):
+        norms = np.einsum("ij,ij->i", y, y)
+        squares = np.maximum(norms[:, None] + norms - 2 * y @ y.T, 1e-6)
+        push = 1 / squares - 0.4 * links * squares**0.25
+        np.fill_diagonal(push, 0.0)
+        force = push.sum(axis=1)[:, None] * y - push @ y - 0.7 * y
+        size = np.linalg.norm(force, axis=1, keepdims=True)
+        y = y + force * (limit / np.maximum(size, limit))
+    return y

@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from scipy.special import chdtrc, ndtr
 
 from omicsweave.numerics.scaling import centre_and_scale
-from omicsweave.numerics.survival import kaplan_meier
 
 MAX_ITERATIONS = 40
 
@@ -51,17 +50,16 @@ class _Likelihood:
         self.time = times[order]
         self.cases = np.flatnonzero(np.asarray(event, dtype=float)[order] > 0)
         case_times = -self.time[self.cases]
-        #: Per event: the last patient at risk, and the span of the events tied with it.
+        #: Per event: the last patient at risk, and which set of tied events it belongs to.
         self.last = np.searchsorted(-self.time, case_times, side="right") - 1
-        self.first_tie = np.searchsorted(case_times, case_times, side="left")
-        self.end_tie = np.searchsorted(case_times, case_times, side="right")
-        rank = np.arange(len(self.cases)) - self.first_tie
-        self.fraction = rank / (self.end_tie - self.first_tie)
+        new = np.diff(case_times, prepend=-np.inf) > 0
+        self.tie, self.tie_starts = new.cumsum() - 1, np.flatnonzero(new)
+        rank = np.arange(len(new)) - self.tie_starts[self.tie]
+        self.fraction = rank / np.bincount(self.tie)[self.tie]
 
     def _over_ties(self, values: np.ndarray) -> np.ndarray:
         """Give each event the sum of the rows of the events tied with it."""
-        starts, tie = np.unique(self.first_tie, return_inverse=True)
-        return np.add.reduceat(values, starts, axis=0)[tie] if len(starts) else values
+        return np.add.reduceat(values, self.tie_starts, axis=0)[self.tie] if len(values) else values
 
     def at(self, beta: np.ndarray, weights: np.ndarray | None = None) -> tuple:
         """Return the log likelihood, score and information; ``weights`` multiply each event's."""
@@ -151,8 +149,9 @@ def proportional_hazards(
     kept = ~np.isnan(fit.coefficients)
     model.x = model.x[:, kept]
     beta = (fit.coefficients * model.scales)[kept]
-    curve = kaplan_meier(time, event)
-    before = np.r_[1.0, curve["survival"]][np.searchsorted(curve["time"], model.time[model.cases])]
+    # Survival just before each event; the sets of tied events run from the last to the first.
+    spared = 1 - np.bincount(model.tie) / (model.last[model.tie_starts] + 1)
+    before = np.append(np.cumprod(spared[::-1])[-2::-1], 1.0)[model.tie]
     clock = before.mean() - before if len(before) else before
     information, (_, score, cross) = model.at(beta)[2], model.at(beta, clock)
     variance = model.at(beta, clock**2)[2] - cross @ np.linalg.pinv(information) @ cross

@@ -18,7 +18,7 @@ from omicsweave.report.wording import cell
 
 #: Z-scores are cut off here, so that a few outliers do not wash out the rest.
 Z_LIMIT = 2.5
-MISSING = to_rgb("#B9BDC4")
+MISSING = to_rgb("#949494")
 ROW_INCHES = 0.105
 
 
@@ -38,7 +38,7 @@ def _mark_subtypes(axes: Axes, subtypes: pd.Series, *, counted: bool = True) -> 
     across = axes.get_xaxis_transform()
     axes.vlines(ends[:-1] - 0.5, 0, 1, transform=across, color="white", linewidth=1.2)
     for name, size, end in zip(sizes.index, sizes, ends, strict=True):
-        if size >= 0.035 * len(subtypes):
+        if size >= 0.017 * len(str(name)) * len(subtypes):
             words = f"{name} ({size:,})" if counted and size >= 0.15 * len(subtypes) else str(name)
             axes.annotate(
                 words,
@@ -104,8 +104,9 @@ def _draw_stack(
     keys = {name: legend_keys(colours, "s") for name, colours in legends.items()}
     left = 0.15 + 0.06 * max(map(len, names))
     body = len(rows) * max(ROW_INCHES, min(0.2, 2.4 / len(rows)))
-    right = 1.05 if titles else 0.1
-    width = left + 4.6 + right + (1.45 if keys else 0.0)
+    right = 0.2 + 0.078 * max((len(style.shorten(title, 14)) for title in titles), default=0)
+    words = [str(word) for name, colours in legends.items() for word in (name, *colours)]
+    width = left + 4.6 + right + (0.45 + 0.068 * min(20, max(map(len, words))) if keys else 0.0)
     legend_height = sum(0.16 * len(entries) + 0.3 for entries in keys.values())
     height = max(body + 0.55, legend_height) + 0.3
     figure = Figure(figsize=(width, height))

@@ -31,7 +31,7 @@ def patient_network(
     kinds = {name: (name, BLOCK_INKS[i % len(BLOCK_INKS)]) for i, name in enumerate(blocks)}
     kinds |= OTHER_SUPPORT
     figure = Figure(figsize=(6.8, 4.8))
-    axes = figure.add_axes((0.0, 0.0, 0.76, 1.0))
+    axes = figure.add_axes((0.0, 0.0, 0.72, 1.0))
     ends = [nodes.loc[edges[end], ["x", "y"]].to_numpy() for end in ("source", "target")]
     # Long edges cross the whole picture, so they are fainter.
     lengths = np.linalg.norm(ends[0] - ends[1], axis=1)
@@ -40,7 +40,7 @@ def patient_network(
     width = 1.1 if len(edges) < 600 else 0.7
     axes.add_collection(LineCollection(list(np.stack(ends, 1)), colors=inks, linewidths=width))
 
-    largest = float(np.clip(13_000 / len(nodes), 55, 150))
+    largest = float(np.clip(11_000 / len(nodes), 30, 150))
     low, high = nodes["size"].min(), nodes["size"].max()
     shares = (nodes["size"] - low) / (high - low) if high > low else nodes["size"] * 0 + 0.5
     areas = largest * (0.15 + 0.85 * shares.fillna(0.0))
@@ -75,5 +75,5 @@ def patient_network(
     for title, handles, corner, height in groups:
         if handles:
             options = LEGEND | {"handletextpad": 0.5, "alignment": "left", "loc": corner}
-            figure.legend(handles=handles, title=title, bbox_to_anchor=(0.77, height), **options)
+            figure.legend(handles=handles, title=title, bbox_to_anchor=(0.73, height), **options)
     return figure

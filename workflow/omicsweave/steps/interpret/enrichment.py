@@ -86,6 +86,8 @@ def add_overrepresentation(
         "annotates. Fold is the overlap over what chance gives. A locus is named where over half "
         "of the genes are neighbours, so that one event may explain the set."
     )
+    if source is not None and (unmapped := int(source.features["gene"].isna().sum())):
+        caption += f" {count(unmapped, 'feature')} of {block} could not be mapped to one gene."
     reading = (
         "In brackets, listed genes over the set's size. † marks a set whose listed genes are "
         "mostly neighbours on the genome."
@@ -267,7 +269,8 @@ def _sentence(enriched: pd.DataFrame, best: pd.DataFrame, subject: str, fdr: flo
 
 
 def _described(collections: Mapping[str, GeneSets], settings: Mapping[str, Any]) -> str:
-    parts = [key[3:].upper() for key in collections if key[3:] in settings["go"]]
+    shipped = {f"go_{part}": part.upper() for part in settings["go"]}
+    parts = [shipped[key] for key in collections if key in shipped]
     names = [f"Gene Ontology {', '.join(parts)}, release 2022-07-01"] if parts else []
-    names += [key for key in collections if key[3:] not in settings["go"]]
+    names += [key for key in collections if key not in shipped]
     return f"{'; '.join(names)}; {settings['min_size']} to {settings['max_size']} genes"

@@ -57,12 +57,9 @@ def add_label(run: SubtypeRun, section: Section) -> None:
     scores = label_agreement(label, run.labels)
     section.heading(f"Agreement with {label.name}")
     section.fact("label", scores)
-    verdict = "are largely unrelated to"
-    if scores["ari"] >= PARTIAL_MATCH:
-        verdict = "closely match" if scores["ari"] >= CLOSE_MATCH else "partly match"
     section.finding(
-        f"The {run.noun}s {verdict} {label.name}: adjusted Rand index {scores['ari']:z.2f}, "
-        f"accuracy {scores['accuracy']:.2f} (the largest class holds "
+        f"The {run.noun}s {_label_verdict(run, str(label.name), scores['ari'])}: adjusted Rand "
+        f"index {scores['ari']:z.2f}, accuracy {scores['accuracy']:.2f} (the largest class holds "
         f"{scores['largest_class']:.2f}) and mean F1 {scores['mean_f1']:.2f}, on "
         f"{count(int(scores['n']), 'sample')}.",
         "headline",
@@ -89,6 +86,18 @@ def add_label(run: SubtypeRun, section: Section) -> None:
         "share of the cluster that is of the class, and recall the share of the class that is in "
         "the cluster; a class without a partner scores 0.",
     )
+
+
+def _label_verdict(run: SubtypeRun, name: str, ari: float) -> str:
+    tests = run.associations.set_index("variable")["p_value"]
+    p = tests.get(name, float("nan"))
+    if p >= SIGNIFICANT:
+        return f"are not detectably related to '{name}' ({p_text(p)})"
+    if ari >= PARTIAL_MATCH:
+        return f"{'closely' if ari >= CLOSE_MATCH else 'partly'} match '{name}'"
+    if p < SIGNIFICANT:
+        return f"are associated with '{name}' ({p_text(p)}) but do not reproduce it"
+    return f"do not reproduce '{name}'"
 
 
 def add_clinical(run: SubtypeRun, section: Section) -> None:

@@ -66,7 +66,7 @@ def _add_survival(
         "log_rank_p": table.at[name, "log_rank_p_corrected"],
         "adjusted_p": table.at[name, "cox_p_corrected"],
     }
-    sentence = survival_sentence(corrected, f"{name} {lead.noun}")
+    sentence = survival_sentence(corrected, f"The {lead.noun}s of {name}")
     if len(tested) > 1:
         sentence += f" These p-values are corrected for the {len(tested)} methods tried"
         others = tested.index[tested < SIGNIFICANT].drop(name, errors="ignore")

@@ -226,8 +226,8 @@ def _add_pathways(run: SubtypeRun, section: Section, name: str, block: BlockMark
     section.write("pathway_scores", scores)
     if job.leading:
         raised = terms.sort_values("direction", ascending=False, kind="stable")
-        best = raised.groupby("list").head(max(1, 16 // len(run.colours))).sort_index()
-        best = best.drop_duplicates("column")
+        each = max(1, 16 // len(run.colours))
+        best = raised.drop_duplicates("column").groupby("list").head(each).sort_index()
         panel = scores[best["column"]].set_axis(best["name"], axis=1)
         section.figure(
             "pathway_scores",

@@ -98,8 +98,8 @@ def _tuning(run: SubtypeRun, section: Section, table: pd.DataFrame) -> None:
             "tuning",
             penalty_tuning(table),
             "Choice of the penalty",
-            "A lower BIC is a better fit for the number of features used; the ring marks the fit "
-            "that was kept.",
+            "A lower BIC is a better fit for the number of features used; a ring marks the best "
+            "penalty for each k.",
             "tuning",
         )
 

@@ -73,7 +73,8 @@ class SubtypeRun:
             warn(f"colour_by: cohort {cohort.name} has no column '{name}'. {suggest(name, known)}")
         names = [] if self.label is None else [cohort.label]
         if wanted:
-            return known[list(dict.fromkeys(n for n in [*names, *wanted] if n in known))]
+            names = [name for name in dict.fromkeys([*names, *wanted]) if name in known]
+            return known[names].dropna(axis=1, how="all")
         tests = self.associations
         leading = tests[tests["q_value"] < SIGNIFICANT].sort_values("strength", ascending=False)
         return known[list(dict.fromkeys([*names, *leading["variable"]]))[:SHOWN_ANNOTATIONS]]

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from omicsweave.catalog.kinds import DISCRETE
 from omicsweave.catalog.method import Recipe
 from omicsweave.errors import suggest, warn
 from omicsweave.interpret.agreement import label_agreement, renamed_after
@@ -75,10 +74,7 @@ def add_embedding(run: SubtypeRun, section: Section) -> None:
     samples = samples[np.unique(np.linspace(0, len(samples) - 1, MAX_EMBEDDED).round().astype(int))]
     used = job.table("blocks")["block"].tolist()
     inputs = replace(job, recipe=Recipe(max_features=2000), block_names=used).inputs(samples)
-    matrices = []
-    for name, block in inputs.blocks.items():
-        x = block.reindex(samples).to_numpy()
-        matrices.append(x if inputs.kinds[name] in DISCRETE else zscore(x))
+    matrices = [zscore(block.reindex(samples).to_numpy()) for block in inputs.blocks.values()]
     layout = embed(joint_components(matrices), job.annotation["embedding"], seed=job.seed)
     method = embedding_name(job.annotation["embedding"])
     points = pd.DataFrame(layout, samples, [f"{method} 1", f"{method} 2"])
@@ -174,7 +170,8 @@ def _node_sizes(run: SubtypeRun) -> pd.Series:
     if is_numeric(known[name]):
         return known[name]
     levels = style.natural_order(known[name].dropna())
-    return known[name].map({level: at + 1.0 for at, level in enumerate(levels)})
+    ranks = {level: at + 1.0 for at, level in enumerate(levels)}
+    return known[name].map(ranks).rename(f"rank of {name}")
 
 
 def add_blocks(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMarkers]) -> None:
@@ -193,7 +190,10 @@ def add_blocks(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMar
             table.loc[name, ["label_ari_alone", "label_ari_joint"]] = own["ari"], joint["ari"]
         section.finding(_integration_sentence(table, str(label.name)))
     if run.job.leading:
-        names = {name: f"{name} alone (ARI {ari:z.2f})" for name, ari in table["ari"].items()}
+        names = {
+            name: f"{style.shorten(name, 18)} alone (ARI {ari:z.2f})"
+            for name, ari in table["ari"].items()
+        }
         section.figure(
             "block_clusters",
             partition_strips(run.labels, alone.rename(columns=names)),
@@ -222,17 +222,19 @@ def _block_sentence(ari: pd.Series, noun: str) -> str:
     else:
         sentence = f"No block alone gives these {noun}s; the closest is {best}."
     if len(idle := ari.index[ari < UNRELATED]):
-        sentence += f" The clusters of {series(idle)} are unrelated to them."
+        sentence += f" The clusters of {series(idle)} hardly resemble them."
     return sentence
 
 
 def _integration_sentence(table: pd.DataFrame, label: str) -> str:
     block = table["label_ari_alone"].fillna(-1).idxmax()
     alone, joint = table.loc[block, ["label_ari_alone", "label_ari_joint"]]
+    if max(alone, joint) < UNRELATED:
+        return f"Neither the blocks together nor any one alone reproduces '{label}'."
     verdict = "about as well as"
     if abs(joint - alone) >= 0.05:
         verdict = "better than" if joint > alone else "less well than"
     return (
-        f"The blocks together match {label} {verdict} the best single block, {block} (adjusted "
+        f"The blocks together match '{label}' {verdict} the best single block, {block} (adjusted "
         f"Rand index {joint:.2f} against {alone:.2f})."
     )

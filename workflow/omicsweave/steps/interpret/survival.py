@@ -12,6 +12,7 @@ from omicsweave.interpret.survival import (
     EVENTS_PER_COEFFICIENT,
     CoxModel,
     GroupSurvival,
+    added_to_covariates,
     cox_model,
     group_survival,
 )
@@ -22,6 +23,7 @@ from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.notes import add_methods
 
 PERMUTATIONS = 9999
+SMALLEST_P = 1 / (PERMUTATIONS + 1)
 SIGNIFICANT = 0.05
 #: With fewer events than this, the absence of a difference says nothing.
 FEW_EVENTS = 20
@@ -59,6 +61,7 @@ def add_group_survival(
         "patients": int(result.groups["patients"].sum()),
         "events": int(result.groups["events"].sum()),
         "log_rank_p": result.log_rank.permutation_p,
+        "unreached": result.log_rank.permutation_p <= SMALLEST_P,
         "covariates": list(cohort.covariates),
         "adjusted_p": np.nan,
     }
@@ -68,10 +71,11 @@ def add_group_survival(
         section.finding(str(error), "warning")
     else:
         _add_cox(section, model, noun, colours if forest else None)
-        facts["adjusted_p"] = model.tests.at[term, "p_value"]
+        added = added_to_covariates(groups, cohort.survival, covariates, seed=seed)
+        facts["adjusted_p"] = added["p_value"]
         facts["proportional_p"] = model.tests.at[term, "proportional_p"]
         facts["adjusted_patients"] = model.n
-    section.finding(survival_sentence(facts, noun) + _worst(result, facts), level)
+    section.finding(survival_sentence(facts, f"The {noun}s") + _worst(result, facts), level)
     _add_cautions(section, facts, noun, len(result.groups))
     section.fact("survival", facts)
     add_methods(
@@ -87,15 +91,18 @@ def add_group_survival(
     return facts
 
 
-def survival_sentence(facts: Mapping[str, Any], noun: str, correction: str = "") -> str:
-    """Say whether the groups differ in survival, before and after adjustment."""
+def _permutation_text(p: float, *, unreached: bool) -> str:
+    """Write a permutation p-value, as a bound if no permutation reached the data."""
+    return p_text(p).replace("=", "≤") if unreached else p_text(p)
+
+
+def survival_sentence(facts: Mapping[str, Any], subject: str) -> str:
+    """Say whether some groups differ in survival, before and after adjustment."""
     crude, adjusted = facts["log_rank_p"], facts["adjusted_p"]
-    test = f"permutation log-rank {p_text(crude)}{correction}"
-    if crude <= 1 / (PERMUTATIONS + 1):
-        test = test.replace("=", "≤", 1)
+    test = f"permutation log-rank {_permutation_text(crude, unreached=facts['unreached'])}"
     verdict = "differ" if crude < SIGNIFICANT else "do not differ detectably"
     size = f"{count(facts['patients'], 'patient')}, {count(facts['events'], 'event')}"
-    sentence = f"The {noun}s {verdict} in survival ({test}; {size})"
+    sentence = f"{subject} {verdict} in survival ({test}; {size})"
     if not facts["covariates"] or np.isnan(adjusted):
         return sentence + "."
     link = {
@@ -135,7 +142,8 @@ def _add_curves(
     section: Section, result: GroupSurvival, noun: str, colours: Mapping[Any, str], time_label: str
 ) -> None:
     test = result.log_rank
-    note = f"Permutation log-rank {p_text(test.permutation_p)}"
+    p = test.permutation_p
+    note = f"Permutation log-rank {_permutation_text(p, unreached=p <= SMALLEST_P)}"
     section.figure(
         "survival_curves",
         survival_curves(result.curves, colours=colours, note=note, time_label=time_label),
@@ -180,5 +188,6 @@ def _add_cox(
         "Tests of each variable",
         "The likelihood-ratio test for dropping the variable, and the check that its effect is "
         "constant over time: a small proportional_p says that it is not. For the whole model, "
-        f"{p_text(model.proportional_p)}.",
+        f"{p_text(model.proportional_p)}. These p-values are asymptotic; with under ten events per "
+        "coefficient, the one in the finding above is by permutation.",
     )
