@@ -10,6 +10,7 @@ install: .venv/installed
 .venv/installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint envs/constraints.txt --editable ".[cluster,test,lint]"
+	$(BIN)/python -m compileall -q workflow/omicsweave
 	touch $@
 
 demo: install

@@ -10,6 +10,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
+
+PLAIN_TSV = csv.WriteOptions(
+    delimiter="\t", null_string="NA", quoting_style="none", quoting_header="none"
+)
 
 
 @contextmanager
@@ -46,8 +52,15 @@ def flat(table: pd.DataFrame) -> pd.DataFrame:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write a TSV with a header and ``NA`` for missing values. A named index comes first."""
+    table = flat(table)
     with atomic(path) as partial:
-        flat(table).to_csv(partial, sep="\t", index=False, na_rep="NA", lineterminator="\n")
+        try:
+            # Ten times as fast as pandas, but it refuses mixed columns and text that needs quotes.
+            columns = [pa.array(column, from_pandas=True) for _, column in table.items()]
+            arrow = pa.table(columns, names=[str(name) for name in table.columns])
+            csv.write_csv(arrow, str(partial), PLAIN_TSV)
+        except pa.ArrowException:
+            table.to_csv(partial, sep="\t", index=False, na_rep="NA", lineterminator="\n")
 
 
 def text_columns(table: pd.DataFrame) -> list[str]:

@@ -72,6 +72,11 @@ def load_cohort(folder: Path | str) -> Cohort:
         read_table(folder / f"{name}.tsv", manifest["text_columns"][name]).set_index("sample")
         for name in ("samples", "design")
     )
+    # A column of whole numbers is read back as integers.
+    samples, design = (
+        sheet.astype(dict.fromkeys(sheet.select_dtypes("integer"), float))
+        for sheet in (samples, design)
+    )
     return Cohort(
         name=manifest["name"],
         blocks={

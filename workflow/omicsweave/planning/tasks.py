@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
+from graphlib import TopologicalSorter
 from typing import Any
 
 from omicsweave.catalog import FAMILIES, METHODS
@@ -79,7 +80,9 @@ def tasks_of(plan: Plan) -> list[Task]:
     tasks.append(Task("report", "", "report.html", "report.assemble:main", settings, sections))
     ending = {"runs": list(plan.runs)}
     tasks.append(Task("finish", "", "status.json", "finish:main", ending, ("report.html",)))
-    return tasks
+    by_output = {task.output: task for task in tasks}
+    order = TopologicalSorter({task.output: task.inputs for task in tasks}).static_order()
+    return [by_output[output] for output in order]
 
 
 def _sections(tasks: list[Task]) -> tuple[str, ...]:

@@ -1,5 +1,7 @@
 """Start a step on Snakemake's behalf, with its output in the rule's log."""
 
+import atexit
+import gc
 import inspect
 import json
 import sys
@@ -22,6 +24,9 @@ def run_step(description: str, output: Path, threads: int = 1) -> None:
 
 def launch(description: str, output: str, threads: int, log: str) -> None:
     """Run a job. A failure prints one line and exits 1; the log has the rest."""
+    # A job is short and mostly imports; the collector's usual pace would cost a third of that time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     with Path(log).open("w", encoding="utf-8", buffering=1) as stream:
         try:
             with redirect_stdout(stream), redirect_stderr(stream):

@@ -96,8 +96,8 @@ def _link_to_subtypes(
         name,
         table.rename(columns={"score": noun, "group": "subtype"}),
         f"{noun.capitalize()}s against the subtypes",
-        "A Kruskal-Wallis test. Strength runs from 0 to 1, and the subtype is the one furthest from "
-        f"the rest. A link counts as clear at q < {FDR} and a strength of 0.3. {CIRCULAR}",
+        "A Kruskal-Wallis test. Strength runs from 0 to 1, and the subtype is the one furthest "
+        f"from the rest. A link counts as clear at q < {FDR} and a strength of 0.3. {CIRCULAR}",
     )
 
 
