@@ -28,9 +28,14 @@ cohorts:
       calls: {simulate: copy_number_calls, kind: copy_number_calls}
       mutation: {simulate: mutation, kind: mutation}
       genotype: {simulate: genotype, kind: genotype, positions: {simulate: variants}}
+      alleles: {simulate: allele_counts, kind: allele_counts}
 
-    # Leave this out for the recommended method of each family, or name methods with settings:
-    #   methods:
-    #     snf: {k: 3}
-    #     mofa: {blocks: [mrna, protein]}
-    methods: all
+    # Leave this out for the recommended method of each family, or name only those you want,
+    # such as `snf: {k: 3}` or `mofa: {blocks: [mrna, protein]}`.
+    methods:
+      all: true                      # every method that applies
+      # Fewer repeats of the cross-validation than by default, to keep the demo quick.
+      ensemble: {repeats: 2}
+      risk_model: {repeats: 2}
+      diablo: {repeats: 1}
+      component_models: {repeats: 1, trees: 300}
