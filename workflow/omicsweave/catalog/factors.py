@@ -70,7 +70,11 @@ COMPONENTS = (
         exclusiveMinimum=0,
     ),
     integer("max_common", 3, "The most common components that are tried.", minimum=1),
-    flag("angle_check", True, "If the ratios find nothing common, look at the blocks' angles."),
+    flag(
+        "safeguards",
+        True,
+        "Cut a count that is mostly noise, and look again if the ratios find nothing common.",
+    ),
     flag("standardise", True, "Divide each feature by its standard deviation."),
     flag("weight", True, "Give every block the same total variance."),
 )
@@ -96,7 +100,7 @@ DISCO = Method(
         integer("max_iterations", 5000, "Rounds after which the rotation stops.", minimum=1),
         *FOLLOW_UP,
     ),
-    presets={"published": {"angle_check": False, "recipe": UNFILTERED}},
+    presets={"published": {"safeguards": False, "recipe": UNFILTERED}},
     min_blocks=2,
     max_blocks=2,
     recipe=Recipe(),

@@ -26,7 +26,7 @@ def disco(
     rule: str = "single",
     threshold: float | None = None,
     max_common: int = 3,
-    angle_check: bool = True,
+    safeguards: bool = True,
     standardise: bool = True,
     weight: bool = True,
     max_iterations: int = 5000,
@@ -44,9 +44,9 @@ def disco(
         ``relative`` or ``fixed``.
     max_common
         The most common components that the choice tries.
-    angle_check
-        If STATegRa's rule finds nothing common, count the directions in which the blocks' leading
-        components agree.
+    safeguards
+        Mend STATegRa's rules where they fail: cut a count that is mostly noise, and if the ratios
+        find nothing common, count the directions in which the blocks' components agree.
     standardise, weight
         Give each feature unit variance, and then each block unit sum of squares.
 
@@ -62,7 +62,7 @@ def disco(
     """
     data = Centred(blocks, "DISCO-SCA", standardise=standardise, weight=weight)
     two_blocks(data, "DISCO-SCA")
-    counts = choose_counts(data, common, distinctive, rule, threshold, max_common, angle_check)
+    counts = choose_counts(data, common, distinctive, rule, threshold, max_common, safeguards)
     structure = counts.structure
     values, loadings = simultaneous_components(data, len(structure))
     if (rank := np.count_nonzero(values)) < len(structure):

@@ -23,7 +23,7 @@ def jive(
     rule: str = "single",
     threshold: float | None = None,
     max_common: int = 3,
-    angle_check: bool = True,
+    safeguards: bool = True,
     standardise: bool = True,
     weight: bool = True,
     max_iterations: int = 2000,
@@ -39,7 +39,7 @@ def jive(
         of each block; ``details["vaf"]`` holds STATegRa's, which are shares of each part.
     """
     data = Centred(blocks, "JIVE", standardise=standardise, weight=weight)
-    counts = choose_counts(data, common, distinctive, rule, threshold, max_common, angle_check)
+    counts = choose_counts(data, common, distinctive, rule, threshold, max_common, safeguards)
     joint, earlier, individual, converged, iterations = _alternate(data, counts, max_iterations)
 
     parts = [x.T @ (joint - own @ (own.T @ joint)) for x, own in zip(data.x, earlier, strict=True)]

@@ -17,7 +17,7 @@ from omicsweave.numerics.scaling import column_moments
 from omicsweave.numerics.svd import axis_signs
 
 #: The change in the bound, per observed value, below which it counts as flat.
-TOLERANCES = {"fast": 2e-5, "medium": 2e-6, "slow": 2e-7}
+TOLERANCES = {"fast": 1e-4, "medium": 1e-5, "slow": 1e-6}
 LIKELIHOODS = ("gaussian", "bernoulli")
 DEFAULT_FACTORS = 20
 

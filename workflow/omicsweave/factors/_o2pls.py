@@ -22,7 +22,7 @@ def o2pls(
     rule: str = "single",
     threshold: float | None = None,
     max_common: int = 3,
-    angle_check: bool = True,
+    safeguards: bool = True,
     standardise: bool = True,
     weight: bool = True,
 ) -> Factors:
@@ -43,7 +43,7 @@ def o2pls(
     """
     data = Centred(blocks, "O2PLS", standardise=standardise, weight=weight)
     two_blocks(data, "O2PLS")
-    counts = choose_counts(data, common, distinctive, rule, threshold, max_common, angle_check)
+    counts = choose_counts(data, common, distinctive, rule, threshold, max_common, safeguards)
     rank, n = counts.common, data.n
     weights = _covariance_weights(data.x, rank)
     filtered = [_Filter(data, b) for b in range(2)]

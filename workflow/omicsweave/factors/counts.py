@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsweave.errors import DataError, suggest
+from omicsweave.errors import DataError, suggest, warn
 from omicsweave.factors.ajive_nulls import random_direction_null
 from omicsweave.factors.linear import Centred, PerBlock
 from omicsweave.factors.spectrum import Spectrum
@@ -54,7 +54,7 @@ def choose_counts(
     rule: str,
     threshold: float | None,
     max_common: int,
-    angle_check: bool,
+    safeguards: bool,
 ) -> Counts:
     """Choose whichever counts were not given, and check them against the blocks' ranks."""
     if rule not in THRESHOLDS:
@@ -67,6 +67,8 @@ def choose_counts(
             _component_count(name, spectrum, rule, threshold)
             for name, spectrum in zip(data.names, data.spectra, strict=True)
         ]
+        if safeguards and rule != "fixed":
+            sizes = [_out_of_the_noise(*pair) for pair in zip(data.spectra, sizes, strict=True)]
     limit = min(spectrum.rank for spectrum in data.spectra)
     if common is None:
         details["selection"] = ratios = _ratios(data, min(max_common, *sizes))
@@ -74,7 +76,7 @@ def choose_counts(
         everywhere = passed.groupby(ratios["components"]).all()
         common = int(max(everywhere.index[everywhere], default=0))
         chosen_by = "ratios"
-        if angle_check and not common and (aligned := _aligned_directions(data, sizes)):
+        if safeguards and not common and (aligned := _aligned_directions(data, sizes)):
             common, chosen_by = min(aligned, max_common), "angles"
     elif not 0 <= common <= limit:
         raise DataError(f"`common` is {common}; for these blocks choose 0 to {limit}.")
@@ -84,6 +86,13 @@ def choose_counts(
             raise DataError(
                 f"`distinctive` is {count} for block '{name}', of rank {spectrum.rank}; with "
                 f"{common} common components choose 0 to {spectrum.rank - common}."
+            )
+    for name, spectrum, count, asked in zip(data.names, data.spectra, own, given, strict=True):
+        signal = spectrum.noise_rank(common + count) if asked is None and count else None
+        if signal is not None and signal < common + count:
+            warn(
+                f"The {rule} rule kept {common + count} components of block '{name}', and only "
+                f"{signal} stand above noise. Disregard the weakest, or set `distinctive`."
             )
     details["scree"] = data.scree([common + count for count in own])
     facts = {
@@ -104,14 +113,17 @@ def _component_count(name: str, spectrum: Spectrum, rule: str, threshold: float)
         return int(threshold)
     if rule != "relative" and threshold > 1:
         raise DataError(f"`threshold` is {threshold:g}; the {rule} rule takes a share, 0 to 1.")
-    # In a small cohort the leading components of mere noise pass any of the rules.
-    if spectrum.noise_rank(0) == 0:
-        return 0
     shares = spectrum.values[: spectrum.rank] ** 2 / np.sum(spectrum.values**2)
     if rule == "cumulative":
         return max(1, int(np.sum(np.cumsum(shares) <= threshold)))
     floor = threshold if rule == "single" else threshold / spectrum.x.shape[1]
     return int(np.sum(shares >= floor))
+
+
+def _out_of_the_noise(spectrum: Spectrum, count: int) -> int:
+    """Cut a count that is mostly noise, whose components pass any rule in a small cohort."""
+    signal = spectrum.noise_rank(count)
+    return signal if signal is not None and 2 * signal < count else count
 
 
 def _ratios(data: Centred, limit: int) -> pd.DataFrame:

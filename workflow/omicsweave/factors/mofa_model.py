@@ -11,7 +11,7 @@ from omicsweave.errors import DataError
 from omicsweave.factors.mofa_views import BinaryView, GaussianView, View, sample_sums
 from omicsweave.factors.result import FactorModel
 
-MAX_ROUNDS, TOLERANCE = 500, 1e-10
+MAX_ROUNDS, TOLERANCE = 500, 1e-9
 
 
 @dataclass(frozen=True)

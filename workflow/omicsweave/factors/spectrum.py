@@ -6,6 +6,9 @@ import numpy as np
 
 from omicsweave.numerics.svd import top_eigen
 
+#: Components that are still tried after one that is within the noise.
+LOOK_AHEAD = 2
+
 
 class Spectrum:
     """Works on the smaller Gram matrix of a samples x features block, formed once."""
@@ -69,20 +72,28 @@ class Spectrum:
     def noise_rank(self, limit: int) -> int | None:
         """Return the fewest components that leave only independent noise, if ``limit`` do.
 
-        The next singular value is held against the largest that independent features with the
-        remaining variances would give (deflated parallel analysis, Dobriban and Owen 2019).
+        Each singular value is held against the largest that independent features with the
+        remaining variances would give (deflated parallel analysis, Dobriban and Owen 2019). One
+        feature of outsize variance can shadow real components. So a component also passes on its
+        correlations with the features, and the search looks a few components past a failure.
         """
         n, p = self.x.shape
         if p == 1:
             return None
-        values, vectors = self.leading(min(limit, self.rank - 1))
-        left = np.einsum("ij,ij->j", self.x, self.x)
-        for rank in range(len(values) + 1):
-            if self.values[rank] ** 2 <= _largest_noise_eigenvalue(left, n - 1 - rank, p - rank):
-                return rank
-            if rank < len(values):
-                left = np.maximum(left - (values[rank] * vectors[:, rank]) ** 2, 0.0)
-        return self.rank if self.rank <= min(limit, (min(n, p) - 1) // 2) else None
+        values, vectors = self.leading(min(limit + 1 + LOOK_AHEAD, self.rank))
+        left, found, half = np.einsum("ij,ij->j", self.x, self.x), 0, (min(n, p) - 1) // 2
+        for rank, (value, vector) in enumerate(zip(values, vectors.T, strict=True)):
+            if rank > min(found + LOOK_AHEAD, max(found, half)) or found > limit:
+                break
+            own, free = (value * vector) ** 2, (n - 1 - rank, p - rank)
+            correlations = np.sum(own / np.maximum(left, 1e-12 * left.max()))
+            above = value**2 > _largest_noise_eigenvalue(left, *free)
+            if above or correlations > _largest_noise_eigenvalue(np.ones(p), *free):
+                found = rank + 1
+            left = np.maximum(left - own, 0.0)
+        if self.rank <= min(limit, half):
+            return self.rank if found else 0
+        return found if found <= limit else None
 
 
 def _largest_noise_eigenvalue(squares: np.ndarray, n: int, p: int) -> float:

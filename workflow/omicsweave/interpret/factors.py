@@ -8,14 +8,16 @@ import pandas as pd
 
 from omicsweave.blocks import Blocks, rows
 from omicsweave.factors.result import Factors
+from omicsweave.numerics.kmeans import kmeans
 from omicsweave.numerics.linear import residualise
 from omicsweave.numerics.scaling import zscore
+from omicsweave.subtypes.latent import silhouette
 
 #: A factor follows a block's sample means from this correlation, if its loadings are this alike:
 #: their mean over their root mean square, which is 1 for a pure offset.
 MEAN_CORRELATION, MEAN_UNIFORMITY = 0.7, 0.65
 MIN_FEATURES = 10
-MAX_CLUSTERS, SILHOUETTE_SAMPLES = 8, 2000
+MAX_CLUSTERS = 8
 MIN_SHARED = 5
 
 
@@ -84,30 +86,13 @@ def factor_space(scores: pd.DataFrame, shares: pd.Series) -> pd.DataFrame:
 
 def cluster_samples(space: pd.DataFrame, k: int | None, seed: int) -> tuple[pd.Series, pd.Series]:
     """Return k-means clusters, largest first, and the mean silhouette of each k that was tried."""
-    from omicsweave.numerics.kmeans import kmeans
-
     x, rng = space.to_numpy(), np.random.default_rng(seed)
-    judged = rng.permutation(len(x))[:SILHOUETTE_SAMPLES]
-    norms = np.sum(x[judged] ** 2, axis=1)
-    distances = np.sqrt(np.maximum(norms[:, None] + norms - 2 * x[judged] @ x[judged].T, 0.0))
     choices = [k] if k else range(2, max(2, min(MAX_CLUSTERS, len(x) // 5)) + 1)
     labels = {choice: kmeans(x, choice, rng, starts=10) for choice in choices}
-    widths = pd.Series(
-        {choice: _silhouette(distances, labels[choice][judged]) for choice in labels}
-    )
+    widths = pd.Series({choice: silhouette(x, labels[choice]) for choice in labels})
     best = pd.Series(labels[widths.idxmax()], index=space.index)
     names = {label: f"C{i}" for i, label in enumerate(best.value_counts().index, start=1)}
     return best.map(names).rename("cluster"), widths.rename_axis("k").rename("silhouette")
-
-
-def _silhouette(distances: np.ndarray, labels: np.ndarray) -> float:
-    members = labels[:, None] == np.unique(labels)
-    if members.shape[1] < 2:
-        return 0.0
-    means = distances @ members / np.maximum(members.sum(axis=0) - members, 1)
-    own, other = means[members], np.where(members, np.inf, means).min(axis=1)
-    widths = (other - own) / np.maximum(np.maximum(own, other), 1e-300)
-    return float(np.mean(widths * (members @ members.sum(axis=0) > 1)))
 
 
 def match_factors(scores: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:

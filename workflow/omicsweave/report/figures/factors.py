@@ -4,7 +4,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
@@ -21,22 +20,11 @@ PART_COLOURS = {
 ARROWS = 8
 
 
-def panels(count: int, across: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
-    """Return a figure of ``count`` panels, each of ``size`` inches."""
-    across = min(count, across)
-    down = -(-count // across)
-    whole = max(size[0] * across, 4.2), size[1] * down
-    figure, grid = style.new_figure(down, across, size=whole, squeeze=False)
-    for spare in grid.ravel()[count:]:
-        spare.remove()
-    return figure, list(grid.ravel()[:count])
-
-
 def top_loadings(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     """Draw a panel per ``factor``, with a bar of length ``relative`` per ``name`` and ``block``."""
     groups = list(table.groupby("factor", sort=False))
     height = 0.75 + 0.17 * max(len(rows) for _, rows in groups)
-    figure, grid = panels(len(groups), 3, (2.8, height))
+    figure, grid = style.panels(len(groups), 3, (2.8, height))
     for axes, (factor, rows) in zip(grid, groups, strict=True):
         inks = dict(enumerate(rows["block"].map(colours)))
         draw_bars(axes, rows["relative"].reset_index(drop=True), "", colours=inks)

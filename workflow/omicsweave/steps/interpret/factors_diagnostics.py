@@ -50,6 +50,12 @@ def _add_scree(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
         "they do not, give the numbers of components in the config.",
         "scree",
     )
+    kept = table.groupby("block", sort=False)["kept"].any()
+    if kept.any() and not kept.all():
+        section.finding(
+            f"{run.title} kept no component of {series(kept.index[~kept])}, so nothing can be joint "
+            "to all its blocks. To look for what the others share, name them in `blocks`."
+        )
 
 
 def _add_ranks(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
@@ -57,14 +63,9 @@ def _add_ranks(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
         "ranks",
         table,
         "Initial ranks",
-        "The profile likelihood's rank depends on how many leading values it skips; where the three "
+        "The profile likelihood's rank depends on the leading values it skips; where the three "
         "differ widely, so may the factors. Singular values above the threshold count as signal.",
     )
-    if empty := table.loc[table["initial_rank"] == 0, "block"].tolist():
-        section.finding(
-            f"No component of {series(empty)} stands above noise, so nothing can be joint to all "
-            "blocks. Leave such blocks out with `blocks`."
-        )
 
 
 def _add_directions(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
@@ -74,9 +75,9 @@ def _add_directions(run: FactorRun, section: Section, table: pd.DataFrame) -> No
             "directions",
             draw.joint_directions(joint, run.job.table("null_draws"), len(blocks)),
             "Which directions are joint",
-            f"Each upright line is a direction; at {len(blocks)} it lies in every block's signal. "
-            "It is joint if it is to the right of both dashed cutoffs, beyond what unrelated blocks "
-            "give and within what noise allows a shared direction, and strong enough in each block.",
+            f"Each upright line is a direction; at {len(blocks)} it is in all blocks' signal. "
+            "It is joint if it lies right of both dashed cutoffs, beyond what unrelated blocks "
+            "give and within what noise allows a shared direction, and is strong in each block.",
             "directions",
         )
 
@@ -141,7 +142,7 @@ def _add_bound(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
         "elbo",
         draw.bound_trace(table),
         "Convergence",
-        "The evidence bound should rise and level off. It jumps where needless factors are dropped.",
+        "The evidence bound should rise and level off. It jumps where factors are dropped.",
         "elbo",
     )
     assays = run.job.cohort.assays.loc[run.scores.index, list(run.model.blocks)]

@@ -39,8 +39,8 @@ def _add_top_features(run: FactorRun, section: Section) -> None:
             "top_features",
             top_loadings(drawn, run.colours),
             "Largest loadings of the leading factors",
-            "Each bar is a loading over the largest in its block. A feature with a bar to the right "
-            "rises with the factor's score, one to the left falls.",
+            "Each bar is a loading over the largest in its block. A feature with a bar going right "
+            "rises with the factor's score, one going left falls.",
             drawn,
         )
     signed = table["name"] + table["loading"].map(lambda value: " (+)" if value > 0 else " (-)")
@@ -139,8 +139,9 @@ def _targets_sentence(table: pd.DataFrame) -> str:
     if found.empty:
         return "No top miRNA has more targets among its factor's top mRNAs than chance gives."
     best = found.iloc[0]
+    overlap = f"{best['targets_in_top']} against {best['expected']:.1f} expected"
     return (
         f"{count(found['mirna'].nunique(), 'miRNA has', 'miRNAs have')} an excess of targets among "
-        f"a factor's top mRNAs, led by {best['mirna']} in {best['factor']} ({best['targets_in_top']} "
-        f"against {best['expected']:.1f} expected, {p_text(best['q_value'], 'q')})."
+        f"a factor's top mRNAs, led by {best['mirna']} in {best['factor']} ({overlap}, "
+        f"{p_text(best['q_value'], 'q')})."
     )

@@ -69,8 +69,8 @@ def _add_scores(
         sample_scatter(points, annotations),
         f"Scores on {series(pair)}",
         "Each point is a sample. Colours that separate along an axis mean that the factor follows "
-        "that variable. A factor's sign is arbitrary. `plot_factors` and `colour_by` choose others.",
-        points.join(annotations, rsuffix=" (annotation)"),
+        "that variable. A factor's sign is arbitrary. See `plot_factors` and `colour_by`.",
+        pd.concat([points, annotations.reindex(points.index)], axis=1),
     )
 
 

@@ -1,0 +1,195 @@
+"""Factor methods: speed beside their peers, recovery of planted structure, and scale."""
+
+import sys
+import tempfile
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.harness import (
+    Row,
+    at_least,
+    at_most,
+    case,
+    cpu_seconds,
+    measure,
+    python_peer,
+    r_peer,
+    shared,
+    shared_block,
+    speed_up,
+)
+from omicsweave.errors import DataWarning
+from omicsweave.lazy import method_function
+from omicsweave.simulate.planted_factors import planted_blocks
+
+#: Two joint factors, one for each pair of the blocks a, b and c, and five individual ones.
+TEN_FACTORS = ["abc", "abc", "ab", "ac", "bc", "a", "a", "b", "c", "c"]
+
+
+def fit(method: str, blocks: Any, **settings: Any) -> Any:
+    with warnings.catch_warnings(action="ignore", category=DataWarning):
+        return method_function(method)(blocks, **settings)
+
+
+def ten_factors(n: int, width: int, **settings: Any) -> Any:
+    return planted_blocks(n, dict.fromkeys("abc", width), TEN_FACTORS, **settings)[0]
+
+
+def mofapy2(blocks: Any, n_factors: int = 10) -> tuple[list[float], dict[str, np.ndarray]] | None:
+    """Return its seconds, last and best bound, and each block's centred fit."""
+    with tempfile.TemporaryDirectory() as folder:
+        source, target = Path(folder, "blocks.npz"), Path(folder, "fitted.npz")
+        np.savez(source, **{name: block.to_numpy() for name, block in blocks.items()})
+        numbers = python_peer("mofapy2_fit.py", "mofapy2", source, n_factors, target)
+        return (numbers, dict(np.load(target))) if numbers else None
+
+
+def cll() -> Any:
+    return {name: shared_block("cll", name) for name in ("drugs", "mutations")}
+
+
+@case("ajive")
+def ajive_speed() -> Iterator[Row]:
+    structure = ["abc"] * 5 + ["a"] * 67 + ["b"] * 10 + ["c"] * 9
+    blocks = planted_blocks(230, {"a": 26706, "b": 5000, "c": 198}, structure, density=1)[0]
+    ours, result = cpu_seconds(partial(fit, "ajive", blocks, ranks=[72, 15, 14]), repeats=1)
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "blocks.npz")
+        np.savez(source, **{name: block.to_numpy() for name, block in blocks.items()})
+        peer = python_peer("mvlearn_ajive.py", "mvlearn", source, 72, 15, 14)
+    job = "aJIVE, 230 x (26,706, 5,000, 198), 1,000 draws"
+    row = speed_up(job, ours, "mvlearn (extended from 2 and 22 draws)", peer and peer[0], 100)
+    yield replace(row, met=row.met and result.facts["joint_rank"] == peer[1]) if peer else row
+
+
+@case("components", slow=True)
+def components_speed() -> Iterator[Row]:
+    names = ("mrna", "methylation")
+    blocks = {name: shared_block("breast_jive", name) for name in names}
+    files = [shared(f"data/breast_jive/{name}.tsv.gz") for name in names]
+    peer = r_peer("stategra_components.R", ["STATegRa"], *files, 2, 3, 2) or [None] * 3
+    methods = {"disco": ("DISCO-SCA", 5), "jive": ("JIVE", 20), "o2pls": ("O2PLS", 2)}
+    for (method, (title, target)), theirs in zip(methods.items(), peer, strict=True):
+        ours, _ = cpu_seconds(partial(fit, method, blocks, common=2, distinctive=[3, 2]))
+        yield speed_up(f"{title}, breast_jive", ours, "STATegRa", theirs, target)
+
+
+def _mofa_row(job: str, blocks: Any, repeats: int = 3) -> Row:
+    """Time our fit until it passes mofapy2's last bound, and until it ends by itself.
+
+    Both fit ten factors and drop none, so that their bounds can be compared.
+    """
+    run = partial(fit, "mofa", blocks, n_factors=10, min_variance=0)
+    whole, result = cpu_seconds(run, repeats)
+    if not (peer := mofapy2(blocks)):
+        return speed_up(f"MOFA, {job}", whole, "mofapy2", None, 5)
+    (theirs, bound, _), trace = peer[0], result.details["elbo"]
+    passed = trace.loc[trace["elbo"] >= bound, "iteration"]
+    ours = (
+        cpu_seconds(partial(run, max_iterations=passed.min()), repeats)[0] if len(passed) else whole
+    )
+    row = speed_up(f"MOFA to mofapy2's bound, {job}", ours, "mofapy2", theirs, 5)
+    to_the_end = f"{theirs / whole:.1f}x to its own end, bound {result.facts['elbo'] - bound:+,.0f}"
+    return replace(row, result=f"{row.result}; {to_the_end}", met=bool(row.met and len(passed)))
+
+
+@case("mofa")
+def mofa_speed() -> Iterator[Row]:
+    yield _mofa_row("40 x 3 x 50, complete", ten_factors(40, 50))
+    names = ("expr", "mirna_missing", "prot")
+    yield _mofa_row(
+        "synthetic_factors, with gaps", {n: shared_block("synthetic_factors", n) for n in names}
+    )
+    yield _mofa_row("cll, with gaps and a binary block", cll())
+    names = ("mrna", "methylation", "mirna")
+    yield _mofa_row("breast_jive, complete", {n: shared_block("breast_jive", n) for n in names})
+
+
+@case("mofa_large", slow=True)
+def mofa_large() -> Iterator[Row]:
+    for missing, words in ((0, "complete"), (0.3, "30% missing")):
+        yield _mofa_row(f"500 x 3 x 2,000, {words}", ten_factors(500, 2000, missing=missing), 1)
+
+
+@case("factor_recovery")
+def recovery() -> Iterator[Row]:
+    designs = [(100, 200, 1.0), (200, 500, 3.0), (60, 300, 1.0), (300, 100, 2.0)]
+    cohorts = [(n, p, {"noise": noise, "seed": s}) for n, p, noise in designs for s in range(5)]
+    found = [
+        fit("mofa", ten_factors(n, p, missing=0.3, **rest), n_factors=20).scores.shape[1]
+        for n, p, rest in cohorts
+    ]
+    job = "MOFA, 10 planted factors from 20, 30% missing: worst miscount in 20 cohorts"
+    yield at_most(job, max(abs(count - 10) for count in found), 1)
+    planted = Counter(map(tuple, TEN_FACTORS))
+    for method, title, settings in (("ajive", "aJIVE", {"partial": True}), ("slide", "SLIDE", {})):
+        exact = [
+            fit(method, ten_factors(n, p, **rest), **settings).ranks == planted
+            for n, p, rest in cohorts
+        ]
+        job = f"{title}: share of 20 cohorts with every joint, partial and individual rank right"
+        yield at_least(job, np.mean(exact), 0.9)
+    shapes = [(20, 500), (50, 50), (100, 300), (200, 30)]
+    noise = [
+        planted_blocks(n, {"a": p, "b": p}, [], seed=s)[0] for n, p in shapes for s in range(10)
+    ]
+    for method in ("mofa", "ajive", "slide", "jive"):
+        share = np.mean([fit(method, blocks).scores.shape[1] > 0 for blocks in noise])
+        yield at_most(f"{method}: share of 40 cohorts of pure noise with any factor", share, 0.05)
+
+
+@case("mofa_missing")
+def mofa_missing() -> Iterator[Row]:
+    blocks, rng = cll(), np.random.default_rng(1)
+    drugs = blocks["drugs"]
+    masks = {
+        "a tenth of the drug values": rng.random(drugs.shape) < 0.1,
+        "20 patients' whole drug assay": np.isin(range(200), rng.permutation(200)[:20])[:, None],
+    }
+    for words, mask in masks.items():
+        hidden = mask & drugs.notna().to_numpy()
+        masked = blocks | {"drugs": drugs.mask(hidden)}
+        guesses = [fit("mofa", masked).impute(masked)["drugs"].reindex(drugs.index).to_numpy()]
+        if peer := mofapy2(masked):
+            guesses.append(peer[1]["drugs"] + masked["drugs"].mean().to_numpy())
+        errors = [np.sqrt(np.nanmean((g - drugs.to_numpy())[hidden] ** 2)) for g in guesses]
+        yield Row(
+            f"MOFA on cll, imputing {words}: root mean squared error",
+            f"{errors[0]:.4f}",
+            f"mofapy2: {errors[-1]:.4f}" if peer else "mofapy2: not installed",
+            target="no higher",
+            met=bool(errors[0] <= errors[1]) if peer else None,
+        )
+
+    sparse = planted_blocks(300, {"a": 200, "b": 200}, ["ab"] * 3, binary="ab", missing=0.8)[0]
+    result, peer = fit("mofa", sparse, n_factors=10), mofapy2(sparse)
+    fall = result.details["elbo"]["elbo"].max() - result.facts["elbo"]
+    yield Row(
+        "MOFA, binary blocks 80% missing, 3 planted factors: fall of the bound from its best",
+        f"{fall:.3g}; {result.scores.shape[1]} factors",
+        f"mofapy2: {peer[0][2] - peer[0][1]:.3g}" if peer else "mofapy2: not installed",
+        target="0, converged, 3 factors",
+        met=bool(fall == 0 and result.facts["converged"] and result.scores.shape[1] == 3),
+    )
+
+
+@case("factors_scale", slow=True)
+def scale() -> Iterator[Row]:
+    for method in ("mofa", "ajive"):
+        code = (
+            "from benchmarks.cases.factors import *; blocks = ten_factors(10_000, 5_000, noise=3.0);"
+            f"seconds, result = cpu_seconds(partial(fit, '{method}', blocks), 1);"
+            "print(seconds, result.scores.shape[1])"
+        )
+        usage = measure([sys.executable, "-c", code], cwd=Path(__file__).parents[2])
+        seconds, found = usage.output.split()[-2:]
+        job = f"{method} as a function, 10,000 x 3 x 5,000 ({found} factors)"
+        yield at_most(f"{job}: CPU time", float(seconds), 300, "s")
+        yield at_most(f"{job}: memory", usage.peak_gib, 12, "GiB")
