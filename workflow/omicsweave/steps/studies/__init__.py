@@ -1,0 +1,1 @@
+"""The report section of each published study."""

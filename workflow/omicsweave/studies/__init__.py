@@ -1,0 +1,1 @@
+"""Published studies: their figures, and the same measures taken of our runs."""
