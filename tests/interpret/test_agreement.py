@@ -100,3 +100,9 @@ def test_samples_that_lack_a_block_do_not_form_a_group():
     centres = [layout[45:][labels[45:] == group].mean(axis=0) for group in range(3)]
     assert (metrics.pairwise_distances_argmin(layout[:45], centres) == labels[:45]).all()
     assert metrics.silhouette_score(layout, labels) > 0.6
+
+
+def test_clusters_of_a_sorted_subset_of_the_labelled_samples():
+    label = pd.Series(list("xxyyzz"), index=list("abcdef"))
+    clusters = pd.Series(["C1", "C2", "C2"], index=list("acd"))
+    assert adjusted_rand(label, clusters) == adjusted_rand(clusters, label) == 1

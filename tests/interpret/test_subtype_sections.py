@@ -156,7 +156,7 @@ def test_gsea_and_the_published_background_run_on_request(tmp_path):
 def test_too_few_genes_leave_an_empty_table_and_the_reason(tmp_path):
     folder = study(tmp_path, 40, methods={"nemo": {"k": 2}}, enrichment={"go": [], "min_size": 25})
     assert read_result(folder / "nemo" / "ranked_enrichment.tsv").empty
-    texts = " ".join(item.get("text", "") for item in section(folder / "nemo")["items"])
+    texts = " ".join(str(item.get("text")) for item in section(folder / "nemo")["items"])
     assert "no gene set holds 25 to 500 of the 300 genes measured" in texts
 
 

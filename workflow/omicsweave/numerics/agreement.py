@@ -17,8 +17,13 @@ MAX_ENUMERATED = 6000
 
 
 def _paired(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    if isinstance(first, pd.Series) and isinstance(second, pd.Series):
-        first, second = first.align(second, join="inner")
+    if (
+        isinstance(first, pd.Series)
+        and isinstance(second, pd.Series)
+        and not first.index.equals(second.index)
+    ):
+        at = second.index.get_indexer(first.index)
+        first, second = first.iloc[at >= 0], second.iloc[at[at >= 0]]
     left, right = np.asarray(first), np.asarray(second)
     known = ~(pd.isna(left) | pd.isna(right))
     return left[known], right[known]

@@ -56,7 +56,7 @@ def matrix_heatmap(
     axes.spines[:].set_visible(False)
     bar = figure.colorbar(image, label=label, aspect=12 + size[1] * 2, fraction=0.08)
     bar.ax.locator_params(nbins=4)
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    bar.outline.set_visible(False)
 
     if text is True and values.size <= MAX_NUMBERS:
         text = matrix.map(lambda value: f"{value:z.{decimals}f}" if np.isfinite(value) else "")

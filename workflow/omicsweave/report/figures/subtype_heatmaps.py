@@ -121,8 +121,8 @@ def _draw_stack(
     down = axes.get_yaxis_transform()
     for row, name in enumerate(names):
         axes.text(-0.008, row, name, transform=down, ha="right", va="center", size=6.5)
-    for title, row in titles.items():
-        axes.text(1.012, row, style.shorten(title, 14), transform=down, va="center")
+    for title, middle in titles.items():
+        axes.text(1.012, middle, style.shorten(title, 14), transform=down, va="center")
 
     scale = place(left + 1.5, body + 0.42, 1.6, 0.08)
     extent = (-Z_LIMIT, Z_LIMIT, 0, 1)
@@ -132,7 +132,11 @@ def _draw_stack(
     top = 0.2
     for name, entries in keys.items():
         corner = ((left + 4.6 + right) / width, 1 - top / height)
-        options = LEGEND | {"loc": "upper left", "bbox_to_anchor": corner, "alignment": "left"}
+        options: dict = LEGEND | {
+            "loc": "upper left",
+            "bbox_to_anchor": corner,
+            "alignment": "left",
+        }
         figure.legend(handles=entries, title=style.shorten(name, 20), **options)
         top += 0.16 * len(entries) + 0.3
     return figure

@@ -51,7 +51,7 @@ def patient_network(
         nodes["y"],
         s=areas,
         c=np.where(known, fills, "white"),
-        edgecolors=np.where(known, "white", fills),
+        edgecolors=np.where(known, "white", fills).tolist(),
         linewidths=0.5,
         zorder=3,
     )
@@ -74,6 +74,6 @@ def patient_network(
     )
     for title, handles, corner, height in groups:
         if handles:
-            options = LEGEND | {"handletextpad": 0.5, "alignment": "left", "loc": corner}
+            options: dict = LEGEND | {"handletextpad": 0.5, "alignment": "left", "loc": corner}
             figure.legend(handles=handles, title=title, bbox_to_anchor=(0.73, height), **options)
     return figure

@@ -24,6 +24,10 @@ PLAIN_TABLES = {
         "ARI compares a chain's clusters with those of the most probable chain. Chains that "
         "settled elsewhere are not used.",
     ),
+    "nodes": (
+        "The nodes of the autoencoder",
+        "Each node's Cox p-value against survival, and whether it was kept for clustering.",
+    ),
     "deviance": (
         "How well each block is fitted",
         "The share of the block's deviance that the latent factors explain, and how many of its "

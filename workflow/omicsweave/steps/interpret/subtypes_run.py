@@ -68,7 +68,7 @@ class SubtypeRun:
     def shown_annotations(self) -> pd.DataFrame:
         """The label, then the config's ``colour_by`` or else what goes most with the subtypes."""
         cohort, wanted = self.job.cohort, self.job.annotation["colour_by"]
-        known = self.variables.combine_first(cohort.samples)
+        known = pd.DataFrame({**cohort.samples, **self.variables})
         for name in set(wanted) - set(known.columns):
             warn(f"colour_by: cohort {cohort.name} has no column '{name}'. {suggest(name, known)}")
         names = [] if self.label is None else [cohort.label]

@@ -53,6 +53,9 @@ def add_verdict(run: SubtypeRun, section: Section) -> None:
             f"({p_text(p)}; stable needs p < 0.01). Read the clusters as slices of a continuum."
         )
     section.finding(sentence, "headline")
+    if (tested := summary.get("tested_samples", len(run.labels))) < len(run.labels):
+        blocks = series(summary["tested_blocks"])
+        section.finding(f"Stability was tested on {count(tested, 'patient')} who have {blocks}.")
     if doubtful := int((run.clusters["confidence"] < DOUBTFUL).sum()):
         section.finding(f"Confidence is below {DOUBTFUL:g} for {doubtful:,} of {tumours}.")
     section.fact("subtypes", {"k": len(sizes), "stable": summary.get("stable")})
@@ -162,7 +165,7 @@ def _add_network(run: SubtypeRun, section: Section, samples: pd.Index) -> None:
 
 def _node_sizes(run: SubtypeRun) -> pd.Series:
     cohort, name = run.job.cohort, run.job.annotation["node_size"]
-    known = cohort.samples.combine_first(cohort.design[["time"]])
+    known = {"time": cohort.design["time"], **cohort.samples}
     if name and name not in known:
         warn(f"node_size: cohort {cohort.name} has no column '{name}'. {suggest(name, known)}")
     if name not in known:

@@ -112,7 +112,10 @@ def survival_sentence(facts: Mapping[str, Any], subject: str) -> str:
         (False, False): "nor",
     }[bool(crude < SIGNIFICANT), bool(adjusted < SIGNIFICANT)]
     covariates = series(facts["covariates"])
-    return f"{sentence}, {link} after adjusting for {covariates} (Cox {p_text(adjusted)})."
+    test = f"Cox {p_text(adjusted)}"
+    if facts["adjusted_patients"] < facts["patients"]:
+        test += f"; {count(facts['adjusted_patients'], 'patient')} with every covariate"
+    return f"{sentence}, {link} after adjusting for {covariates} ({test})."
 
 
 def _worst(result: GroupSurvival, facts: Mapping[str, Any]) -> str:
