@@ -267,8 +267,8 @@ TRANS_EFFECTS = Method(
     title="Trans effects",
     description=(
         "The alteration at each driver locus was correlated with the normal scores of every gene "
-        "on the other chromosomes, adjusted for {adjusted_for} and for the target's own copy "
-        "number where it was measured, with Benjamini-Hochberg correction."
+        "on the other chromosomes, adjusted for {adjusted_for} and, where measured, for the target's "
+        "and the tumour's mean copy number, with Benjamini-Hochberg correction."
     ),
     citation="Benjamini and Hochberg (1995). Controlling the false discovery rate. JRSS B.",
     parameters=(

@@ -111,7 +111,10 @@ def cnamet(
             for sign, way, _ in RUNS
             if y.size
         ]
-    return Drivers(gene_table(pd.concat(tables, ignore_index=True), fdr=fdr, max_genes=max_genes))
+    # Only some families get extra shuffles, which must not lift their genes above the others'.
+    resolution = 1 / (permutations + 1)
+    tests = pd.concat(tables, ignore_index=True)
+    return Drivers(gene_table(tests, fdr=fdr, max_genes=max_genes, resolution=resolution))
 
 
 @dataclass(frozen=True)
@@ -168,17 +171,19 @@ class _Test:
         else:
             p = np.where(concordant, reached / shuffles, np.nan)
             reason[usable & ~concordant] = "negative weight"
-        balance = np.sqrt(sizes * (n - sizes) / np.maximum(n, 1))
+        # Under shuffles, a weight has a variance of about n / (4 k (n - k)).
+        z = (2 * weights * np.sqrt(sizes * (n - sizes) / np.maximum(n, 1) / len(flags))).sum(axis=0)
         table = names.assign(
             direction=direction,
             effect=effect,
             p_value=p,
+            z=z,
             n=n,
             n_altered=shared,
             coverage=coverage,
             permutations=pd.array(shuffles, dtype="Int64"),
             concordant=concordant,
-            strength=(weights * balance).sum(axis=0),
+            strength=z,
             reason=reason,
         )
         if len(flags) == 1:

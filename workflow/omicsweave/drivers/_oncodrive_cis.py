@@ -122,7 +122,7 @@ def oncodrive_cis(
             )
         )
     table = pd.concat(tables, ignore_index=True)
-    return Drivers(gene_table(table, fdr=fdr, max_genes=max_genes, by_strength=True))
+    return Drivers(gene_table(table, fdr=fdr, max_genes=max_genes, resolution=1.0))
 
 
 @dataclass(frozen=True)

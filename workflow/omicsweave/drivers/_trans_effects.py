@@ -13,6 +13,7 @@ from omicsweave.drivers.result import Drivers, gene_table, reasons
 from omicsweave.drivers.skew import allow_for_skew, third_moments
 from omicsweave.errors import DataError, NotApplicable, suggest
 from omicsweave.numerics.fdr import benjamini_hochberg
+from omicsweave.numerics.scaling import column_moments
 
 LOCUS_COLUMNS = ["locus", "lead_gene", "block", "direction", "feature"]
 TOP_TARGETS = 10
@@ -36,7 +37,9 @@ def trans_effects(
     """Correlate the alteration at each driver locus with expression on the other chromosomes.
 
     Each target is adjusted for the covariates and for its own copy number, so that arms which
-    tend to be altered together do not pass for each other's targets.
+    tend to be altered together do not pass for each other's targets. It is adjusted for the
+    tumour's mean copy number too: expression is a share of the whole, so gains anywhere seem to
+    lower everything else.
 
     Parameters
     ----------
@@ -129,6 +132,9 @@ def _follow(
 
     A gap in an alteration counts as its fitted value, which costs a little power.
     """
+    if own is not None:
+        level = pd.Series(column_moments(own.values)[0], own.samples, name="mean copy number")
+        covariates = pd.concat([covariates, level], axis="columns")
     design = adjustment(covariates, samples)
     x = residuals(x, design)
     x_skew, targets = third_moments(x), np.arange(len(expression.features))

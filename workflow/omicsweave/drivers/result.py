@@ -68,7 +68,7 @@ def gene_table(
     max_genes: int | None,
     concordant_only: bool = True,
     within: Sequence[str] = ("block", "direction"),
-    by_strength: bool = False,
+    resolution: float = 0.0,
 ) -> pd.DataFrame:
     """Adjust, rank and list a method's tests.
 
@@ -83,8 +83,8 @@ def gene_table(
         Genes that change the wrong way rank last and are never listed.
     within
         The columns that tell families of tests apart.
-    by_strength
-        Rank by ``strength`` alone.
+    resolution
+        P-values below this tie in the ranking; at 1, ``strength`` alone decides it.
     """
     table = one_row_per_gene(tests, within)
     p = table["p_value"].to_numpy(dtype=float)
@@ -93,8 +93,7 @@ def gene_table(
         barred |= ~table["eligible"].to_numpy(dtype=bool)
     by_name = pd.factorize(table["gene"], sort=True)[0]
     strength = table["strength"].to_numpy(dtype=float)
-    keys = [by_name, -strength] if by_strength else [by_name, -strength, p]
-    order = np.lexsort([*keys, barred, np.isnan(keys[-1])])
+    order = np.lexsort([by_name, -strength, np.maximum(p, resolution), barred, np.isnan(p)])
     table = table.iloc[order].reset_index(drop=True)
     family = table.groupby(list(within)).ngroup().to_numpy() if within else np.zeros(len(table))
     q, listed = np.full(len(table), np.nan), np.zeros(len(table), dtype=bool)

@@ -41,7 +41,7 @@ def event_weights(
     marks = {"altered": altered, "high_level": high_level, "focal": focal}
     marks["selected"] = high_level | focal
     weights = high_level + excess * focal + BROAD_WEIGHT * altered
-    return weights.astype(np.float32), {name: m.sum(axis=1) for name, m in marks.items()}
+    return weights, {name: m.sum(axis=1) for name, m in marks.items()}
 
 
 def copy_number_events(
@@ -49,33 +49,38 @@ def copy_number_events(
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Describe each feature of ``ratios`` in the direction in which its events weigh more.
 
-    Returns a table, and the weights of its events as features x samples. ``recurrence_q`` asks
-    whether more tumours have a focal or high-level event than at the average gene. If ``ratios``
-    is ``calls``, each step of a call stands for a log ratio of 0.5.
+    Returns a table, and the weights of its events as features x samples. Selection pushes one
+    way, while fragile and polymorphic sites change both ways. So ``recurrence`` is the mean
+    weight less that of the opposite events, and ``recurrence_q`` asks whether more tumours have a
+    focal or high-level event than at the average gene, and than have the opposite event. If
+    ``ratios`` is ``calls``, each step of a call stands for a log ratio of 0.5.
     """
     count = len(ratios.features)
     in_calls = calls.locate(ratios.features, ratios.genes)
     weights = np.zeros((count, len(samples)), dtype=np.float32)
     names = ("altered", "high_level", "focal", "selected", "gain", "loss")
     counts = {name: np.zeros(count, dtype=int) for name in names}
-    gained, measured = np.zeros(count, dtype=bool), np.zeros(count)
+    balance, measured = np.zeros(count), np.zeros(count)
     for arm, rows in arms.groupby(arms.fillna("").to_numpy()).indices.items():
         call = calls.take(in_calls[rows], samples)
         x = call / 2 if ratios is calls else ratios.take(rows, samples)
         (up, gains), (down, losses) = (event_weights(s * x, s * call, arm != "") for s in (1, -1))
-        gain = gained[rows] = up.sum(axis=1) >= down.sum(axis=1)
+        balance[rows] = up.sum(axis=1) - down.sum(axis=1)
+        gain = balance[rows] >= 0
         weights[rows] = np.where(gain[:, None], up, down)
         for name in gains:
             counts[name][rows] = np.where(gain, gains[name], losses[name])
         counts["gain"][rows], counts["loss"][rows] = gains["selected"], losses["selected"]
         measured[rows] = np.maximum(np.count_nonzero(~np.isnan(call), axis=1), 1)
 
+    gained = balance >= 0
     usual = np.where(gained, counts["gain"].mean(), counts["loss"].mean())
+    usual = np.maximum(usual, np.where(gained, counts["loss"], counts["gain"]))
     p = np.where(counts["selected"] > 0, gammainc(np.maximum(counts["selected"], 1), usual), 1.0)
     table = pd.DataFrame(
         {
             "direction": np.where(gained, "gain", "loss"),
-            "recurrence": weights.sum(axis=1, dtype=float) / measured,
+            "recurrence": np.abs(balance) / measured,
             "recurrence_q": benjamini_hochberg(p, n_tests=2 * count),
             **{f"{name}_share": counts[name] / measured for name in names[:3]},
         }

@@ -76,11 +76,12 @@ def _headline(job: Job, genes: pd.DataFrame, tested: pd.DataFrame) -> str:
         leads = genes[genes["listed"]]
         by_copies = int(leads["direction"].isin(["gain", "loss"]).sum())
         first = [f"{row.gene} ({row.direction})" for row in leads.head(5).itertuples()]
-        return (
-            f"Of {among}, {count(by_copies, 'leads a locus', 'lead a locus')} of recurrent focal "
-            f"or high-level copy-number change, and {len(leads) - by_copies:,} more are listed "
-            f"for methylation. The strongest: {series(first)}."
-        )
+        kinds = {
+            "for recurrent focal or high-level copy-number change": by_copies,
+            "for methylation": len(leads) - by_copies,
+        }
+        parts = series(f"{n:,} {kind}" for kind, n in kinds.items() if n)
+        return f"Of {among}, the consensus lists {parts}, led by {series(first)}."
     sentence = f"{title} lists {len(listed):,} of {among}, led by {series(listed[:5])}."
     if len(listed) > LONG_LIST * total:
         sentence += " So long a list is mostly passengers; driver_consensus ranks for selection."
@@ -163,6 +164,6 @@ def _compare_with_cancer_genes(job: Job, section: Section, tables: dict[str, pd.
         "cancer_genes",
         overlaps,
         "Known cancer genes on each method's list",
-        "A longer list holds more cancer genes by chance alone, so compare the fold, not the count.",
+        "A longer list holds more cancer genes by chance alone: compare folds, not counts.",
         shown=overlaps[overlaps["list"] == "listed"].drop(columns="list"),
     )

@@ -138,7 +138,7 @@ def _fit(points: pd.DataFrame, row: Any, job: Job, fits: pd.DataFrame | None) ->
     tumours = points[points["state"] != "normal"]
     x, y, panel = tumours["value"], tumours["expression"], tumours["panel"].iloc[0]
     if job.blocks[row.block].kind in ("copy_number_calls", "mutation"):
-        centres = y.groupby(x).agg("median" if hasattr(row, "z") else "mean")
+        centres = y.groupby(x).agg("median" if hasattr(row, "z_tumour") else "mean")
         return [(panel, call - 0.35, level, call + 0.35, level) for call, level in centres.items()]
     if fits is None:
         slope = x.cov(y) / (x.var() or 1.0)

@@ -13,6 +13,7 @@ from omicsweave.steps.interpret.enrichment import add_overrepresentation
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.job import Job
 
+TOP = 100
 CURVE_CAPTION = (
     "Known cancer genes among the first n of the ranking, over the number that a random list of "
     "tested genes would hold. The dashed line is chance, and filled points have p < 0.05."
@@ -39,11 +40,13 @@ def add_cancer_genes(job: Job, section: Section, tested: pd.DataFrame) -> None:
     table = cancer_overlaps(tested, known)
     own, curve = table.iloc[0], table.iloc[1:].dropna(subset="fold")
     if own["expected"] > 0:
-        verdict = "more than" if own["p_value"] < 0.05 else "no more than"
         section.finding(
-            f"The list of {job.method.title} holds {count(own['observed'], 'known cancer gene')} "
-            f"where chance gives {own['expected']:.1f}: {verdict} expected "
-            f"({own['fold']:.2f}-fold, {p_text(own['p_value'])}).",
+            f"The {count(own['n'], 'gene')} listed by {job.name} "
+            f"include {count(own['observed'], 'known cancer gene')}, {_against_chance(own)}."
+            + "".join(
+                f" Its top {TOP} hold {row['observed']:.0f}, {_against_chance(row)}."
+                for _, row in curve[(curve["n"] == TOP) & (own["n"] != TOP)].iterrows()
+            ),
             "headline",
         )
     if len(curve) and not job.compared:
@@ -63,6 +66,12 @@ def add_cancer_genes(job: Job, section: Section, tested: pd.DataFrame) -> None:
     )
 
 
+def _against_chance(row: pd.Series) -> str:
+    verdict = "more than" if row["p_value"] < 0.05 else "not clearly more than"
+    test = f"{row['fold']:.2f}-fold, {p_text(row['p_value'])}"
+    return f"{verdict} the {row['expected']:.1f} of chance ({test})"
+
+
 def list_names(genes: pd.DataFrame) -> pd.Series:
     """Name each row's list after its direction, or its block where the direction says nothing."""
     names = genes["direction"].where(genes["direction"] != "any", genes["block"])
@@ -74,7 +83,8 @@ def list_names(genes: pd.DataFrame) -> pd.Series:
 
 def add_enrichment(job: Job, section: Section, tested: pd.DataFrame) -> None:
     """Test the whole list, and each direction's part of it, against the genes tested for it."""
-    lists, backgrounds = {"all": driver_list(tested)}, {"all": tested["gene"].unique()}
+    whole = "the whole list"
+    lists, backgrounds = {whole: driver_list(tested)}, {whole: tested["gene"].unique()}
     names = list_names(tested)
     parts = list(tested[tested["listed"]].groupby(names))
     # The consensus and MethylMix find a gene's direction, so it must not narrow the background.

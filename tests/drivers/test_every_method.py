@@ -1,0 +1,125 @@
+"""What holds for all driver methods."""
+
+import inspect
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from omicsweave.catalog.drivers import METHODS
+from omicsweave.drivers.result import COLUMNS, one_row_per_gene
+from omicsweave.errors import DataError
+from omicsweave.lazy import method_function
+
+NAMES = [method.name for method in METHODS]
+pytestmark = [pytest.mark.filterwarnings("error::RuntimeWarning")]
+every_method = pytest.mark.parametrize("name", NAMES)
+
+
+def run(name, data, **options):
+    function = method_function(name)
+    offered = data | options | {"members": [], "leads": sorted(data["copy_number"])[:3]}
+    offered["blocks"] = {role: data[role] for role in ("copy_number", "methylation")}
+    takes = inspect.signature(function).parameters
+    return function(**{key: value for key, value in offered.items() if key in takes}).genes
+
+
+@every_method
+def test_the_order_of_samples_and_genes_does_not_matter(name, synthetic):
+    rng = np.random.default_rng(0)
+    mixed = {
+        role: t.iloc[rng.permutation(60), rng.permutation(60)] for role, t in synthetic.items()
+    }
+    before = {role: table.copy() for role, table in mixed.items()}
+    genes = run(name, synthetic)
+    pd.testing.assert_frame_equal(run(name, mixed), genes, atol=1e-9)
+    assert all(mixed[role].equals(before[role]) for role in mixed)
+    assert tuple(genes.columns[: len(COLUMNS)]) == COLUMNS
+    assert genes["rank"].tolist() == list(range(1, len(genes) + 1))
+    assert (genes["p_value"].isna() == genes["reason"].notna()).all()
+
+
+@every_method
+def test_p_values_are_calibrated_on_shuffled_data(name, planted):
+    blocks = planted[0]
+    ids = np.random.default_rng(1).permutation(blocks["expression"].index)
+    genes = run(name, blocks | {"expression": blocks["expression"].set_axis(ids)})
+    assert 0.02 < (genes["p_value"].dropna() < 0.05).mean() < 0.075
+    assert genes["listed"].sum() <= 2
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "trans_effects"])
+def test_planted_effects_are_found_with_few_false_ones(name, planted):
+    blocks, truth = planted
+    genes = run(name, blocks)
+    listed = genes["gene"][genes["listed"]].drop_duplicates()
+    role = "methylation_driver" if name == "methylmix" else "focal_driver"
+    assert truth["gene"][truth["role"] == role].isin(listed).mean() >= 0.75
+    assert (~listed.isin(truth["gene"])).mean() <= 0.1
+
+
+def constant_expression(data):
+    return data | {"expression": data["expression"] * 0 + 0.1}
+
+
+def nothing_altered(data):
+    flat = {role: data[role] * 0 for role in ("calls", "copy_number")}
+    return data | flat | {"methylation": data["methylation"] * 0 + 0.3}
+
+
+def only_gains(data):
+    return data | {role: data[role].abs() for role in ("calls", "copy_number")}
+
+
+def full_of_gaps(data):
+    rng = np.random.default_rng(0)
+    return {role: t.mask(rng.random(t.shape) < np.linspace(0, 1, 60)) for role, t in data.items()}
+
+
+def three_tumours(data):
+    return {role: table.iloc[:3] for role, table in data.items()}
+
+
+def one_gene(data):
+    return {role: table[["G03"]] for role, table in data.items()}
+
+
+@every_method
+@pytest.mark.parametrize(
+    "spoil",
+    [constant_expression, nothing_altered, only_gains, full_of_gaps, three_tumours, one_gene],
+)
+def test_degenerate_data_give_reasons_or_an_empty_table(name, spoil, synthetic):
+    genes = run(name, spoil(synthetic))
+    assert (genes["p_value"].isna() == genes["reason"].notna()).all()
+    assert genes["p_value"].dropna().between(0, 1).all()
+    if spoil in (constant_expression, nothing_altered):
+        assert genes["p_value"].isna().all()
+        assert not genes["listed"].any()
+
+
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "trans_effects"])
+def test_blocks_that_share_no_gene_show_the_ids_of_both(name, synthetic):
+    with pytest.raises(DataError, match="share no gene.*'ENSG01'.*'G01'"):
+        run(name, synthetic | {"expression": synthetic["expression"].add_prefix("ENS")})
+
+
+@every_method
+def test_blocks_that_share_no_sample_show_the_ids_of_both(name, synthetic):
+    with pytest.raises(DataError, match="share 0 tumours.*'rna_T01'.*'T01'"):
+        run(name, synthetic | {"expression": synthetic["expression"].add_prefix("rna_", axis=0)})
+
+
+def test_a_genes_p_value_pays_for_the_search_among_its_probes():
+    probes = pd.DataFrame(
+        {
+            "gene": list("AAABB"),
+            "feature": list("vwxyz"),
+            "p_value": [0.02, 0.021, 0.9, 1e-9, 0.2],
+            "concordant": [True, True, True, False, True],
+            "strength": 1.0,
+        }
+    )
+    genes = one_row_per_gene(probes, []).set_index("gene")
+    assert genes["feature"].to_dict() == {"A": "v", "B": "z"}
+    np.testing.assert_allclose(genes["p_value"], [0.021 * 3 / 2, 0.4])

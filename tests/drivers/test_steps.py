@@ -1,0 +1,156 @@
+"""Driver methods from a config to their sections of the report."""
+
+import json
+
+import pytest
+
+from omicsweave.catalog.drivers import MEMBERS
+from omicsweave.drivers import igc
+from omicsweave.interpret.cancer_genes import list_overlap, overlap_curve
+from omicsweave.interpret.overlap import intersections
+from omicsweave.report.figures.overlap import venn
+from tests.support import read_result, read_summary, run_steps, stored_cohort
+
+KINDS = {"mrna": "expression", "cn_segmented": "copy_number", "cn_calls": "copy_number_calls"}
+QUICK = ("quality", "report")
+
+
+def section(folder):
+    content = json.loads((folder / "section.json").read_text())
+    content["figures"] = {item["name"] for item in content["items"] if item["type"] == "figure"}
+    content["said"] = " ".join(finding["text"] for finding in content["findings"])
+    return content
+
+
+def cohort_of(folder, blocks, kinds, **keys):
+    specs = {}
+    for name, table in blocks.items():
+        table.T.to_csv(folder / f"{name}.tsv", sep="\t", index_label="feature")
+        specs[name] = {"path": f"{name}.tsv", "kind": kinds[name], "filter": False}
+    return {"cohorts": {"c": {"blocks": specs, **keys}}}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("drivers")
+    (folder / "known.txt").write_text("EGFR\nMYC\nPTEN\nCDKN2A\nRB1\nTP53\n")
+    kinds = {"rna": "counts", "cn": "copy_number", "probes": "methylation", "mut": "mutation"}
+    tables = {"rna": "counts", "cn": "copy_number", "probes": "methylation", "mut": "mutation"}
+    cohort = {
+        "simulation": {"n_samples": 80, "n_genes": 800},
+        "samples": {"simulate": "samples"},
+        "covariates": ["purity"],
+        "blocks": {name: {"simulate": tables[name], "kind": kinds[name]} for name in kinds},
+        "methods": ["driver_consensus", "trans_effects"],
+    }
+    config = {"cancer_genes": "known.txt", "cohorts": {"c": cohort}}
+    return run_steps(folder, config, skip=QUICK) / "c"
+
+
+def test_the_consensus_brings_its_members_and_finds_the_planted_drivers(study):
+    for run in (*MEMBERS, "driver_consensus", "trans_effects"):
+        assert read_summary(study / run)["status"] == "ok"
+        assert "incomplete" not in section(study / run)["said"]
+    assert read_summary(study / "driver_consensus")["adjusted_for"] == "purity"
+    genes = read_result(study / "driver_consensus" / "genes.tsv")
+    assert set(genes["block"]) == {"cn", "probes"}
+    assert {f"{member}_q" for member in MEMBERS} <= set(genes.columns)
+    truth = section(study / "driver_consensus")["facts"]["truth"]
+    assert truth["share of focal drivers that lead their locus"] >= 0.85
+    assert "cn+probes" in set(read_result(study / "cnamet" / "genes.tsv")["block"])
+
+
+def test_normals_serve_as_the_reference_and_not_as_tumours(study):
+    assert read_summary(study / "igc")["n_samples"] == 80
+    assert read_result(study / "oncodrive_cis" / "genes.tsv")["z_normal"].notna().any()
+    assert {"hyper", "hypo"} <= set(read_result(study / "methylmix" / "genes.tsv")["direction"])
+    assert not any(name.endswith("-N") for name in read_result(study / "methylmix" / "classes.tsv"))
+
+
+def test_the_figures_and_the_overlap_with_cancer_genes(study):
+    consensus = section(study / "driver_consensus")
+    assert {"genome", "top_genes", "oncoprint"} <= consensus["figures"]
+    assert "5 known cancer genes, more than" in consensus["said"]
+    assert "mixtures" in section(study / "methylmix")["figures"]
+    assert section(study / "comparison" / "drivers")["figures"] == {"upset", "venn", "cancer_genes"}
+    cells = read_result(study / "driver_consensus" / "figures" / "oncoprint.tsv")
+    assert cells["mutated"].any()
+    assert cells["burden"].max() > 1
+
+
+def test_the_published_presets_give_the_2020_lists(tmp_path):
+    methods = {name: {"preset": "published"} for name in MEMBERS[1:]}
+    cohort = stored_cohort("synthetic_drivers", KINDS | {"methylation": "methylation"})
+    out = run_steps(tmp_path, {"cohorts": {"c": cohort | {"methods": methods}}}, skip=QUICK) / "c"
+    genes = {name: read_result(out / name / "genes.tsv") for name in methods}
+    for name in ("igc", "cnamet", "plrs"):
+        assert (genes[name]["listed"] == (genes[name]["q_value"] < 0.05)).all()
+    assert genes["plrs"]["p_value"].equals(genes["plrs"]["p_model"])
+    assert genes["oncodrive_cis"]["p_value"].equals(genes["oncodrive_cis"]["legacy_p"])
+    assert genes["methylmix"]["listed"].equals(genes["methylmix"]["predictive"])
+    assert not (out / "methylmix" / "components.tsv").exists()
+
+
+def test_a_patient_counts_once(tmp_path, synthetic):
+    blocks = {role: synthetic[role] for role in ("expression", "calls")}
+    twice = {role: t.iloc[[*range(60), *range(60)]] for role, t in blocks.items()}
+    ids = [f"{sample}{visit}" for visit in "ab" for sample in blocks["calls"].index]
+    twice = {role: table.set_axis(ids) for role, table in twice.items()}
+    (tmp_path / "s.tsv").write_text("id\twho\n" + "".join(f"{i}\t{i[:-1]}\n" for i in ids))
+    kinds = {"expression": "expression", "calls": "copy_number_calls"}
+    config = cohort_of(tmp_path, twice, kinds, samples="s.tsv", patient="who", methods=["igc"])
+    out = run_steps(tmp_path, config, skip=(*QUICK, "interpret")) / "c" / "igc"
+    assert "60 further tumour samples" in read_summary(out)["warnings"][0]
+    once = igc(**blocks).genes
+    assert read_result(out / "genes.tsv")["p_value"].head(20).tolist() == pytest.approx(
+        once["p_value"].head(20).tolist(), abs=0, rel=1e-6
+    )
+
+
+def test_the_consensus_bears_the_failure_of_a_member(tmp_path):
+    methods = {"cis_correlation": {"covariates": ["purty"]}}
+    methods["driver_consensus"] = {"members": ["cis_correlation", "igc"]}
+    config = {"cohorts": {"c": stored_cohort("synthetic_drivers", KINDS, methods=methods)}}
+    out = run_steps(tmp_path, config, skip=(*QUICK, "interpret", "compare")) / "c"
+    assert "no column 'purty'" in read_summary(out / "cis_correlation")["reason"]
+    summary = read_summary(out / "driver_consensus")
+    assert summary["status"] == "ok"
+    assert "without cis_correlation" in summary["warnings"][0]
+    assert "igc_q" in read_result(out / "driver_consensus" / "genes.tsv")
+
+
+def test_a_tiny_cohort_says_plainly_that_it_found_nothing(tmp_path, synthetic):
+    kinds = {role: role for role in synthetic} | {"calls": "copy_number_calls"}
+    blocks = {role: table.iloc[:4, 34:48] for role, table in synthetic.items()}
+    config = cohort_of(tmp_path, blocks, kinds, methods=["driver_consensus", "trans_effects"])
+    out = run_steps(tmp_path, config, skip=QUICK) / "c"
+    assert "lists none of" in section(out / "driver_consensus")["said"]
+    assert "No driver locus" in section(out / "trans_effects")["said"]
+
+
+def test_overlap_with_cancer_genes_is_hypergeometric_on_the_tested_genes():
+    from scipy.stats import hypergeom
+
+    tested = [f"g{i}" for i in range(200)]
+    known = [*tested[:4], *tested[100:116], "never_tested"]
+    expected = {"n": 10, "observed": 4, "expected": 1, "fold": 4}
+    expected["p_value"] = hypergeom.sf(3, 200, 20, 10)
+    assert list_overlap(tested[:10], tested, known) == pytest.approx(expected)
+    assert overlap_curve(tested, known)["fold"].tolist() == pytest.approx([4, 2, 0.8, 0.4])
+    assert list_overlap([], tested, known)["p_value"] == 1
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_each_venn_count_stands_in_its_own_region(count):
+    lists = {
+        f"list{i}": [
+            f"{code}-{j}" for code in range(2**count) if code >> i & 1 for j in range(code)
+        ]
+        for i in range(count)
+    }
+    assert intersections(lists)["size"].tolist() == list(range(2**count - 1, 0, -1))
+    axes = venn(lists).axes[0]
+    for text in axes.texts:
+        point = axes.transData.transform(text.get_position())
+        inside = [shape.contains_point(point, radius=0) for shape in axes.patches]
+        assert sum(2**i for i in range(count) if inside[i]) == int(text.get_text())
