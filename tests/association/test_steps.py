@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -41,7 +42,8 @@ def figures(folder):
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    return run(tmp_path_factory.mktemp("study"), simulated(ALL, covariates=["age", "sex"]))
+    methods = ALL | {"feature_clustering": {"threshold": 0.5}}
+    return run(tmp_path_factory.mktemp("study"), simulated(methods, covariates=["age", "sex"]))
 
 
 @pytest.mark.parametrize(
@@ -118,3 +120,43 @@ def test_blocks_without_common_genes_are_tested_apart_or_linked_by_a_bare_table(
     assert read_summary(folder / "unlinked")["status"] == "skipped"
     assert len(read_result(folder / "feature_clustering/links.tsv")) == 83
     assert len(read_result(folder / "feature_clustering/neighbours.tsv")) == 15
+
+
+def test_the_published_example_is_met_through_the_workflow(tmp_path):
+    kinds = {"rnaseq": "counts", "rnaseqv2": "counts", "microarray": "expression"}
+    methods = {"npc": {"preset": "published", "permutations": 19}, "paired": {"method": "npc"}}
+    cohort = stored_cohort("brca_batch93", kinds, label="label", methods=methods)
+    folder = run(tmp_path, cohort, skip=("quality", "interpret", "compare", "report"))
+    expected = read_result(material("reference/npc/brca_batch93/npc.tsv")).set_index("feature")
+    ours = read_result(folder / "npc/features.tsv").set_index("feature").loc[expected.index]
+    for name in kinds:
+        assert list(ours[f"{name}_statistic"]) == pytest.approx(expected[f"stat_{name}"], rel=1e-5)
+    assert read_summary(folder / "paired")["n_paired_patients"] == 16
+
+
+def test_a_vcf_of_the_normals_serves_their_tumours(tmp_path):
+    rng, patients = np.random.default_rng(0), [f"P{i}" for i in range(40)]
+    tumours, normals = [f"{p}-T" for p in patients], [f"{p}-N" for p in patients]
+    sheet = {"sample": tumours + normals, "patient": patients * 2}
+    sheet["tissue"] = ["tumour"] * 40 + ["normal"] * 40
+    pd.DataFrame(sheet).to_csv(tmp_path / "samples.csv", index=False)
+    dosages = rng.binomial(2, 0.4, 40)
+    mrna = pd.DataFrame(rng.normal(8, 1, (2, 40)), pd.Index(["EGFR", "TP53"], name="gene"), tumours)
+    mrna.loc["EGFR"] += 2 * dosages
+    mrna.to_csv(tmp_path / "mrna.csv")
+    lines = [
+        ["##fileformat=VCFv4.2"],
+        ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", *normals],
+        ["chr7", "55000000", "rs1", *"AG...", "GT", *np.array(["0/0", "0/1", "1/1"])[dosages]],
+        ["chr7", "55000100", "rs2", *"AG...", "GT", *["0/0"] * 40],
+    ]
+    (tmp_path / "calls.vcf").write_text("".join("\t".join(line) + "\n" for line in lines))
+    blocks = {
+        "mrna": {"path": "mrna.csv", "kind": "expression"},
+        "genotype": {"path": "calls.vcf", "kind": "genotype"},
+    }
+    cohort = {"samples": "samples.csv", "patient": "patient", "blocks": blocks, "methods": ["qtl"]}
+    folder = run(tmp_path, cohort, skip=("quality", "report"))
+    lead = read_result(folder / "qtl/features.tsv").iloc[0]
+    assert (lead["feature"], lead["variant"], lead["q_value"] < 1e-6) == ("EGFR", "rs1", True)
+    assert "monomorphic ('rs2')" in read_summary(folder / "qtl")["warnings"][0]

@@ -75,12 +75,11 @@ def feature_clustering(
     """
     frames = {name: rows(b, by_id(b.index)) for name, b in distinct_blocks(blocks).items()}
     (own, reference), names = next(iter(frames.items())), list(frames)
-    size = reference.shape[1]
-    variances = column_moments(reference.to_numpy(dtype=float))[1]
-    if len(frames) < 2:
-        raise DataError("Feature clustering needs a reference block and at least one other.")
-    if min(map(len, frames.values())) < 3 or np.count_nonzero(variances) < 3:
-        raise DataError(f"It needs 3 samples in each block, and 3 features of '{own}' that vary.")
+    if len(frames) < 2 or min(map(len, frames.values())) < 3:
+        raise DataError("It needs a reference and another block, each with at least 3 samples.")
+    size, variances = reference.shape[1], column_moments(reference.to_numpy(dtype=float))[1]
+    if np.count_nonzero(variances) < 3:
+        raise DataError(f"Fewer than 3 features of '{own}' vary, so there is nothing to cluster.")
     compared = np.sort(np.random.default_rng(seed).permutation(size)[:MOST_COMPARED])
     views, kept = [View(reference.to_numpy(dtype=float), metric, fill, compared)], {}
     for name in names[1:]:
@@ -222,7 +221,8 @@ def _neighbours(
     features: pd.Index,
 ) -> pd.DataFrame:
     values = blend.between(queries, np.arange(len(features)), weightings)
-    passing = (values < threshold if blend.is_distance else np.abs(values) > threshold).any(axis=0)
+    close = values < threshold if blend.is_distance else np.abs(values) > threshold
+    passing = np.asarray(close.any(axis=0))
     passing[np.arange(len(queries)), queries] = False
     shared = np.zeros(passing.shape, dtype=int)
     for links in kept.values():

@@ -41,6 +41,7 @@ def npc(
     statistic: Statistic | Mapping[str, Statistic] | None = None,
     outcome_type: str = "auto",
     baseline: str | None = None,
+    use_patients: bool = True,
     weights: Mapping[str, float] | None = None,
     combination: str = "fisher",
     permutations: int | pd.DataFrame = 1000,
@@ -94,6 +95,10 @@ def npc(
     frames = distinct_blocks(blocks)
     shares = _shares(weights or {}, frames)
     coded = code_outcome(outcome, outcome_type, baseline)
+    if patients is not None and not use_patients:
+        if repeats := patients.reindex(coded.index).dropna().duplicated().sum():
+            warn(f"{repeats} samples repeat a patient, but were tested as if independent.")
+        patients = None
     layout = lay_out(all_samples(frames), coded, covariates, patients, strata)
     models = _testable(frames, kinds or {}, layout)
     if isinstance(permutations, pd.DataFrame):

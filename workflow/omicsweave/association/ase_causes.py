@@ -54,7 +54,8 @@ def associate(
     samples = pd.Index(genes["sample"].unique())
     design = design_matrix(covariates, samples).to_numpy()
     terms = None if phenotype is None else term_columns(phenotype).reindex(samples).to_numpy()
-    at, found = samples.get_indexer(pd.Index(genes["sample"])), []
+    at = samples.get_indexer(pd.Index(genes["sample"]))
+    found: list[tuple] = []
     size, noise = genes["gap"].abs().to_numpy(), genes["noise"].to_numpy()
     for gene, rows in genes.groupby("gene").indices.items():
         if len(rows) < LEAST_PATIENTS:

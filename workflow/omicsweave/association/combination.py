@@ -42,7 +42,7 @@ def weigh_evidence(
     if surprise is not None:
         rows, top = np.arange(len(order))[:, None], order[:, -ANCHOR:]
         sizes, at_anchor = surprise(statistics[rows, top]), logs[rows, top[:, :1]]
-        extended = at_anchor * np.maximum(sizes / np.maximum(sizes[:, :1], at_anchor), 1.0)
+        extended = at_anchor * (1 + (sizes - sizes[:, :1]) / np.maximum(sizes[:, :1], at_anchor))
         extended = np.where(reaching[rows, top] < ANCHOR, extended, logs[rows, top])
         logs[rows, top], deviates[rows, top] = extended, -ndtri_exp(-extended)
     return Evidence(logs, deviates)

@@ -71,8 +71,9 @@ def combined_table(
         "direction": _agreed(directions, rows),
     }
     table = pd.DataFrame(front | columns, rows)
-    order = ["p_value", f"{combination}_statistic", "feature"]
-    table = table.sort_values(order, ascending=[True, False, True], ignore_index=True)
+    # Strong effects all share the smallest p-value; the blocks' own statistics order them.
+    strength = table[[f"{name}_statistic" for name in models]].sum(axis=1)
+    table = table.iloc[np.lexsort((-strength, table["p_value"]))].reset_index(drop=True)
     table.insert(3, "rank", np.arange(1, len(table) + 1))
     return table
 

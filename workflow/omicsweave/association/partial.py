@@ -154,8 +154,10 @@ class Refits:
         self.observed = columns[0]
         values = np.stack(columns, axis=1)
         finite = values[np.isfinite(values)]
-        lowest, highest = (min(finite.min(), 0), finite.max()) if finite.size else (0.0, 0.0)
+        lowest, highest = (finite.min(), finite.max()) if finite.size else (0.0, 0.0)
         self.values = np.nan_to_num(values, nan=lowest, neginf=lowest, posinf=highest) - lowest
+        # Any statistic is given the size of -log p, whose mean is 1, so that units do not matter.
+        self.values /= np.median(self.values.mean(axis=1)) or 1.0
 
     def statistics(self, features: np.ndarray) -> np.ndarray:
         """Return the kept statistics."""

@@ -64,6 +64,12 @@ NPC = Method(
             "The group that effects are measured from; by default one named normal, control or "
             "the like, or else the first.",
         ),
+        flag(
+            "use_patients",
+            True,
+            "Compare a patient's samples with each other, or merge them. `false` takes all samples "
+            "for independent, as STATegRa's example does.",
+        ),
         text("strata", None, "Column whose groups are compared and shuffled within themselves."),
         file(
             "links",
@@ -106,7 +112,14 @@ NPC = Method(
         ),
         flag("subsets", False, "Also combine every subset of two or more blocks."),
     ),
-    presets={"published": {"permute": "outcome", "extend_tails": False, "refit": True}},
+    presets={
+        "published": {
+            "use_patients": False,
+            "permute": "outcome",
+            "extend_tails": False,
+            "refit": True,
+        }
+    },
     recommended=True,
     accepts=ORDERED,
     needs_keys=("label",),

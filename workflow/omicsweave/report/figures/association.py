@@ -10,7 +10,6 @@ from matplotlib.ticker import LogLocator
 
 from omicsweave.io.genes import genome_order
 from omicsweave.report import style
-from omicsweave.report.figures.factors import panels
 from omicsweave.report.figures.scatter import legend_keys
 
 EVIDENCE = "-log10 p"
@@ -20,7 +19,7 @@ def facets(table: pd.DataFrame, by: str, height: float = 2.3) -> tuple[Figure, I
     """Return a figure, and a titled panel with its rows for each value of a column."""
     groups = list(table.groupby(by, sort=False))
     across = 2 if len(groups) == 4 else min(len(groups), 3)
-    figure, axes = panels(len(groups), across, (min(6.9 / across, 4.2), height))
+    figure, axes = style.panels(len(groups), across, (min(6.9 / across, 4.2), height))
     for panel, (name, _) in zip(axes, groups, strict=True):
         panel.set_title(style.shorten(name, 28))
         panel.locator_params(nbins=4)

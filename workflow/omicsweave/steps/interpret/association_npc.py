@@ -60,7 +60,7 @@ def interpret_npc(job: Job, section: Section) -> None:
     own = {name: table[f"{name}_p_value"] for name in blocks} if len(blocks) > 1 else {}
     add_histograms(section, {f"Combined ({job.parameters['combination']})": table["p_value"]} | own)
     _add_counts(job, section, table, blocks)
-    if len(blocks) > 1 and (found | alone.any(axis=1)).any():
+    if (table["n_blocks"] > 1).any() and (found | alone.any(axis=1)).any():
         _add_overlap(section, found, alone)
     section.table(
         "moderated",
