@@ -184,7 +184,8 @@ def mofa_missing() -> Iterator[Row]:
 def scale() -> Iterator[Row]:
     for method in ("mofa", "ajive"):
         code = (
-            "from benchmarks.cases.factors import *; blocks = ten_factors(10_000, 5_000, noise=3.0);"
+            "from benchmarks.cases.factors import *;"
+            "blocks = ten_factors(10_000, 5_000, noise=3.0);"
             f"seconds, result = cpu_seconds(partial(fit, '{method}', blocks), 1);"
             "print(seconds, result.scores.shape[1])"
         )

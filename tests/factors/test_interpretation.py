@@ -4,7 +4,13 @@ import pytest
 from sklearn.metrics import silhouette_score
 
 from omicsweave.factors import mofa
-from omicsweave.interpret.factors import cluster_samples, match_factors, mean_following, regress_out
+from omicsweave.interpret.factors import (
+    cluster_samples,
+    continuum_silhouette,
+    match_factors,
+    mean_following,
+    regress_out,
+)
 from omicsweave.interpret.mirna_targets import targets_among_top
 from omicsweave.simulate.planted_factors import planted_blocks
 
@@ -36,6 +42,9 @@ def test_clusters_and_their_silhouette():
     clusters, widths = cluster_samples(space, None, seed=1)
     assert clusters.tolist() == [f"C{group + 1}" for group in groups]
     assert widths[3] == pytest.approx(silhouette_score(space, groups))
+    assert widths[3] > continuum_silhouette(space, 3, seed=1) + 0.2
+    cloud = pd.DataFrame(rng.standard_normal((200, 2)) * [3, 1])
+    assert cluster_samples(cloud, 2, seed=1)[1][2] < continuum_silhouette(cloud, 2, seed=1) + 0.05
 
 
 def test_a_turned_space_agrees_in_r_squared_and_an_unrelated_one_does_not():

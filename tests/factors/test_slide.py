@@ -1,6 +1,7 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from omicsweave.errors import DataError
@@ -41,9 +42,19 @@ def test_sparse_loadings_keep_the_features_that_carry_the_factor():
     assert carriers[kept].all()
 
 
+def test_a_patients_repeated_samples_do_not_pass_for_structure():
+    once, _ = planted_blocks(30, {"a": 100, "b": 100}, ["ab"])
+    blocks = {
+        name: block.iloc[np.arange(90) // 3].reset_index(drop=True) for name, block in once.items()
+    }
+    patients = pd.Series(np.arange(90) // 3)
+    assert slide(blocks, max_rank=15).scores.shape[1] > 10
+    assert slide(blocks, patients=patients).scores.shape[1] <= 3
+
+
 def test_settings_that_do_not_fit_name_the_range():
     blocks, _ = planted_blocks(12, {"a": 30, "b": 30}, ["ab"])
     with pytest.raises(DataError, match="choose 1 to 7"):
         slide(blocks, max_rank=8)
-    with pytest.raises(DataError, match="choose 2 to 6"):
+    with pytest.raises(DataError, match="choose at most 6"):
         slide(blocks, folds=10)

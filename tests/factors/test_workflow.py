@@ -74,7 +74,7 @@ def test_every_method_writes_the_contract_and_finds_the_label(study, method):
     loadings = read_result(folder / "loadings.tsv")
     assert list(loadings)[:4] == ["block", "feature", "factor", "loading"]
     assert list(variance) == ["block", "factor", "part", "variance_explained"]
-    assert list(scores)[0] == "sample"
+    assert scores.columns[0] == "sample"
     assert set(scores.columns[1:]) == set(loadings["factor"]) == set(variance["factor"])
     assert len(read_result(folder / "embedding.tsv")) == read_summary(folder)["n_samples"]
     assert "goes with group" in findings(folder)

@@ -169,7 +169,12 @@ MOFA = Method(
         *FOLLOW_UP,
     ),
     presets={
-        "published": {"n_factors": 10, "scaled_start": False, "intercepts": False},
+        "published": {
+            "n_factors": 10,
+            "min_variance": 0.02,
+            "scaled_start": False,
+            "intercepts": False,
+        },
         "gfa": {"sparsity": False},
     },
     recommended=True,

@@ -148,9 +148,8 @@ class _Subspace:
             for b, scores in without.items():
                 inside = self.basis.T @ scores
                 outside[b] = np.eye(len(inside)) - inside @ inside.T
-            values, vectors = top_eigen(
-                sum(p @ self.grams[b] @ p for b, p in outside.items()), rank
-            )
+            gram = np.sum([p @ self.grams[b] @ p for b, p in outside.items()], axis=0)
+            values, vectors = top_eigen(gram, rank)
             image = sum(self.images[b] @ (p @ vectors) for b, p in outside.items())
             residual = (image - self.basis @ (self.basis.T @ image)) / values[0]
             if np.linalg.norm(residual) < accuracy or not self._extend(residual, accuracy / 2):

@@ -59,8 +59,8 @@ def o2pls(
     structure = [(0, 1)] * rank + counts.structure
     own = data.membership(structure) & ~data.membership(structure)[::-1]
     loadings = [np.zeros((x.shape[1], len(structure))) for x in data.x]
-    for b, block in enumerate(loadings):
-        block[:, b : 2 * rank : 2], block[:, own[b]] = weights[b], filtered[b].loadings
+    for b, table in enumerate(loadings):
+        table[:, b : 2 * rank : 2], table[:, own[b]] = weights[b], filtered[b].loadings
 
     names = [f"joint_{j + 1}_{name}" for j in range(rank) for name in data.names]
     names += factor_names([(data.names[b],) for b, *_ in structure[2 * rank :]], 2)

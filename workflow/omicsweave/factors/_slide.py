@@ -12,6 +12,7 @@ from omicsweave.factors.linear import Centred
 from omicsweave.factors.result import Factors, convergence_facts
 from omicsweave.factors.slide_search import (
     Compressed,
+    Fold,
     ascend,
     make_folds,
     penalty_path,
@@ -34,6 +35,7 @@ def slide(
     standardise: bool = False,
     one_standard_error: bool = True,
     max_iterations: int = 1000,
+    patients: pd.Series | None = None,
     seed: int = 1,
 ) -> Factors:
     """Find components shared by all blocks, by some, or by one (Gaynanova and Li 2019).
@@ -54,6 +56,8 @@ def slide(
         Give each feature unit variance first.
     one_standard_error
         Take the simplest structure whose error is within a standard error of the lowest.
+    patients
+        Each sample's patient. A patient's samples stay in one fold.
 
     Returns
     -------
@@ -63,13 +67,18 @@ def slide(
     data = Centred(blocks, "SLIDE", standardise=standardise, weight=True)
     if not 0 <= sparsity < 1:
         raise DataError(f"`sparsity` is {sparsity}; choose a share from 0 to below 1.")
-    limit = _rank_limit(data, max_rank, folds)
+    owners = data.samples.to_series()
+    owners = owners if patients is None else patients.reindex(data.samples).fillna(owners)
+    # Numbered in sorted order, so that a sample's fold does not depend on its position.
+    groups = pd.factorize(owners.astype(str), sort=True)[0]
+    limit = _rank_limit(data, groups.max() + 1, max_rank, folds)
     # Beyond each block's signal there is only noise to propose, which costs time.
     signal = [spectrum.noise_rank(limit) for spectrum in data.spectra]
     sizes = [limit if rank is None else rank for rank in signal]
     whole = Compressed(data.x, min(limit, max(sizes) + 2))
     rank = min(limit, sum(sizes) + 1, whole.basis.shape[1]) if any(sizes) else 0
-    tried = _search(data, whole, rank, sizes, folds, n_penalties, seed)
+    splits = make_folds(data, whole, groups, folds, seed)
+    tried = _search(data, whole, splits, rank, sizes, n_penalties)
     table, chosen = _choose(tried, data.names, one_standard_error)
     if chosen.active.shape[1] == limit and max_rank is None:
         warn(f"SLIDE used all {limit} components that it tried, so there may be more.")
@@ -88,15 +97,17 @@ def slide(
     return data.result(axes, loadings, structure, details, facts)
 
 
-def _rank_limit(data: Centred, max_rank: int | None, folds: int) -> int:
-    most_folds = min(data.n // 2, *(x.shape[1] for x in data.x))
+def _rank_limit(data: Centred, n: int, max_rank: int | None, folds: int) -> int:
+    most_folds = min(n // 2, *(x.shape[1] for x in data.x))
     if not 2 <= folds <= most_folds:
-        advice = f"choose 2 to {most_folds}" if most_folds > 1 else "use mofa for blocks so small"
+        advice = (
+            f"choose at most {most_folds}" if most_folds > 1 else "use mofa for blocks so small"
+        )
         raise DataError(
-            f"`folds` is {folds}, and each fold needs two samples and a feature of every block: "
+            f"`folds` is {folds}, and each fold needs two patients and a feature of every block: "
             f"{advice}."
         )
-    trained = [size - -(-size // folds) for size in (data.n, *(x.shape[1] for x in data.x))]
+    trained = [size - -(-size // folds) for size in (n, *(x.shape[1] for x in data.x))]
     limit = min(trained[0] - 1, sum(trained[1:]))
     if max_rank is None:
         return max(1, min(DEFAULT_RANK, limit // 2))
@@ -117,17 +128,15 @@ class _Candidate:
 def _search(
     data: Centred,
     whole: Compressed,
+    splits: list[Fold],
     rank: int,
     sizes: list[int],
-    folds: int,
     n_penalties: int,
-    seed: int,
 ) -> list[_Candidate]:
     nothing = np.zeros((len(data.x), 0), dtype=bool), np.zeros((whole.basis.shape[1], 0))
-    tried = [_Candidate(np.nan, *nothing, np.ones(folds**2))]
+    tried = [_Candidate(np.nan, *nothing, np.ones(len(splits)))]
     if not rank:
         return tried
-    splits = make_folds(data, whole, max(core.shape[1] for core in whole.cores), folds, seed)
     rank = min(rank, *(split.training.basis.shape[1] for split in splits))
     # Noise is a block's first component past its signal, or what any unrelated direction gets.
     edges = [

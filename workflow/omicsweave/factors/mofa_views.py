@@ -165,6 +165,8 @@ class BinaryView(View):
     an iteration behind: mofapy2's heuristic, but for its counting missing values as 0.
     """
 
+    weights: np.ndarray
+
     def __init__(
         self, y: np.ndarray, rows: np.ndarray | slice, offsets: np.ndarray, intercepts: bool
     ) -> None:

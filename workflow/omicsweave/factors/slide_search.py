@@ -131,11 +131,12 @@ class Fold:
         return errors
 
 
-def make_folds(data: Centred, whole: Compressed, rank: int, folds: int, seed: int) -> list[Fold]:
-    """Split samples and features at random; a sample's fold does not depend on its position."""
-    rng = np.random.default_rng(seed)
-    sample_fold = np.empty(data.n, dtype=int)
-    sample_fold[np.argsort(data.samples.astype(str))] = rng.permutation(data.n) % folds
+def make_folds(
+    data: Centred, whole: Compressed, groups: np.ndarray, folds: int, seed: int
+) -> list[Fold]:
+    """Split features, and ``groups`` of samples (numbered from 0), at random."""
+    rng, rank = np.random.default_rng(seed), max(core.shape[1] for core in whole.cores)
+    sample_fold = rng.permutation(groups.max() + 1)[groups] % folds
     feature_fold = [rng.permutation(x.shape[1]) % folds for x in data.x]
     made = []
     for row, column in product(range(folds), repeat=2):

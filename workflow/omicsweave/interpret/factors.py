@@ -17,7 +17,7 @@ from omicsweave.subtypes.latent import silhouette
 #: their mean over their root mean square, which is 1 for a pure offset.
 MEAN_CORRELATION, MEAN_UNIFORMITY = 0.7, 0.65
 MIN_FEATURES = 10
-MAX_CLUSTERS = 8
+MAX_CLUSTERS, CLOUDS = 8, 5
 MIN_SHARED = 5
 
 
@@ -93,6 +93,13 @@ def cluster_samples(space: pd.DataFrame, k: int | None, seed: int) -> tuple[pd.S
     best = pd.Series(labels[widths.idxmax()], index=space.index)
     names = {label: f"C{i}" for i, label in enumerate(best.value_counts().index, start=1)}
     return best.map(names).rename("cluster"), widths.rename_axis("k").rename("silhouette")
+
+
+def continuum_silhouette(space: pd.DataFrame, k: int, seed: int) -> float:
+    """Return the best silhouette of k-means in a few normal clouds of the same covariance."""
+    rng, spread = np.random.default_rng(seed), np.linalg.svd(space, compute_uv=False)
+    clouds = rng.standard_normal((CLOUDS, min(len(space), 1000), len(spread))) * spread
+    return max(silhouette(cloud, kmeans(cloud, k, rng, starts=5)) for cloud in clouds)
 
 
 def match_factors(scores: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:

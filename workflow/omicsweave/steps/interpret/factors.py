@@ -82,7 +82,7 @@ def _add_variance(run: FactorRun, section: Section) -> None:
     if run.full:
         section.figure(
             "variance",
-            matrix_heatmap(100 * shown, "% of the block's variance", text=True, decimals=1),
+            matrix_heatmap(100 * shown, "% of variance", text=True, decimals=1),
             "Variance explained by each factor in each block",
             "A row that is dark across several blocks is variation that those assays share; one "
             f"dark cell is variation of that assay alone.{cut}",

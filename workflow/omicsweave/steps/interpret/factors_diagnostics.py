@@ -53,7 +53,7 @@ def _add_scree(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
     kept = table.groupby("block", sort=False)["kept"].any()
     if kept.any() and not kept.all():
         section.finding(
-            f"{run.title} kept no component of {series(kept.index[~kept])}, so nothing can be joint "
+            f"{run.title} kept no component of {series(kept.index[~kept])}, so nothing is joint "
             "to all its blocks. To look for what the others share, name them in `blocks`."
         )
 

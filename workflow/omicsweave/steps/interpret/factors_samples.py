@@ -3,7 +3,7 @@
 import pandas as pd
 
 from omicsweave.interpret.clinical import cohort_variables
-from omicsweave.interpret.factors import cluster_samples, factor_space
+from omicsweave.interpret.factors import cluster_samples, continuum_silhouette, factor_space
 from omicsweave.numerics.embedding import embed
 from omicsweave.report.figures.factors import biplot
 from omicsweave.report.figures.scatter import sample_scatter
@@ -13,8 +13,8 @@ from omicsweave.steps.interpret.factors_run import FactorRun
 from omicsweave.steps.interpret.notes import add_methods
 
 MIN_SAMPLES = 8
-#: Below this mean silhouette, clusters are called cuts of a continuum.
-DISTINCT = 0.25
+#: Clusters whose silhouette is not this far above a normal cloud's are cuts of a continuum.
+DISTINCT = 0.05
 #: Above this correlation two factors would plot as a line.
 ALIKE = 0.7
 
@@ -34,7 +34,7 @@ def add_samples(run: FactorRun, section: Section, associations: pd.DataFrame) ->
 
 def _pairs(run: FactorRun) -> list[list[str]]:
     """Pair the factors that the config names, or else the two strongest that differ."""
-    asked = run.job.parameters["plot_factors"] or []
+    asked = list(dict.fromkeys(run.job.parameters["plot_factors"] or ()))
     if len(asked) > 1:
         return [
             asked[i : i + 2] if i + 1 < len(asked) else [asked[0], asked[i]]
@@ -70,7 +70,7 @@ def _add_scores(
         f"Scores on {series(pair)}",
         "Each point is a sample. Colours that separate along an axis mean that the factor follows "
         "that variable. A factor's sign is arbitrary. See `plot_factors` and `colour_by`.",
-        pd.concat([points, annotations.reindex(points.index)], axis=1),
+        points.join(annotations.rename(columns=lambda k: f"{k} (sheet)" if k in points else k)),
     )
 
 
@@ -102,10 +102,11 @@ def _add_map(run: FactorRun, section: Section, annotations: pd.DataFrame) -> Non
     section.write("clusters", clusters.to_frame())
     section.write("silhouettes", silhouettes.to_frame())
     width, sizes = silhouettes.max(), clusters.value_counts()
-    reading = "" if width >= DISTINCT else ", so they are cuts of a continuum, not distinct groups"
+    cloud = continuum_silhouette(space, len(sizes), job.seed)
+    reading = "" if width > cloud + DISTINCT else ": these may be mere cuts of a continuum"
     section.finding(
-        f"In factor space, k-means gives {len(sizes)} clusters of {series(sizes, 8)} samples, with "
-        f"a mean silhouette of {width:.2f}{reading}. Their stability was not tested."
+        f"In factor space, k-means gives {len(sizes)} clusters of {series(sizes, 8)} samples. "
+        f"The mean silhouette is {width:.2f}, against {cloud:.2f} without any groups{reading}."
     )
     add_methods(
         section,

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from omicsweave.blocks import rows
 from omicsweave.errors import DataError, suggest, warn
 from omicsweave.factors.result import Factors
 from omicsweave.interpret.factors import mean_following, regress_out
@@ -22,7 +23,7 @@ def run(job: Job) -> Output:
             hint = suggest(key, job.cohort.samples.columns)
             raise DataError(f"`colour_by`: the sample sheet has no column '{key}'. {hint}")
     inputs = job.inputs(for_new_data=True)
-    result: Factors = job.call(inputs.blocks)
+    result: Factors = job.call(inputs.blocks, patients=job.cohort.design["patient"])
     if (k := job.parameters["k"]) and k >= len(result.scores):
         raise DataError(f"`k` is {k}; for these samples choose 2 to {len(result.scores) - 1}.")
     for key in ("plot_factors", "regress_out"):
@@ -69,12 +70,12 @@ def _long_loadings(result: Factors) -> pd.DataFrame:
     wide = result.loadings
     blocks = wide.index.get_level_values("block")
     used = (wide != 0).groupby(blocks).transform("any").to_numpy(dtype=bool)
-    rows, columns = np.nonzero(used)
-    table = wide.index[rows].to_frame(index=False)
-    table["factor"] = wide.columns[columns]
-    table["loading"] = wide.to_numpy()[rows, columns]
+    features, factors = np.nonzero(used)
+    table = wide.index[features].to_frame(index=False)
+    table["factor"] = wide.columns[factors]
+    table["loading"] = wide.to_numpy()[features, factors]
     if "inclusion" in result.details:
-        table["inclusion"] = result.details["inclusion"].to_numpy()[rows, columns]
+        table["inclusion"] = result.details["inclusion"].to_numpy()[features, factors]
     return table
 
 
@@ -95,7 +96,7 @@ def _imputed(job: Job, inputs: Inputs, result: Factors) -> dict[str, pd.DataFram
     for name, filled in result.impute(blocks).items():
         recipe = inputs.recipes[name]
         # Features that the method dropped as constant come back at their one value.
-        filled = filled.reindex(columns=recipe.columns)
+        filled = rows(filled, job.cohort.tumours).reindex(columns=recipe.columns)
         filled = _prepared_units(filled, recipe)
         if recipe.transform != "indicators":
             seen = job.blocks[name].values.reindex(index=filled.index, columns=filled.columns)
