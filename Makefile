@@ -17,7 +17,7 @@ demo: install
 	$(BIN)/snakemake --cores $(CORES)
 
 test: install
-	$(BIN)/pytest --numprocesses $(CORES) --dist worksteal
+	$(BIN)/pytest --numprocesses $(CORES) --dist loadfile
 
 test-cluster: install
 	$(BIN)/pytest -m cluster

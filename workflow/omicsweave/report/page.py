@@ -33,6 +33,8 @@ class Part:
     folded: bool = False
     #: Warnings beyond the section's own.
     warnings: Sequence[str] = ()
+    #: Its name in the navigation, if not the title.
+    label: str = ""
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,7 @@ def _chapters(results: Results, group: str) -> Iterator[Chapter]:
                 f"Run {job.name}, on {series(job.block_names, limit=10)}.",
                 folded=not results.leads(job),
                 warnings=job.summary["warnings"],
+                label=job.name,
             )
             for job in results.done(family)
         ]

@@ -22,7 +22,8 @@ def statements_of(topic: str, folder: Path, section: dict[str, Any]) -> Iterator
 def opening(results: Results, prefix: str) -> list[Statement]:
     """Return a cohort's findings and warnings, each once; ``prefix`` starts every topic.
 
-    Leading runs speak in full. Of the other runs only serious findings come to the top.
+    A family's first run speaks in full, and its other leading runs in one sentence. Of the rest,
+    only serious findings come to the top.
     """
     quality = results.folder / "quality"
     from_quality = list(statements_of(f"{prefix}Data", quality, results.sections[quality]))
@@ -35,7 +36,12 @@ def opening(results: Results, prefix: str) -> list[Statement]:
             own += [
                 Statement(topic, text, "warning", job.folder) for text in job.summary["warnings"]
             ]
-            said += [s for s in own if results.leads(job) or s.level == "serious"]
+            if not results.leads(job):
+                own = [s for s in own if s.level == "serious"]
+            elif job is not results.lead(family) and not job.method.recommended:
+                later = [s for s in own if s.level == "headline"][1:]
+                own = [s for s in own if s not in later]
+            said += own
         comparison = results.folder / "comparison" / family
         if comparison in results.sections:
             said += statements_of(topic, comparison, results.sections[comparison])

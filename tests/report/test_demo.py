@@ -1,0 +1,102 @@
+"""The demo, through Snakemake in the clone, from nothing to a page in a browser."""
+
+import json
+import re
+from urllib.parse import unquote
+
+import pandas as pd
+import pytest
+
+from omicsweave.catalog import METHODS
+from tests.support import read_result, snakemake
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    outdir = tmp_path_factory.mktemp("demo")
+    done = snakemake("--config", f"outdir={outdir}")
+    assert done.returncode == 0, done.stderr[-3000:]
+    assert f"Report: {outdir / 'report.html'}" in done.stderr
+    return outdir
+
+
+def test_every_method_runs_and_keeps_the_contract(demo):
+    assert json.loads((demo / "status.json").read_text()) == {f"demo/{m}": "ok" for m in METHODS}
+    contract = {
+        "drivers": {"genes": "gene block direction effect p_value q_value rank"},
+        "subtypes": {"clusters": "sample cluster confidence"},
+        "factors": {
+            "scores": "sample",
+            "loadings": "block feature factor loading",
+            "variance": "block factor part variance_explained",
+        },
+        "supervised": {
+            "predictions": "sample repeat fold",
+            "features": "block feature importance stability",
+        },
+        "npc": {"features": "feature p_value q_value"},
+    }
+    for name, method in METHODS.items():
+        for table, columns in contract.get(name, contract.get(method.family, {})).items():
+            assert set(columns.split()) <= set(read_result(demo / "demo" / name / f"{table}.tsv"))
+
+
+def test_the_recommended_methods_find_what_was_planted(demo):
+    def table(path):
+        return read_result(demo / "demo" / f"{path}.tsv")
+
+    found = table("subtype_consensus/clusters").merge(table("simulated/truth_subtypes"))
+    assert pd.crosstab(found["cluster"], found["subtype"]).max().sum() >= 0.95 * len(found)
+    focal = table("simulated/truth_drivers").query("role == 'focal_driver'")["gene"]
+    assert focal.isin(table("driver_consensus/genes").nsmallest(25, "rank")["gene"]).mean() >= 0.75
+    scored = set(read_result(demo / "overview" / "truth" / "truth.tsv")["run"])
+    assert {"driver_consensus", "subtype_consensus", "mofa", "snf", "igc"} <= scored
+
+
+def test_the_page_is_small_and_its_files_exist(demo):
+    page = (demo / "report.html").read_text()
+    assert len(page.encode()) < 15e6
+    links = {unquote(link) for link in re.findall(r'<a [^>]*href="([^"#]+)"', page)}
+    assert len(links) > 200
+    assert [link for link in links if not (demo / link).is_file()] == []
+    anchors = set(re.findall(r'href="#([^"]+)"', page))
+    assert anchors <= set(re.findall(r' id="([^"]+)"', page))
+    assert all("<text" in (demo / link).read_text() for link in links if link.endswith(".svg"))
+
+
+def test_the_methods_section_and_the_workbook_cover_what_ran(demo):
+    methods = (demo / "overview" / "methods" / "methods.txt").read_text()
+    assert all(f"({name})" in methods and m.citation in methods for name, m in METHODS.items())
+    assert not re.search(r"[{}]", methods)
+    with pd.ExcelFile(demo / "supplement.xlsx", engine="calamine") as workbook:
+        contents = workbook.parse("Contents").set_index("file")
+        sheet = workbook.parse(contents.loc["demo/driver_consensus/genes.tsv", "sheet"])
+    genes = read_result(demo / "demo" / "driver_consensus" / "genes.tsv")
+    pd.testing.assert_frame_equal(sheet[["gene", "q_value"]], genes[["gene", "q_value"]])
+
+
+def test_navigation_sorting_and_search_work_offline(demo, open_page):
+    page = open_page(demo / "report.html")
+    assert page.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    assert "stable subtypes" in page.locator("#findings").inner_text()
+
+    page.locator("nav").get_by_text("igc", exact=True).click()
+    part = page.locator("#at-demo--igc")
+    assert abs(part.bounding_box()["y"]) < 60
+    genes = part.locator(".table", has=page.locator("a[href='demo/igc/genes.tsv']"))
+    assert genes.is_visible()
+
+    def column(name):
+        place = genes.locator("th").all_inner_texts().index(name) + 1
+        return genes.locator(f"tbody tr:visible td:nth-child({place})").all_inner_texts()
+
+    for descending in (False, True):
+        genes.get_by_role("button", name="effect", exact=True).click()
+        effects = [float(text) for text in column("effect") if text != "NA"]
+        assert len(effects) > 10
+        assert effects == sorted(effects, reverse=descending)
+
+    wanted = column("gene")[5]
+    genes.get_by_role("searchbox").fill(wanted.lower())
+    assert wanted in column("gene")
+    assert len(column("gene")) < 10
