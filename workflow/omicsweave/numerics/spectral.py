@@ -72,13 +72,17 @@ def rotate_to_labels(vectors: np.ndarray, starts: np.ndarray | int = 30) -> np.n
         axes[:, j] = unit[overlap.round(12).argmin(axis=1)]
 
     labels = np.full((len(starts), n), -1)
+    fits, active = np.zeros(len(starts)), np.arange(len(starts))
     for _ in range(20):
-        previous, labels = labels, (unit @ axes.swapaxes(1, 2)).argmax(axis=2)
-        if np.array_equal(previous, labels):
+        nearest = (unit @ axes.swapaxes(1, 2)).argmax(axis=2)
+        moved = (nearest != labels[active]).any(axis=1)
+        if not moved.any():
             break
-        left, fit, right = np.linalg.svd(indicators(labels, k).swapaxes(1, 2) @ unit)
-        axes = left @ right
-    return labels[first_best(fit.sum(axis=1))]
+        active = active[moved]
+        labels[active] = nearest[moved]
+        left, fit, right = np.linalg.svd(indicators(nearest[moved], k).swapaxes(1, 2) @ unit)
+        axes, fits[active] = left @ right, fit.sum(axis=1)
+    return labels[first_best(fits)]
 
 
 def spectral_clusters(similarity: np.ndarray, k: int, starts: np.ndarray | int = 30) -> np.ndarray:

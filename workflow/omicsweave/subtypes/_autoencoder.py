@@ -87,7 +87,7 @@ def autoencoder(
         solutions,
         confidence=bootstrapped(points, solutions[k], k, seed).confidence,
         alone=[part.clusters(k, np.random.default_rng(seed)) for part in parts],
-        k_choice=pd.DataFrame({"k": ks, "score": widths}),
+        k_choice={"k": ks, "score": widths},
         tables=tables | {"embedding": embedding.loc[views.given]},
         summary={
             "used_survival": use_survival,

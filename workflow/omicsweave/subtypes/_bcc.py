@@ -94,7 +94,7 @@ def bcc(
         solutions,
         confidence=found.confidence,
         alone=[_central(own[used], k) for own in draws.blocks],
-        k_choice=pd.DataFrame({"k": list(scores), "score": list(scores.values())}),
+        k_choice={"k": list(scores), "score": list(scores.values())},
         similarity=co_association(pooled, k),
         tables={
             "adherence": adherence_table,

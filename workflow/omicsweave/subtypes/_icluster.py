@@ -147,7 +147,7 @@ def icluster(
         solutions,
         confidence=bootstrapped(_posterior_draws(fit, seed), solutions[k], k, seed).confidence,
         alone=[part.clusters(k, np.random.default_rng(seed)) for part in parts],
-        k_choice=pd.DataFrame({"k": ks, "score": widths}),
+        k_choice={"k": ks, "score": widths},
         tables=tables,
         summary={
             **summary,

@@ -66,7 +66,7 @@ def nemo(
         cuts.solutions,
         confidence=neighbour_vote(network, cuts.solutions[k], max(counts)),
         alone=[cut_alone(graph, k) for graph in graphs],
-        k_choice=cuts.gaps.assign(score=scores),
+        k_choice=cuts.gaps | {"score": scores},
         similarity=network,
         summary={
             "neighbours": max(counts),

@@ -84,19 +84,19 @@ def snf(
     ]
     fused = fuse(kernels, [v.rows for v in views.blocks], views.n, settings.neighbours, rounds)
 
-    def starts(samples: pd.Index) -> np.ndarray | int:
+    def starts(rows: np.ndarray) -> np.ndarray | int:
         if start == "best":
             return 30
-        given = views.given[views.given.isin(samples)]
-        return samples.get_indexer(given[[round(len(given) / 2) - 1]])
+        given = views.order[np.isin(views.order, rows)]
+        return np.searchsorted(rows, given[[round(len(given) / 2) - 1]])
 
-    cuts = cut_network(fused, ks, starts(views.samples))
+    cuts = cut_network(fused, ks, starts(np.arange(views.n)))
     k = k or ks[cuts.gaps["gap"].argmax()]
     tables, alone = {}, []
     for view, kernel in zip(views.blocks, kernels, strict=True):
-        samples = views.samples[view.rows]
-        alone.append(cut_alone(kernel, k, starts(samples)))
+        alone.append(cut_alone(kernel, k, starts(view.rows)))
         if affinities:
+            samples = views.samples[view.rows]
             tables[f"affinity_{view.name}"] = pd.DataFrame(kernel, samples, samples, copy=False)
     if sensitivity:
         tables["sensitivity"] = _sensitivity(views, settings, cuts.solutions[k], k)
@@ -106,7 +106,7 @@ def snf(
         cuts.solutions,
         confidence=neighbour_vote(fused, cuts.solutions[k], settings.neighbours),
         alone=alone,
-        k_choice=cuts.gaps.assign(score=cuts.gaps["gap"]),
+        k_choice=cuts.gaps | {"score": cuts.gaps["gap"]},
         similarity=fused,
         tables=tables,
         summary={

@@ -27,9 +27,10 @@ def squared_distances(x: np.ndarray) -> np.ndarray:
 
     With gaps, a pair is compared on the features that both have, scaled up to all the features.
     """
+    gram = x @ x.T
+    if not np.isnan(gram.trace()):
+        return gram_distances(gram)
     gaps = np.isnan(x)
-    if not gaps.any():
-        return gram_distances(x @ x.T)
     seen, filled = (~gaps).astype(float), np.where(gaps, 0.0, x)
     shared = seen @ seen.T
     squares = filled**2 @ seen.T

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from omicsweave.numerics.spectral import graph_spectrum, rotate_to_labels, spectral_clusters
 
@@ -16,8 +15,8 @@ class Cuts:
     """A network cut into each number of clusters."""
 
     solutions: dict[int, np.ndarray]
-    #: Per k: the Laplacian's k-th ``eigenvalue`` and the ``gap`` to the next.
-    gaps: pd.DataFrame
+    #: Per ``k``: the Laplacian's k-th ``eigenvalue`` and the ``gap`` to the next.
+    gaps: dict[str, np.ndarray]
 
 
 def cut_network(network: np.ndarray, ks: Sequence[int], starts: np.ndarray | int = 30) -> Cuts:
@@ -26,7 +25,7 @@ def cut_network(network: np.ndarray, ks: Sequence[int], starts: np.ndarray | int
     values = graph_spectrum(network, max(ks) + 1, self_loops=False)[0]
     vectors = graph_spectrum(network, max(ks))[1]
     gaps = {"k": sizes, "eigenvalue": values[sizes - 1], "gap": np.diff(values)[sizes - 1]}
-    return Cuts({k: rotate_to_labels(vectors[:, :k], starts) for k in ks}, pd.DataFrame(gaps))
+    return Cuts({k: rotate_to_labels(vectors[:, :k], starts) for k in ks}, gaps)
 
 
 def cut_alone(network: np.ndarray, k: int, starts: np.ndarray | int = 30) -> np.ndarray:

@@ -72,7 +72,7 @@ def membership_table(shares: np.ndarray, labels: np.ndarray, views: Views) -> pd
     ranks = by_size(labels)
     order = labels[np.unique(ranks, return_index=True)[1]]
     table = pd.DataFrame(shares[:, order], views.samples, cluster_names(np.arange(len(order))))
-    return table.loc[views.given]
+    return table.take(views.order)
 
 
 def assemble(
@@ -82,23 +82,24 @@ def assemble(
     *,
     confidence: np.ndarray,
     alone: list[np.ndarray],
-    k_choice: pd.DataFrame,
+    k_choice: Any,
     summary: Mapping[str, Any],
     similarity: np.ndarray | None = None,
     tables: Mapping[str, pd.DataFrame] | None = None,
 ) -> Subtypes:
     """Label a method's arrays, which follow ``views.samples``, and warn of empty or tiny clusters.
 
-    ``alone`` holds each block's own labels, for the samples that have it.
+    ``alone`` holds each block's own labels, for the samples that have it. ``k_choice`` is a table
+    or a mapping of its columns.
     """
     labels = by_size(solutions[k])
     _check_sizes(labels, k)
-    order = views.samples.get_indexer(views.given)
+    order = views.order
     block_names = np.full((views.n, len(alone)), None, dtype=object)
     for column, (view, own) in enumerate(zip(views.blocks, alone, strict=True)):
         block_names[view.rows, column] = cluster_names(aligned(own, labels[view.rows]))
     named = {size: cluster_names(by_size(found))[order] for size, found in solutions.items()}
-    if similarity is not None and not views.samples.equals(views.given):
+    if similarity is not None and (np.diff(order) < 0).any():
         similarity = similarity[np.ix_(order, order)]
     index = views.given
     return Subtypes(
@@ -112,7 +113,7 @@ def assemble(
         block_clusters=pd.DataFrame(
             block_names[order], index, [view.name for view in views.blocks]
         ),
-        k_choice=k_choice.assign(chosen=k_choice["k"].to_numpy() == k),
+        k_choice=pd.DataFrame({**k_choice, "chosen": np.asarray(k_choice["k"]) == k}),
         solutions=pd.DataFrame(named, index),
         tables=dict(tables or {}),
         summary=dict(summary),

@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import all_samples, as_blocks, rows
+from omicsweave.blocks import as_blocks
 from omicsweave.errors import DataError, examples, warn
 from omicsweave.numerics.scaling import column_moments
+from omicsweave.subtypes.encoding import Encoded, encode
 
 MIN_SAMPLES = 4
 MAX_LEVELS = 6
@@ -29,9 +31,8 @@ class View:
     features: pd.Index
     means: np.ndarray
     scales: np.ndarray
-    #: ``numeric``, ``counts``, ``binary``, or ``categorical`` for one 0/1 column per level.
+    #: As in `Encoded`.
     family: str
-    #: The feature of the input block that each column came from, as a position.
     sources: np.ndarray
 
     @property
@@ -68,8 +69,9 @@ class Views:
 
     samples: pd.Index
     blocks: list[View]
-    #: The samples in the order given, which results go back to.
+    #: The samples in the order given, which results go back to, and their positions.
     given: pd.Index
+    order: np.ndarray
 
     @property
     def n(self) -> int:
@@ -78,30 +80,32 @@ class Views:
 
 
 def as_views(data: Any, kinds: Mapping[str, str] | None = None, *, counts: bool = False) -> Views:
-    """Check blocks and line them up by sample id.
+    """Check blocks and line them up by sample id; `encode` explains ``kinds`` and ``counts``."""
+    blocks = {
+        name: encode(name, frame, (kinds or {}).get(name), counts=counts)
+        for name, frame in as_blocks(data).items()
+    }
+    return _line_up(blocks)
 
-    Text columns, and blocks whose kind is ``categorical``, become one 0/1 column per level. A
-    block of kind ``counts`` becomes log-CPM unless ``counts`` is set.
-    """
-    frames = {name: _measured(block) for name, block in as_blocks(data).items()}
-    given = all_samples(frames)
+
+def _line_up(blocks: Mapping[str, Encoded]) -> Views:
+    # Plain lists: on a hundred samples, pandas' set operations would cost as much as the method.
+    given = list(dict.fromkeys(chain(*(block.samples for block in blocks.values()))))
     if len(given) < MIN_SAMPLES:
         raise DataError(f"Clustering needs at least {MIN_SAMPLES} samples; found {len(given)}.")
-    samples = given[np.argsort(given.astype(str).to_numpy(), kind="stable")].rename("sample")
-    views = [
-        _view(name, rows(frame, samples), samples, (kinds or {}).get(name), counts)
-        for name, frame in frames.items()
-    ]
+    position = {sample: at for at, sample in enumerate(sorted(given, key=str))}
+    views = [_view(name, block, position) for name, block in blocks.items()]
     usable = [view for view in views if view is not None]
-    if idle := [name for name, view in zip(frames, views, strict=True) if view is None]:
+    if idle := [name for name, view in zip(blocks, views, strict=True) if view is None]:
         cause = f"Block {examples(idle)} has no feature that varies over three or more samples"
         if not usable:
             raise DataError(f"{cause}, so there is nothing to cluster.")
         warn(f"{cause}, and was left out.")
-        return as_views({view.name: frames[view.name] for view in usable}, kinds, counts=counts)
+        return _line_up({view.name: blocks[view.name] for view in usable})
+    samples, order = pd.Index(list(position), name="sample"), np.array([position[s] for s in given])
     _check_linked(usable)
     _check_distinct(usable, samples)
-    return Views(samples, usable, given.rename("sample"))
+    return Views(samples, usable, samples[order], order)
 
 
 def candidate_ks(n: int, k: int | None, max_k: int) -> list[int]:
@@ -113,82 +117,25 @@ def candidate_ks(n: int, k: int | None, max_k: int) -> list[int]:
     return sorted({*range(2, max(2, min(max_k, n // FEW_PER_CLUSTER)) + 1), k or 2})
 
 
-def _measured(block: pd.DataFrame) -> pd.DataFrame:
-    """Drop the samples whose row is empty: they lack the assay."""
-    unsure = np.flatnonzero(block.iloc[:, :1].isna().all(axis=1))
-    empty = unsure[block.iloc[unsure].isna().all(axis=1).to_numpy()]
-    return block.drop(block.index[empty]) if len(empty) else block
-
-
-def _view(
-    name: str, frame: pd.DataFrame, samples: pd.Index, kind: str | None, counts: bool
-) -> View | None:
-    if len(frame) < 3 or not frame.shape[1]:
+def _view(name: str, block: Encoded, position: Mapping[Any, int]) -> View | None:
+    if len(block.samples) < 3:
         return None
-    features, sources, family = frame.columns, np.arange(frame.shape[1]), "numeric"
-    numeric = [pd.api.types.is_numeric_dtype(dtype) for dtype in set(frame.dtypes.to_numpy())]
-    if any(numeric) and not all(numeric) and kind != "categorical":
-        text = frame.select_dtypes(exclude=["number", "bool"]).columns
-        raise DataError(
-            f"Block '{name}' mixes numbers with text, in {examples(text)}. Convert those "
-            "features to numbers, or give them a block of their own."
-        )
-    if kind == "categorical" or not any(numeric):
-        (x, features, sources), family = _levels(frame), "categorical"
-    else:
-        x = frame.to_numpy(dtype=float, na_value=np.nan)
-    _check_values(name, x, frame.index, features, kind)
-    if kind == "counts" and counts:
-        family = "counts"
-    elif kind == "counts":
-        x = np.log2((x + 0.5) / (np.nansum(x, axis=1, keepdims=True) + 1) * 1e6)
-    elif family == "numeric" and _is_binary(x[:, :1]) and _is_binary(x):
-        family = "binary"
-
+    rows, x = np.array([position[sample] for sample in block.samples]), block.values
+    if (np.diff(rows) < 0).any():
+        x = x[np.argsort(rows)]
     means, variances = column_moments(x)
-    keep = np.flatnonzero(variances > 0)
-    if not len(keep):
+    if not (keep := variances > 0).any():
         return None
     return View(
         name=name,
-        rows=samples.get_indexer(frame.index),
-        values=x if len(keep) == x.shape[1] else x[:, keep],
-        features=features[keep],
+        rows=np.sort(rows),
+        values=x if keep.all() else x[:, keep],
+        features=block.features if keep.all() else block.features[keep],
         means=means[keep],
         scales=np.sqrt(variances[keep]),
-        family=family,
-        sources=sources[keep],
+        family=block.family,
+        sources=block.sources[keep],
     )
-
-
-def _is_binary(x: np.ndarray) -> bool:
-    return bool(np.all((x == 0) | (x == 1) | np.isnan(x)))
-
-
-def _levels(frame: pd.DataFrame) -> tuple[np.ndarray, pd.Index, np.ndarray]:
-    """Return one 0/1 column per level, its name, and the position of its feature."""
-    columns, names, sources = [], [], []
-    for position, (feature, column) in enumerate(frame.items()):
-        codes, levels = pd.factorize(column)
-        for code, level in enumerate(levels):
-            columns.append(np.where(codes < 0, np.nan, codes == code))
-            names.append(
-                f"{feature}={level:g}" if isinstance(level, float) else f"{feature}={level}"
-            )
-            sources.append(position)
-    return np.column_stack(columns), pd.Index(names), np.array(sources)
-
-
-def _check_values(
-    name: str, x: np.ndarray, samples: pd.Index, features: pd.Index, kind: str | None
-) -> None:
-    wrong = np.isinf(x) | (x < 0) if kind == "counts" else np.isinf(x)
-    if wrong.any():
-        row, column = np.argwhere(wrong)[0]
-        raise DataError(
-            f"Block '{name}' holds {x[row, column]:g} for sample '{samples[row]}', feature "
-            f"'{features[column]}'. Correct it, or mark it as missing."
-        )
 
 
 def _check_linked(views: list[View]) -> None:
@@ -207,13 +154,13 @@ def _check_linked(views: list[View]) -> None:
 def _check_distinct(views: list[View], samples: pd.Index) -> None:
     """Warn of samples with the same numbers throughout a block: most likely one sample twice."""
     for view in views:
-        if view.discrete or len(view.features) < 10:
+        if len(view.features) < 10:
             continue
         spread = view.values[:, :: max(1, len(view.features) // 50)]
-        if len(np.unique(spread)) < len(spread):
-            continue  # Calls and dosages repeat by chance.
-        repeated = pd.Index([row.tobytes() for row in spread]).duplicated(keep=False)
-        if repeated.any():
+        contents = [row.tobytes() for row in spread]
+        # Calls and dosages repeat by chance.
+        if len(set(contents)) < len(contents) and not view.coarse:
+            repeated = pd.Index(contents).duplicated(keep=False)
             warn(
                 f"Samples {examples(samples[view.rows[repeated]])} have another sample's values "
                 f"in block '{view.name}'. Duplicates make clusters look firmer than they are; "
