@@ -2,11 +2,13 @@
 
 Two blocks are compared on pairs of features that rise and fall together across the cohort, such
 as a gene's copy number and its expression. A sample's profile in one block should then resemble
-its own profile in the other more than anyone else's.
+its own profile in the other more than anyone else's. Pairs that were chosen with a sample's help
+would flatter it, so its agreement with itself is cross-validated.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
@@ -16,150 +18,205 @@ from scipy.special import ndtr, ndtri
 from omicsweave.cohort import Block, Cohort
 from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.numerics.scaling import column_moments, zscore
-from omicsweave.numerics.svd import truncated_svd
+from omicsweave.numerics.svd import top_eigen
 from omicsweave.prepare.recipe import most_variable
 
 UNUSABLE_KINDS = ("mutation", "categorical", "allele_counts")
-MIN_SAMPLES, MIN_PAIRS, MAX_PAIRS = 12, 10, 2000
+MIN_SAMPLES, MIN_PAIRS, MAX_PAIRS, MAX_SUSPECTS, FOLDS = 12, 10, 2000, 200, 5
 #: Cells of a block that are searched for pairs, and features tried against all of the other's.
 MAX_CELLS, BLIND_FEATURES = 4_000_000, 1000
-#: In deviations: the correlation that keeps a pair of features on one gene, and the typical sample's
-#: agreement with itself that makes two blocks comparable.
-SAME_GENE_CUT, MIN_STRENGTH = 2.5, 2.5
-SAME_GENE_FDR, MAX_SUSPECTS = 0.15, 200
+#: The typical sample's agreement with itself, in deviations, that makes two blocks comparable,
+#: and that ends the search for a better choice of pairs.
+MIN_STRENGTH, AMPLE_STRENGTH = 2.5, 5.0
+#: Takes two blocks' z-scores on the same samples, and returns the columns to pair and their r.
+Pairing = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Agreement:
-    """Two blocks' samples, as unit vectors in one space."""
+    """Two blocks' samples as vectors in one space, whose products are agreements.
+
+    An agreement is in standard deviations from that of two different samples.
+    """
 
     blocks: tuple[str, str]
     left: pd.DataFrame
     right: pd.DataFrame
+    #: The agreement with itself of each sample that has both blocks.
+    own: pd.Series
 
-    @cached_property
+    @property
     def shared(self) -> pd.Index:
         """The samples with both blocks."""
-        return self.left.index.intersection(self.right.index)
-
-    @cached_property
-    def some(self) -> pd.Index:
-        """A few hundred of the shared samples."""
-        return self.shared[:: max(1, len(self.shared) // 300)]
-
-    @cached_property
-    def _null(self) -> tuple[float, float]:
-        some = self.some
-        similar = self.left.loc[some].to_numpy() @ self.right.loc[some].to_numpy().T
-        others = similar[~np.eye(len(some), dtype=bool)]
-        return float(np.median(others)), max(float(others.std()), 1e-9)
-
-    def scores(self, left: pd.Index, right: pd.Index) -> pd.DataFrame:
-        """Return agreements, in deviations from that of two different samples."""
-        centre, spread = self._null
-        return (self.left.loc[left] @ self.right.loc[right].T - centre) / spread
-
-    @cached_property
-    def own(self) -> pd.Series:
-        """Each shared sample's agreement with itself."""
-        centre, spread = self._null
-        products = self.left.loc[self.shared] * self.right.loc[self.shared]
-        return (products.sum(axis=1) - centre) / spread
+        return self.own.index
 
     @cached_property
     def strength(self) -> float:
         """The typical sample's agreement with itself."""
         return float(self.own.median())
 
+    @cached_property
+    def suspects(self) -> pd.Index:
+        """The samples that agree least with themselves."""
+        return self.own[self.own <= self.strength].nsmallest(MAX_SUSPECTS).index
+
+    def scores(self, left: pd.Index, right: pd.Index) -> pd.DataFrame:
+        """Return the agreement of these samples' left profiles with those samples' right ones."""
+        x, y = (
+            side.to_numpy()[side.index.get_indexer(ids)]
+            for side, ids in ((self.left, left), (self.right, right))
+        )
+        products, columns = x @ y.T, right.get_indexer(left)
+        rows = np.flatnonzero(columns >= 0)
+        products[rows, columns[rows]] = self.own[left[rows]]
+        return pd.DataFrame(products, left, right)
+
     def rivals(self, samples: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return these samples' left profiles against all right ones, and the reverse."""
         return self.scores(samples, self.right.index), self.scores(self.left.index, samples).T
 
-    @cached_property
-    def suspects(self) -> pd.Index:
-        """The samples that agree least with themselves."""
-        return self.own[self.own < self.strength].nsmallest(MAX_SUSPECTS).index
-
 
 def agreements(cohort: Cohort) -> list[Agreement]:
     """Compare the tumours of every two blocks that share enough to tell samples apart."""
+    usable = {
+        name: block for name, block in cohort.blocks.items() if block.kind not in UNUSABLE_KINDS
+    }
     profiles = {
-        name: _standardised(block, cohort.tumours)
-        for name, block in cohort.blocks.items()
-        if block.kind not in UNUSABLE_KINDS
+        name: profile
+        for name, block in usable.items()
+        if len(usable) > 1 and (profile := _standardised(block, cohort.tumours))
     }
     found = []
     for (name, (left, genes)), (other, (right, others)) in combinations(profiles.items(), 2):
-        shared = left.index.intersection(right.index)
-        if len(shared) < MIN_SAMPLES or not left.shape[1] or not right.shape[1]:
-            continue
-        x, y = zscore(left.loc[shared].to_numpy()), zscore(right.loc[shared].to_numpy())
-        pairs = _same_gene_pairs(x, y, genes, others)
-        pairs = _blind_pairs(x, y) if len(pairs) < MIN_PAIRS else pairs
-        if len(pairs) < MIN_PAIRS:
-            continue
-        r = pairs["r"].to_numpy()
-        weights = np.sqrt(np.abs(r) / (1 - np.minimum(r**2, 0.8)))
-        agreement = Agreement(
-            (name, other),
-            _whitened(left.iloc[:, pairs["left"]] * (weights * np.sign(r))),
-            _whitened(right.iloc[:, pairs["right"]] * weights),
-        )
-        if agreement.strength >= MIN_STRENGTH:
-            found.append(agreement)
+        best = None
+        for pairing in _pairings(genes, others):
+            tried = _cross_validated((name, other), left, right, pairing)
+            if tried and tried.strength >= (best.strength if best else MIN_STRENGTH):
+                best = tried
+            if best and best.strength >= AMPLE_STRENGTH:
+                break
+        found += [best] if best else []
     return found
 
 
-def _standardised(block: Block, tumours: pd.Index) -> tuple[pd.DataFrame, np.ndarray]:
-    """Return z-scores of the most variable features, most variable first, and their genes."""
+def _standardised(block: Block, tumours: pd.Index) -> tuple[pd.DataFrame, np.ndarray] | None:
+    """Return levelled z-scores of the most variable features, those first, and their genes."""
     rows = np.flatnonzero(block.values.index.isin(tumours))
+    if len(rows) < MIN_SAMPLES:
+        return None
     values = block.values.to_numpy()
     variances = column_moments(values, rows)[1]
-    columns = most_variable(variances, limit=max(MAX_PAIRS, MAX_CELLS // max(len(rows), 1)))
+    columns = most_variable(variances, limit=max(MAX_PAIRS, MAX_CELLS // len(rows)))
+    if len(columns) < MIN_PAIRS:
+        return None
     columns = columns[np.argsort(-variances[columns], kind="stable")]
-    z = np.clip(np.nan_to_num(zscore(values.T[columns].T[rows])), -3, 3)
+    z = _held(_levelled(_held(values.T[columns].T[rows]), 0.2))
     features = block.features.iloc[columns]
     genes = features["gene"].fillna(features.index.to_series()).to_numpy()
-    return pd.DataFrame(z - z.mean(axis=0) if len(z) else z, block.values.index[rows]), genes
+    return pd.DataFrame(z, block.values.index[rows]), genes
 
 
-def _same_gene_pairs(
-    x: np.ndarray, y: np.ndarray, genes: np.ndarray, others: np.ndarray
-) -> pd.DataFrame:
-    sides = {"left": genes, "right": others}
+def _held(values: np.ndarray) -> np.ndarray:
+    z = np.clip(np.nan_to_num(zscore(values)), -4, 4)
+    return z - z.mean(axis=0)
+
+
+def _levelled(x: np.ndarray, share: float) -> np.ndarray:
+    """Shrink this share of leading axes, which whole subtypes have in common, to one length."""
+    wide = x.shape[0] <= x.shape[1]
+    short = x if wide else x.T
+    squares, axes = top_eigen(short @ short.T, min(int(share * len(short)) + 1, 100))
+    cap = max(squares[-1], 1e-4 * squares[0], 1e-300)
+    excess = 1 - np.sqrt(cap / np.maximum(squares, cap))
+    levelled = short - (axes * excess) @ (axes.T @ short)
+    return levelled if wide else levelled.T
+
+
+def _pairings(genes: np.ndarray, others: np.ndarray) -> Iterator[Pairing]:
+    """Yield the ways to pair features: on every shared gene, on the clear ones, or blindly."""
     left, right = (
         pd.DataFrame({"gene": names, side: range(len(names))}).groupby("gene").head(3)
-        for side, names in sides.items()
+        for side, names in (("left", genes), ("right", others))
     )
     pairs = left.merge(right, on="gene")
-    pairs["r"] = np.einsum("ij,ij->j", x[:, pairs["left"]], y[:, pairs["right"]]) / (len(x) - 1)
-    deviations = np.abs(pairs["r"].to_numpy()) * np.sqrt(len(x))
-    # Pairs that passed by chance would make every sample seem to agree with itself.
-    real = benjamini_hochberg(2 * ndtr(-deviations)) < SAME_GENE_FDR
-    return _strongest(pairs[real & (deviations > SAME_GENE_CUT)], len(x))
+    if len(pairs) >= MIN_PAIRS:
+        for weigh in (_shrunken, _significant):
+            yield partial(_on_genes, pairs["left"].to_numpy(), pairs["right"].to_numpy(), weigh)
+    yield _blind
 
 
-def _blind_pairs(x: np.ndarray, y: np.ndarray) -> pd.DataFrame:
-    """Pair features that share no gene, by correlations that survive Bonferroni's correction."""
+def _on_genes(
+    left: np.ndarray,
+    right: np.ndarray,
+    weigh: Callable[[np.ndarray, int], np.ndarray],
+    x: np.ndarray,
+    y: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    return left, right, weigh(np.einsum("ij,ij->j", x[:, left], y[:, right]) / (len(x) - 1), len(x))
+
+
+def _shrunken(r: np.ndarray, n_samples: int) -> np.ndarray:
+    """Shrink correlations towards their mean, by as much as chance explains their spread."""
+    return r.mean() + (1 - 1 / max(n_samples * r.var(), 1)) * (r - r.mean())
+
+
+def _significant(r: np.ndarray, n_samples: int) -> np.ndarray:
+    return np.where(benjamini_hochberg(2 * ndtr(-np.abs(r) * np.sqrt(n_samples))) < 0.2, r, 0.0)
+
+
+def _blind(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Pair each feature with its closest, where chance would give about one such correlation."""
     r = x[:, :BLIND_FEATURES].T @ y[:, :BLIND_FEATURES] / (len(x) - 1)
-    best = np.abs(r).argmax(axis=1)
-    pairs = pd.DataFrame({"left": range(len(r)), "right": best, "r": r[np.arange(len(r)), best]})
-    cut = np.tanh(-ndtri(0.025 / r.size) / np.sqrt(len(x) - 3))
-    return _strongest(pairs[np.abs(pairs["r"]) > cut], len(x)).drop_duplicates("right")
+    left, right = np.arange(len(r)), np.abs(r).argmax(axis=1)
+    cut = np.tanh(-ndtri(0.5 / r.size) / np.sqrt(len(x) - 3))
+    return left, right, np.where(np.abs(r[left, right]) > cut, r[left, right], 0.0)
 
 
-def _strongest(pairs: pd.DataFrame, n_samples: int) -> pd.DataFrame:
-    limit = min(MAX_PAIRS, max(300, MAX_CELLS // n_samples))
-    return pairs.iloc[np.argsort(-np.abs(pairs["r"].to_numpy()), kind="stable")[:limit]]
+def _cross_validated(
+    blocks: tuple[str, str], left: pd.DataFrame, right: pd.DataFrame, pairing: Pairing
+) -> Agreement | None:
+    shared = left.index[left.index.isin(right.index)]
+    if len(shared) < MIN_SAMPLES:
+        return None
+    rows = left.index.get_indexer(shared), right.index.get_indexer(shared)
+    folds, own = np.arange(len(shared)) % FOLDS, np.empty(len(shared))
+    for fold in range(FOLDS + 1):
+        vectors = _embedded(left.to_numpy(), right.to_numpy(), rows, folds != fold, pairing)
+        if vectors is None:
+            return None
+        x, y = vectors
+        held_out = folds == fold
+        own[held_out] = np.einsum("ij,ij->i", x[rows[0][held_out]], y[rows[1][held_out]])
+        if fold == 0 and np.median(own[held_out]) < MIN_STRENGTH / 2:
+            return None
+    # The last round held out nothing.
+    return Agreement(
+        blocks, pd.DataFrame(x, left.index), pd.DataFrame(y, right.index), pd.Series(own, shared)
+    )
 
 
-def _whitened(profiles: pd.DataFrame) -> pd.DataFrame:
-    """Level the leading axes, which whole subtypes share, and scale each sample to length 1."""
-    x = profiles.to_numpy()
-    u, s, v = truncated_svd(x, min(int(0.3 * min(x.shape)) + 1, 100))
-    x = x - (u * (s - max(s[-1], 0.01 * s[0]))[None].clip(0)) @ v.T
-    lengths = np.linalg.norm(x, axis=1, keepdims=True)
-    return pd.DataFrame(x / np.maximum(lengths, 1e-12), profiles.index)
+def _embedded(
+    left: np.ndarray,
+    right: np.ndarray,
+    rows: tuple[np.ndarray, np.ndarray],
+    training: np.ndarray,
+    pairing: Pairing,
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Weigh the pairs on the training samples, and place all samples of both blocks."""
+    from_left, from_right, r = pairing(left[rows[0][training]], right[rows[1][training]])
+    limit = min(MAX_PAIRS, max(300, MAX_CELLS // 4 // len(training)), np.count_nonzero(r))
+    if limit < MIN_PAIRS:
+        return None
+    best = np.argsort(-np.abs(r), kind="stable")[:limit]
+    weights = (np.abs(r[best]) / (1 - np.minimum(r[best] ** 2, 0.8))) ** 0.75
+    x = _levelled(left[:, from_left[best]] * (weights * np.sign(r[best])), 0.3)
+    y = _levelled(right[:, from_right[best]] * weights, 0.3)
+    for side in (x, y):
+        side /= np.maximum(np.linalg.norm(side, axis=1, keepdims=True), 1e-12)
+        side -= side.mean(axis=0)
+    some = slice(None, None, max(1, len(training) // 300))
+    products = x[rows[0][some]] @ y[rows[1][some]].T
+    return x / max(products[~np.eye(len(products), dtype=bool)].std(), 1e-9), y
 
 
 def agreement_table(found: list[Agreement]) -> pd.DataFrame:

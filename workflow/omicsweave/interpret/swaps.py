@@ -2,7 +2,7 @@
 
 A sample's agreement with itself is taken as normal around the blocks' strength, and that with
 another as normal around 0. The evidence for renaming it is then a log likelihood ratio: strength
-times the gain in agreement. That is halved, since real agreements have heavier tails, and must
+times the gain in agreement. That is tempered, since real agreements have heavier tails, and must
 outweigh the number of pairs of samples that could have been swapped.
 """
 
@@ -18,7 +18,7 @@ from omicsweave.cohort import Cohort
 from omicsweave.interpret.block_agreement import Agreement
 
 SWAP_COLUMNS = ("sample", "partner", "finding", "blocks", "against", "evidence")
-TEMPER = 0.5
+TEMPER = 0.7
 #: Without a second sample to confirm it, a renaming needs blocks that agree this well.
 MISLABEL_STRENGTH = 4.0
 #: The most blocks in which one sample may bear the wrong name at once.
@@ -63,7 +63,8 @@ def find_swaps(found: list[Agreement], cohort: Cohort) -> pd.DataFrame:
 
 def sensitivity(agreement: Agreement, n_samples: int) -> float:
     """Return the share of all swaps of two samples that this comparison alone would name."""
-    scores = agreement.scores(agreement.some, agreement.some).to_numpy()
+    some = agreement.shared[:: max(1, len(agreement.shared) // 300)]
+    scores = agreement.scores(some, some).to_numpy()
     own = np.diag(scores)
     losses = (own[:, None] + own - scores - scores.T)[np.triu_indices(len(own), 1)]
     return float(np.mean(TEMPER * agreement.strength * losses > _needed(n_samples)))

@@ -10,6 +10,8 @@ from omicsweave import ROOT
 
 GENE_TABLE = ROOT / "resources" / "genes.tsv.gz"
 CHROMOSOMES = (*map(str, range(1, 23)), "X", "Y", "MT")
+#: Array probes, variants, peaks and miRNA accessions, which come by the million.
+NEVER_GENES = r"(cg|ch\.|rs|MIMAT)\d|chr\w+[:_-]\d"
 
 
 @cache
@@ -20,9 +22,28 @@ def _records() -> pd.DataFrame:
     # A gene of the pseudoautosomal region is listed on "X|Y".
     for column in ("chromosome", "cytoband"):
         table[column] = table[column].str.replace(r"[|;].*| and .*", "", regex=True)
-    on_arm = table["cytoband"].str.match(r"(\d+|X|Y)[pq]")
-    table["arm"] = table["cytoband"].str.replace(r"([pq]).*", r"\1", regex=True).where(on_arm)
+    banded = table["cytoband"].str.replace(r"([pq]).*", r"\1", regex=True)
+    banded = banded.where(
+        (banded == table["chromosome"] + "p") | (banded == table["chromosome"] + "q")
+    )
+    table["arm"] = _arms(table, banded).fillna(banded)
+    table["cytoband"] = table["cytoband"].where(banded == table["arm"])
     return table
+
+
+def _arms(table: pd.DataFrame, banded: pd.Series) -> pd.Series:
+    """Place genes on arms by position, since some of NCBI's cytobands are out of date.
+
+    The centromere is taken to be the cut that best parts the genes of p bands from those of q.
+    """
+    side = (banded.str.endswith("p").astype(int) - banded.str.endswith("q")).to_numpy()
+    starts, arms = table["start"].to_numpy(), np.full(len(table), None)
+    for name, rows in table.groupby("chromosome").indices.items():
+        if name in CHROMOSOMES[:-1]:
+            rows = rows[np.argsort(starts[rows])[: np.count_nonzero(~np.isnan(starts[rows]))]]
+            cut = np.append(0, side[rows].cumsum()).argmax()
+            arms[rows[:cut]], arms[rows[cut:]] = f"{name}p", f"{name}q"
+    return pd.Series(arms, table.index, dtype="str")
 
 
 @cache
@@ -67,11 +88,10 @@ def map_ids(ids: Iterable[object]) -> pd.DataFrame:
     """
     index = pd.Index(list(ids) if not isinstance(ids, pd.Index | pd.Series) else ids, dtype="str")
     names = pd.Series(index).str.strip()
+    hopeless = names.str.match(NEVER_GENES) | names.isna()
     gene = names.where(gene_table().index.get_indexer(names) >= 0)
     route = pd.Series("symbol", gene.index, dtype="str").where(gene.notna(), "unmapped")
     candidates = pd.Series(np.nan, gene.index, dtype="str")
-    # Array probes, peaks and miRNA accessions are never genes, and come by the million.
-    hopeless = names.str.match(r"(cg|ch\.|rs|MIMAT)\d|chr\w+[:_-]\d") | names.isna()
 
     def attempt(label: str, pattern: str, lookup: str) -> None:
         waiting = names[gene.isna() & ~hopeless]

@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.errors import InputError, examples
+from omicsweave.io.cells import Converter
 from omicsweave.io.genes import genome_order, plain_chromosomes
 from omicsweave.io.matrix import Matrix, coded_levels, sample_in_name
 from omicsweave.io.numbers import is_missing, missing_words
 from omicsweave.io.streams import check_cells
 from omicsweave.io.tables import Spec, Table
-from omicsweave.io.wide import ROLES, Converter
+from omicsweave.io.wide import ROLES
 
 SAMPLE = ("tumorsamplebarcode", "sampleid", "sample", "samplename", "gdcaliquot")
 GENE = ("hugosymbol", "gene", "genesymbol", "symbol", "genename")

@@ -1,13 +1,11 @@
 """Numbers and missing values as people and programs write them."""
 
-import io
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow
-import pyarrow.csv
 
 #: Missing wherever they stand, in any letter case.
 MISSING = (
@@ -23,6 +21,7 @@ MISSING_NUMBERS = (
 _GAP = (
     "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}]"
 )
+_MINUS = "\N{MINUS SIGN}"
 _EXPONENT = r"([eE][-+]?\d+)?"
 
 
@@ -40,9 +39,7 @@ def is_missing(cells: pd.Series, words: Iterable[str]) -> pd.Series:
 def _number_pattern(decimal: str) -> str:
     mark, grouping = (r"\.", ",") if decimal == "." else (",", r"\.")
     whole = rf"(\d+|[1-9]\d{{0,2}}(({grouping}|{_GAP})\d{{3}})+)"
-    return rf"[-+\N{{MINUS SIGN}}]?({whole}({mark}\d*)?|{mark}\d+){_EXPONENT}".replace(
-        r"\N{MINUS SIGN}", "\N{MINUS SIGN}"
-    )
+    return rf"[-+{_MINUS}]?({whole}({mark}\d*)?|{mark}\d+){_EXPONENT}".replace(r"\d", "[0-9]")
 
 
 def looks_numeric(cells: pd.Series) -> pd.Series:
@@ -51,13 +48,16 @@ def looks_numeric(cells: pd.Series) -> pd.Series:
     return cells.str.strip().str.fullmatch(f"(?:{either})")
 
 
-def decimal_mark(cells: pd.Series, delimiter: str) -> tuple[str | None, str | None]:
-    """Return the decimal mark that the cells prove, or else a cell that could be read two ways."""
+def decimal_mark(cells: pd.Series, *, doubt_points: bool) -> tuple[str | None, str | None]:
+    """Return the decimal mark that the cells prove, or else a cell that could be read two ways.
+
+    1,234 always could; 1.234 only if ``doubt_points``, as among counts or between semicolons.
+    """
     marked = cells[cells.str.contains(r"[.,]")].str.strip()
     point, comma = (marked.str.fullmatch(_number_pattern(mark)) for mark in ".,")
     if (point != comma).any():
         return "." if (point & ~comma).sum() >= (comma & ~point).sum() else ",", None
-    doubtful = marked[point & (marked.str.contains(",") | (delimiter == ";"))]
+    doubtful = marked[point & (marked.str.contains(",") | doubt_points)]
     return None, doubtful.iloc[0] if len(doubtful) else None
 
 
@@ -67,22 +67,5 @@ def to_numbers(cells: pd.Series, decimal: str) -> np.ndarray:
     text = text.where(text.str.fullmatch(_number_pattern(decimal)))
     grouping = "," if decimal == "." else r"\."
     text = text.str.replace(f"{grouping}|{_GAP}", "", regex=True).str.replace(",", ".")
-    plain = pyarrow.array(text.str.replace("\N{MINUS SIGN}", "-"), pyarrow.string())
+    plain = pyarrow.array(text.str.replace(_MINUS, "-"), pyarrow.string())
     return np.array(plain.cast(pyarrow.float64()).to_numpy(zero_copy_only=False))
-
-
-def plain_numbers(lines: str, decimal: str, missing: list[str]) -> np.ndarray | None:
-    """Convert one plainly written number per line, fast. Returns None if any is irregular."""
-    try:
-        table = pyarrow.csv.read_csv(
-            io.BytesIO(lines.encode()),
-            pyarrow.csv.ReadOptions(use_threads=False, column_names=["x"]),
-            pyarrow.csv.ParseOptions(delimiter="\x1f", ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(
-                column_types={"x": pyarrow.float64()}, null_values=missing, decimal_point=decimal
-            ),
-        )
-    except pyarrow.ArrowInvalid:
-        return None
-    numbers = table.column(0).to_numpy()
-    return None if np.isinf(numbers).any() else numbers

@@ -1,5 +1,6 @@
 """Read a sample sheet: one row per sample, with ids as text."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -14,6 +15,10 @@ from omicsweave.io.numbers import (
     to_numbers,
 )
 from omicsweave.io.tables import Spec, Table, named_column, open_table
+
+ID_HEADINGS = ("sampleid", "sample", "samplename", "id")
+#: A measurement or a date.
+NOT_AN_ID = r"-?\d+[.,]\d+|\d{4}-\d\d-\d\d"
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,9 @@ def read_sheet(spec: Spec) -> Sheet:
         elif spec.get("samples_in") == "columns" or table.header[0] == "Hybridization REF":
             cells, ids = _transposed(table), "sample"
         else:
+            at = _id_position(table)
             table.header = _distinct(table.header)
-            ids = table.header[_id_position(table)]
+            ids = table.header[at]
             cells = table.frame()
     words = missing_words(spec, numeric=False)
     blank = cells.apply(lambda column: is_missing(column, words)).astype(bool)
@@ -46,16 +52,18 @@ def read_sheet(spec: Spec) -> Sheet:
     if cells.empty:
         raise InputError(f"{table.label} has a header but no samples.")
     flat = pd.Series(cells.to_numpy().ravel(), dtype="str").dropna()
-    decimal = spec.get("decimal") or decimal_mark(flat, table.delimiter)[0]
+    decimal = spec.get("decimal") or decimal_mark(flat, doubt_points=False)[0]
     return Sheet(table.label, cells, ids, decimal, table.delimiter)
 
 
 def _id_position(table: Table) -> int:
+    """Take the first column, unless it cannot hold ids and another is headed as if it does."""
+    first, named = table.id_position({}), table.find(*ID_HEADINGS)
+    cells = [row[first] for row in table.head if row[first:]]
+    unfit = len(set(cells)) < len(cells) or any(re.fullmatch(NOT_AN_ID, cell) for cell in cells)
     # cBioPortal's sample sheet starts with the patient.
-    if table.header[0] == "PATIENT_ID" and "SAMPLE_ID" in table.header:
-        return table.header.index("SAMPLE_ID")
-    unnamed = [name if name != f"column {at + 1}" else "" for at, name in enumerate(table.header)]
-    return Table(**(vars(table) | {"header": unnamed})).id_position({})
+    displaced = unfit or table.header[first] == "PATIENT_ID"
+    return named if displaced and named is not None else first
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -107,12 +115,12 @@ def typed_column(cells: pd.Series, sheet: Sheet, *, needed: bool = False) -> pd.
     numeric = looks_numeric(present) & present.str.contains(r"\d")
     if present.empty or present.str.fullmatch(r"0\d+").any():
         return cells if cells.notna().any() else cells.astype(float)
-    own, doubtful = decimal_mark(present, sheet.delimiter)
+    own, doubtful = decimal_mark(present, doubt_points=sheet.delimiter == ";")
     decimal = own or sheet.decimal
     numbers = pd.Series(to_numbers(cells, decimal or "."), cells.index, name=cells.name)
     spoilt = present[~numeric | numbers[present.index].isna()]
     place = f"{sheet.label}, column '{cells.name}'"
-    if needed and 0 < len(spoilt) <= len(present) / 4 and present[numeric].nunique() > 10:
+    if needed and 0 < len(spoilt) <= len(present) / 4 and present[numeric].nunique() > 6:
         raise InputError(
             f"{place}: '{spoilt.iloc[0]}' (sample '{spoilt.index[0]}') is not a number, though "
             "most others are. Correct it, or list it under `missing_values`."

@@ -4,13 +4,15 @@ import codecs
 import csv
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -29,6 +31,27 @@ TEXT_CELL_BYTES = 80
 _INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 
 
+class Lines:
+    """The lines of a file that are still to be read, one by one or in blocks."""
+
+    def __init__(self, pending: Iterable[str], rest: Iterator[str]) -> None:
+        self.pending, self.rest = deque(pending), rest
+
+    def __iter__(self) -> "Lines":
+        return self
+
+    def __next__(self) -> str:
+        return self.pending.popleft() if self.pending else next(self.rest)
+
+    def block(self, size: int) -> str:
+        """Return whole lines of about this many characters; nothing at the end."""
+        start = "".join(self.pending)
+        self.pending.clear()
+        if isinstance(self.rest, io.TextIOBase):
+            return "".join([start, self.rest.read(size), self.rest.readline()])
+        return "".join([start, *islice(self.rest, 1000)])
+
+
 @dataclass
 class Table:
     """An open table. ``lines`` yields all that lies below the header, once."""
@@ -39,7 +62,7 @@ class Table:
     preamble: list[list[str]]
     head: list[list[str]]
     delimiter: str
-    lines: Iterator[str]
+    lines: Lines
     #: The number of the header's last line, counted from 1.
     header_line: int
     share_read: Callable[[], float]
@@ -66,7 +89,7 @@ class Table:
 
     def unread_header(self, names: list[str]) -> None:
         """Take the header for the first row of a file that has none, and name the columns."""
-        self.lines = chain([self.delimiter.join(self.header) + "\n"], self.lines)
+        self.lines.pending.appendleft(self.delimiter.join(self.header) + "\n")
         self.head, self.header, self.header_line = (
             [self.header, *self.head],
             names,
@@ -79,7 +102,7 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """Return the position of the first of these columns, whatever its case and punctuation."""
-        bare = [bare_name(name) for name in self.header]
+        bare = _bare_names(tuple(self.header))
         return next((bare.index(name) for name in names if name in bare), None)
 
     def id_position(self, spec: Spec) -> int:
@@ -113,6 +136,11 @@ class Table:
 def bare_name(name: str) -> str:
     """Reduce a column's name to its letters and digits, in lower case."""
     return re.sub(r"[\W_]+", "", name.lower())
+
+
+@lru_cache(maxsize=1)
+def _bare_names(header: tuple[str, ...]) -> list[str]:
+    return [bare_name(name) for name in header]
 
 
 def named_column(columns: Iterable[str], name: str, label: str, key: str) -> str:
@@ -202,7 +230,8 @@ def _parse(lines: Iterable[str], delimiter: str, label: str) -> Iterator[tuple[i
             if spans > 1 and max(cell.count(delimiter) for cell in row) >= max(2, len(row)) + spans:
                 raise csv.Error("a quotation mark is never closed")
             last = reader.line_num
-            yield last, [cell.strip(_INVISIBLE) for cell in row]
+            cells = [cell.strip(_INVISIBLE) for cell in row]
+            yield last, cells if "".join(row).isascii() else [normalize("NFC", c) for c in cells]
     except csv.Error as error:
         raise InputError(
             f"{label}: {error}, in the row after {last} others. Close or remove the stray quote."
@@ -239,7 +268,7 @@ def _lay_out(label: str, lines: Iterator[str], spec: Spec, share: Callable[[], f
     if below and all(len(row) == len(header) + 1 for row in below) and any(r[-1] for r in below):
         header.insert(0, "")  # R writes no heading above the row names.
     line = records[at][0]
-    rest = chain(top[line:], lines)
+    rest = Lines(top[line:], lines)
     return Table(label, header, rows[:at], below, delimiter, rest, skipped + line, share)
 
 

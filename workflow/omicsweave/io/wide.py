@@ -1,26 +1,23 @@
 """Read a table with one column per sample, or per feature, in pieces."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 
 from omicsweave.errors import InputError, examples
+from omicsweave.io.cells import Converter, read_cells
 from omicsweave.io.matrix import Matrix, coded_levels, sample_in_name
 from omicsweave.io.numbers import (
-    decimal_mark,
     is_missing,
     looks_numeric,
     missing_words,
-    plain_numbers,
     to_numbers,
 )
-from omicsweave.io.streams import check_cells
 from omicsweave.io.tables import Spec, Table, bare_name
 
-CHUNK_VALUES = 300_000
 #: Headings of columns that describe features, as `bare_name` spells them.
 ROLES = {
     "gene": ("hugosymbol", "genesymbol", "genename", "genenames", "symbol", "gene", "genes"),
@@ -36,6 +33,9 @@ ANNOTATIONS = re.compile(
     + "|numberof(proteins|peptides|psms?)|score|qvalue|molweight(kda)?|(sequence)?coverage"
     + "|total|sum|mean|average|.*detectionp(val(ue)?)?"
 )
+ID_HEADING = re.compile(
+    r"(?i)^$|id$|id_?ref|gene|symbol|probe|feature|protein|entrez|name|index|^sample$"
+)
 #: Of Firehose's several columns per sample, those to take for counts and for other kinds.
 MEASURES = {
     True: ("readcount", "rawcount", "rawcounts"),
@@ -43,53 +43,11 @@ MEASURES = {
 }
 
 
-class Converter:
-    """Turns a file's cells into numbers, under one decimal mark throughout."""
-
-    def __init__(self, table: Table, spec: Spec) -> None:
-        self.table, self.counts = table, spec.get("kind") == "counts"
-        self.decimal = spec.get("decimal")
-        self.missing = missing_words(spec, numeric=True)
-
-    def learn(self, cells: pd.Series) -> None:
-        """Settle the decimal mark, if it is open and these cells have one."""
-        if self.decimal is None:
-            self.decimal, doubtful = decimal_mark(cells, self.table.delimiter)
-            if doubtful and self.counts:
-                self.decimal = "." if "," in doubtful else ","
-            elif doubtful:
-                raise InputError(
-                    f"{self.table.label}: '{doubtful}' may hold a decimal mark or a thousands "
-                    "separator. Say which mark is the decimal one, with `decimal: '.'` or "
-                    "`decimal: ','`."
-                )
-
-    def quickly(self, lines: str) -> np.ndarray | None:
-        """Convert one number per line, if all are plain."""
-        return plain_numbers(lines, self.decimal or ".", self.missing)
-
-    def convert(self, cells: list[str], lines: Collection[int], columns: list[str]) -> np.ndarray:
-        """Convert rows of cells, or name the first that is neither a number nor missing."""
-        undecided = self.decimal is None and self.table.delimiter == ";"
-        numbers = None if undecided or not cells else self.quickly("\n".join(cells) + "\n")
-        if numbers is None or len(numbers) != len(cells):
-            text = pd.Series(cells, dtype="str")
-            self.learn(text)
-            absent = is_missing(text, self.missing).to_numpy()
-            numbers = np.where(absent, np.nan, to_numbers(text, self.decimal or "."))
-            for at in np.flatnonzero(~np.isfinite(numbers) & ~absent)[:1]:
-                row, column = divmod(at, len(columns))
-                raise InputError(
-                    f"{self.table.label}, line {list(lines)[row]}, column '{columns[column]}': "
-                    f"'{cells[at][:60]}' is not a finite number. Correct it; or list it under "
-                    "`missing_values`, or the column under `annotation_columns`."
-                )
-        return numbers.reshape(len(lines), len(columns))
-
-
 def read_wide(table: Table, spec: Spec, known: Collection[str] = ()) -> Matrix:
     """Read the table's rows as features. A column in ``known`` is never taken for annotation."""
-    ids = table.id_position(spec)
+    ids = _id_position(table, spec, known)
+    if spec.get("samples_in") == "rows":
+        spec = {**spec, "sample_pattern": None}
     headings = _skip_headings(table, spec, ids)
     columns, skipped = _value_columns(table, spec, ids, headings, known)
     roles = {role: table.find(*names) for role, names in ROLES.items()}
@@ -105,15 +63,36 @@ def read_wide(table: Table, spec: Spec, known: Collection[str] = ()) -> Matrix:
         )
         described, values = frame.iloc[:, : len(labels)], codes.reshape(len(frame), len(columns))
     elif (typed := _typed_values(table, columns)) is not None and table.typed is not None:
-        described, values = table.typed.iloc[:, list(labels.values())].astype("str"), typed
+        described = table.typed.iloc[:, list(labels.values())].astype("str")
+        values = Converter(table, spec).without_codes(typed)
     else:
-        described, values = _read_numbers(table, spec, list(labels.values()), columns)
+        described, values = read_cells(table, spec, list(labels.values()), columns)
     described = described.set_axis(list(labels), axis="columns").fillna("")
     described = described.apply(lambda cells: cells.str.strip()).astype("str")
     _check_row_count(table, len(values))
     names = [sample_in_name(table.header[at], spec) for at in columns]
     features, annotation = _feature_ids(described, labels), _annotation(described, labels)
     return Matrix(table.label, values, features, names, annotation, levels=levels, skipped=skipped)
+
+
+def _id_position(table: Table, spec: Spec, known: Collection[str]) -> int:
+    """Take the first column, unless it holds a sample's values."""
+    first = table.id_position(spec)
+    name, cells = table.header[first], [row[first] for row in table.head if row[first:]]
+    if spec.get("id_column") or ID_HEADING.search(name) or not cells:
+        return first
+    if not looks_numeric(pd.Series(cells, dtype="str")).all():
+        return first
+    words, _ = _wordy(table, spec)
+    for at in np.flatnonzero(words.all(axis=0)):
+        if ID_HEADING.search(table.header[at]):
+            return int(at)
+    if name in known or not all(cell.isdigit() for cell in cells):
+        raise InputError(
+            f"{table.label}: its first column, '{name}', holds values such as {cells[0]}, not ids. "
+            "Add a column of ids, or name it with `id_column`."
+        )
+    return first
 
 
 def _gct_sizes(table: Table) -> list[int]:
@@ -175,7 +154,7 @@ def _value_columns(
             continue
         if (
             at in listed
-            or at < ids
+            or (at < ids and name in ("", f"Unnamed: {at}"))
             or (name not in known and ANNOTATIONS.fullmatch(bare_name(name)))
         ):
             skipped.append(("column", name, "annotation, not a sample"))
@@ -221,76 +200,6 @@ def _typed_values(table: Table, columns: list[int]) -> np.ndarray | None:
         part = table.typed.iloc[:, columns[start : start + 64]]
         values[:, start : start + 64] = part.to_numpy(dtype=float, na_value=np.nan)
     return None if np.isinf(values).any() else values
-
-
-def _read_numbers(
-    table: Table, spec: Spec, labels: list[int], columns: list[int]
-) -> tuple[pd.DataFrame, np.ndarray]:
-    converter = Converter(table, spec)
-    converter.learn(
-        pd.Series([r[at] for r in table.head for at in columns if at < len(r)], dtype="str")
-    )
-    # A bytearray grows in place, so the matrix is never held twice.
-    store, described, before = bytearray(), [], table.header_line
-    for lines in _chunks(table):
-        cells, values = _plain_chunk(table, converter, lines, labels, columns) or _any_chunk(
-            table, converter, lines, before, labels, columns
-        )
-        store += values.tobytes()
-        described.append(pd.DataFrame(dict(enumerate(cells)), dtype="str"))
-        before += len(lines)
-        check_cells(table.label, len(store) / 8 / table.share_read())
-    if not store:
-        return pd.DataFrame(columns=labels, dtype="str"), np.empty((0, len(columns)))
-    return pd.concat(described, ignore_index=True), np.frombuffer(store).reshape(-1, len(columns))
-
-
-def _chunks(table: Table) -> Iterator[list[str]]:
-    while lines := list(islice(table.lines, max(1, CHUNK_VALUES // len(table.header)))):
-        yield lines
-
-
-def _plain_chunk(
-    table: Table, converter: Converter, lines: list[str], labels: list[int], columns: list[int]
-) -> tuple[list[list[str]], np.ndarray] | None:
-    """Read regular lines, ids first and then values, without cutting them into cells."""
-    first, width, delimiter = columns[0], len(table.header), table.delimiter
-    if len(columns) != width - first or any(line.count(delimiter) != width - 1 for line in lines):
-        return None
-    parts = [line.split(delimiter, first) for line in lines]
-    text = "".join([part[first] for part in parts]).removesuffix("\n") + "\n"
-    numbers = converter.quickly(text.replace(delimiter, "\n"))
-    cells = [[part[at] for part in parts] for at in labels]
-    regular = numbers is not None and len(numbers) == len(lines) * len(columns)
-    if numbers is None or not regular or {"", table.header[labels[0]]} & set(cells[0]):
-        return None
-    return [[_unquoted(cell) if '"' in cell else cell for cell in one] for one in cells], numbers
-
-
-def _unquoted(cell: str) -> str:
-    cell = cell.strip()
-    return cell[1:-1].replace('""', '"') if cell[0] == cell[-1] == '"' else cell
-
-
-def _any_chunk(
-    table: Table,
-    converter: Converter,
-    lines: list[str],
-    before: int,
-    labels: list[int],
-    columns: list[int],
-) -> tuple[list[list[str]], np.ndarray]:
-    rows = {line: row for line, row in table.rows(lines, before) if any(row[1:]) or row[1:]}
-    for line, row in rows.items():
-        if len(row) <= columns[-1]:
-            raise InputError(
-                f"{table.label}, line {line}: {len(row)} fields, but the header has "
-                f"{len(table.header)}. The file may be cut short; write NA for missing values."
-            )
-        row += [""] * (len(table.header) - len(row))
-    cells = [row[at] for row in rows.values() for at in columns]
-    values = converter.convert(cells, rows.keys(), [table.header[at] for at in columns])
-    return [[row[at] for row in rows.values()] for at in labels], values
 
 
 def _feature_ids(described: pd.DataFrame, labels: dict[str, int]) -> pd.Series:

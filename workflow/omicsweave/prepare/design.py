@@ -116,6 +116,8 @@ def typed_sheet(
         column = column if name in textual else roster.typed(column, needed=name in needed)
         if column.dtype != float and name in {roles.split, *needed, *roles.batches.values()}:
             column = _one_spelling(column, journal)
+        if name in needed and column.isna().all():
+            journal.note(f"Column '{name}' is empty for all of the cohort's samples.", "warning")
         columns["sample_name" if name == "sample" else name] = column
     return pd.DataFrame(columns, index=cells.index)
 

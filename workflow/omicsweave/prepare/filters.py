@@ -99,16 +99,16 @@ class Sieve:
         if options.get("drop_sex_chromosomes"):
             self._drop_sex_chromosomes()
         if self.kind not in GERMLINE:
-            high, low = np.fmax.reduce(raw, axis=1), np.fmin.reduce(raw, axis=1)
-            self.drop(np.isnan(high), "no values")
-            self.drop(high == low, "constant")
+            self._drop_constant(raw)
         if not options:
             return
         limit = options["max_missing"]
         if limit is None and self.kind not in (*DISCRETE, *GERMLINE, "continuous"):
             limit = DEFAULT_MISSING
         if limit is not None:
-            missing = self._by_row(lambda x: np.isnan(x).mean(axis=1), raw)
+            missing = self._by_row(
+                lambda x: np.count_nonzero(np.isnan(x), axis=1) / x.shape[1], raw
+            )
             self.drop(missing > limit, f"missing in over {limit:.0%} of samples")
         if (zeros := options["max_zeros"]) is not None:
             found = self._by_row(lambda x: (x == 0).sum(axis=1), raw, all_samples=True)
@@ -138,6 +138,14 @@ class Sieve:
             self._needs_kind("max_abs_m", "methylation")
             means = self._by_row(lambda x: column_moments(m_values(x).T)[0], values)
             self.drop(np.abs(means) >= most, f"absolute mean M-value of {most:g} or more")
+
+    def _drop_constant(self, raw: np.ndarray) -> None:
+        # Only a feature without variance can be constant, unless normalising gave it some.
+        rows = slice(None) if raw is not self.matrix.values else np.flatnonzero(self.variances == 0)
+        high, low = np.ones(len(raw)), np.zeros(len(raw))
+        high[rows], low[rows] = np.fmax.reduce(raw[rows], axis=1), np.fmin.reduce(raw[rows], axis=1)
+        self.drop(np.isnan(high), "no values")
+        self.drop(high == low, "constant")
 
     def _drop_sex_chromosomes(self) -> None:
         chromosomes = self.matrix.annotation["chromosome"]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from omicsweave.catalog.kinds import GERMLINE
 from omicsweave.errors import InputError, examples
-from omicsweave.io.genes import gene_table, map_ids, plain_chromosomes
+from omicsweave.io.genes import NEVER_GENES, gene_table, map_ids, plain_chromosomes
 from omicsweave.io.matrix import Matrix
 from omicsweave.io.probe_map import placed_genes, read_list, read_probe_map, without_design_suffix
 from omicsweave.prepare.filters import FLAGS
@@ -184,6 +184,8 @@ def _links(
 
 def _offline_genes(ids: pd.Index) -> pd.Series:
     """Return each id's symbol, or its candidates joined by ``;``."""
+    if ids.str.match(NEVER_GENES).all():
+        return pd.Series(index=range(len(ids)), dtype="str")
     found = map_ids(ids).reset_index(drop=True)
     certain = found["route"].isin(["symbol", "ensembl"])
     counter = ids[:3].tolist() in (["0", "1", "2"], ["1", "2", "3"]) and ids[-1] in (

@@ -30,8 +30,10 @@ OWN_KEYS = ("path", "worksheet", "object", "files", "skip_rows")
 def load_matrix(block: str, spec: Spec, known: list[str], journal: Journal) -> Matrix:
     """Read one file of a block. ``known`` are names that its samples may have."""
     matrix = oriented(read_block(spec, set(known)), spec, known)
-    if matrix.features.empty:
-        raise InputError(f"{matrix.label} has no feature with an id. Set `id_column`.")
+    if not matrix.values.size:
+        raise InputError(
+            f"{matrix.label} yields no values. Check `id_column` and `sample_pattern`."
+        )
     if "NA" in matrix.samples:
         raise InputError(
             f"{matrix.label} has a sample named NA, which marks a missing value. Rename it."

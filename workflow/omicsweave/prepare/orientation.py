@@ -3,9 +3,10 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from omicsweave.io.genes import gene_table
+from omicsweave.io.genes import NEVER_GENES, gene_table
 from omicsweave.io.matrix import Matrix, sample_in_name
 from omicsweave.prepare.names import barcode, loose_key
 
@@ -19,7 +20,12 @@ def oriented(matrix: Matrix, spec: Mapping[str, Any], known: Collection[str]) ->
         return matrix
     if spec.get("samples_in") == "rows" or _samples_in_rows(matrix, known):
         flipped = matrix.transposed()
-        flipped.samples = flipped.samples.map(lambda name: sample_in_name(name, {}))
+        names = pd.Index([sample_in_name(name, spec) for name in flipped.samples], dtype="str")
+        flipped.skipped += [
+            ("row", name, "does not match sample_pattern") for name in flipped.samples[names.isna()]
+        ]
+        flipped.samples = names
+        flipped.take_samples(np.flatnonzero(names.notna()))
         return flipped
     return matrix
 
@@ -35,12 +41,12 @@ def _samples_in_rows(matrix: Matrix, known: Collection[str]) -> bool:
 
     def like_features(names: pd.Index) -> float:
         some = names[:LOOKED_AT]
-        symbols = gene_table().index.get_indexer(some) >= 0
-        return (symbols | some.str.match(r"ENS[A-Z]*G\d|cg\d|hsa-|MIMAT|rs\d|chr\w+:")).mean()
+        coded = some.str.match(rf"ENS[A-Z]*G\d|hsa-|{NEVER_GENES}").mean()
+        return coded if coded > 0.5 else (gene_table().index.get_indexer(some) >= 0).mean()
 
     in_columns = like_samples(matrix.samples)
     if in_columns >= 0.5 or matrix.features.empty:
         return False
     if (in_rows := like_samples(matrix.features)) != in_columns:
         return in_rows > in_columns
-    return like_features(matrix.samples) > 0.5 > like_features(matrix.features)
+    return like_features(matrix.features) < 0.5 < like_features(matrix.samples)

@@ -72,7 +72,7 @@ def _add_values(section: Section, cohort: Cohort, assessment: Assessment) -> Non
         "distributions",
         figures.distributions(assessment.samples),
         "Values of each sample",
-        "After normalising. The line is each sample's median, the dark band its quartiles and the "
+        "After normalising. The line is each sample's mean, the dark band its quartiles and the "
         "light band its 5% to 95% range. Samples of a well-normalised block look alike; red dots "
         "mark outliers.",
         "samples",

@@ -50,9 +50,9 @@ def distributions(statistics: Mapping[str, pd.DataFrame]) -> Figure:
             axes.fill_between(
                 x, table[low], table[high], step="mid", color=style.BLUE, alpha=alpha, linewidth=0
             )
-        axes.plot(x, table["median"], color="black", linewidth=0.8, drawstyle="steps-mid")
+        axes.plot(x, table["mean"], color="black", linewidth=0.8)
         flagged = (table["flag"] != "").to_numpy()
-        axes.scatter(x[flagged], table["median"][flagged], color=style.RED, s=14, zorder=3)
+        axes.scatter(x[flagged], table["mean"][flagged], color=style.RED, s=14, zorder=3)
         axes.set(title=style.shorten(name), xticks=[], xlabel="samples")
     return figure
 
