@@ -53,6 +53,7 @@ def test_cohorts_are_compared(tmp_path):
     cohort = {
         "simulation": {"n_samples": 60, "n_genes": 300, "n_snps": 0},
         "samples": {"simulate": "samples"},
+        "patient": "patient",
         "survival": {"time": "os_days", "event": "os_event"},
         "blocks": {
             "mrna": {"simulate": "expression", "kind": "expression"},

@@ -1,6 +1,6 @@
 """Threads, memory and run time of a job, from the size of its input.
 
-The memory figures are held against measured peaks by ``python -m benchmarks memory``.
+Measured peaks are held against these figures in ``benchmarks/cases/workflow.py``.
 """
 
 import json

@@ -1,0 +1,102 @@
+"""What users wait for: whole runs on two cores, in wall time, and the memory that jobs declare."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import Row, at_most, case, measure, shared
+from benchmarks.runs import Cost, log_name, run_workflow, simulated_cohort, write_study
+from omicsweave import ROOT
+from omicsweave.planning.plan import load_plan
+from omicsweave.planning.resources import needs_of
+from omicsweave.planning.schedule import DEMO
+from omicsweave.planning.tasks import tasks_of
+
+
+def memory_row(job: str, config: Path, outdir: Path, cost: Cost) -> Row:
+    """Find the job that came closest to the memory it declared."""
+    shares = {
+        log_name(task): cost.job_peaks_mb[log_name(task)] / needs_of(task, outdir).mem_mb
+        for task in tasks_of(load_plan(config, outdir))
+        if log_name(task) in cost.job_peaks_mb
+    }
+    fullest = max(shares, key=shares.__getitem__)
+    return Row(
+        f"{job}: peak over declared memory, worst of {len(shares)} jobs",
+        f"{shares[fullest]:.0%} ({fullest.partition('/')[2] or fullest})",
+        target="at most 100%",
+        met=shares[fullest] <= 1,
+    )
+
+
+@case("demo", slow=True)
+def demo() -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as scratch:
+        outdir = Path(scratch, "results")
+        cost = run_workflow(DEMO, outdir)
+        yield at_most("the demo, every method, to the report (wall)", cost.wall, 120, "s")
+        yield at_most("the demo's page", (outdir / "report.html").stat().st_size / 1e6, 15, "MB")
+        yield memory_row("the demo", DEMO, outdir, cost)
+
+        one_rule = Path(scratch, "Snakefile")
+        one_rule.write_text('rule one:\n    output: "done"\n    shell: "touch {output}"\n')
+        snakemake = [sys.executable, "-m", "snakemake", "--cores", "2"]
+        again = [*snakemake, "--config", f"outdir={outdir}"]
+        ours = min(measure(again, cwd=ROOT).wall for _ in range(5))
+        theirs = min(measure(snakemake, cwd=scratch).wall for _ in range(5))
+    yield Row(
+        "the demo again, with nothing to do (wall)",
+        f"{ours:.2f} s",
+        f"a one-rule Snakefile: {theirs:.2f} s",
+        f"{ours / theirs:.1f} times as long",
+        "at most 2",
+        ours <= 2 * theirs,
+    )
+
+
+@case("gbm_report")
+def gbm_report() -> Iterator[Row]:
+    data = shared("data/gbm_subtypes")
+    kinds = {"mrna": "expression", "methylation": "methylation", "protein": "continuous"}
+    blocks = {name: {"path": str(data / f"{name}.tsv.gz"), "kind": k} for name, k in kinds.items()}
+    cohort = {"samples": str(data / "samples.tsv"), "label": "label", "blocks": blocks}
+    with tempfile.TemporaryDirectory() as scratch:
+        cost = run_workflow(write_study(Path(scratch), cohort), Path(scratch, "results"))
+    yield at_most("gbm_subtypes, recommended methods, to the report (wall)", cost.wall, 45, "s")
+
+
+@case("large_cohort", slow=True)
+def large_cohort() -> Iterator[Row]:
+    blocks = ("expression", "methylation", "copy_number", "copy_number_calls")
+    cohort = simulated_cohort(blocks, n_samples=1000, n_genes=20_000, n_probes=450_000)
+    job = "1,000 patients x (20,000 genes x 3, 450,000 probes)"
+    with tempfile.TemporaryDirectory() as scratch:
+        config, outdir = write_study(Path(scratch), cohort), Path(scratch, "results")
+        run_workflow(config, outdir, "--until", "simulate")
+        cost = run_workflow(config, outdir)
+        yield at_most(f"{job}, recommended methods, TSV to report (wall)", cost.wall, 600, "s")
+        yield at_most("the same: all processes at their peak", cost.peak_gib, 8, "GiB")
+        yield memory_row("the same", config, outdir, cost)
+
+
+@case("many_patients", slow=True)
+def many_patients() -> Iterator[Row]:
+    blocks = ("expression", "methylation", "copy_number")
+    cohort = simulated_cohort(
+        blocks, n_samples=10_000, n_normals=0, n_genes=5000, missing_assays=0, format="parquet"
+    )
+    cohort["methods"] = methods = ["snf", "nemo", "mofa", "ajive", "ensemble"]
+    with tempfile.TemporaryDirectory() as scratch:
+        config, outdir = write_study(Path(scratch), cohort), Path(scratch, "results")
+        peaks = run_workflow(config, outdir, "--until", "prepare").job_peaks_mb
+        for method in methods:
+            cost = run_workflow(config, outdir, "--until", method)
+            peaks |= cost.job_peaks_mb
+            yield Row(
+                f"`{method}`, 10,000 patients x 3 x 5,000 features (wall)",
+                f"{cost.wall:.0f} s, {cost.peak_gib:.1f} GiB",
+                target="300 s, 12 GiB",
+                met=cost.wall <= 300 and cost.peak_gib <= 12,
+            )
+        yield memory_row("the same", config, outdir, Cost(0, 0, peaks))

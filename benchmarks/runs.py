@@ -1,0 +1,116 @@
+"""Whole studies for the workflow's benchmarks, and what running one costs."""
+
+import contextlib
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import psutil
+import yaml
+
+from omicsweave.planning.plan import load_plan
+from omicsweave.planning.tasks import Task, tasks_of
+from omicsweave.steps.launch import run_step
+
+SIMULATED_KINDS = {
+    "expression": "expression",
+    "methylation": "methylation",
+    "protein": "intensity",
+    "copy_number": "copy_number",
+    "copy_number_calls": "copy_number_calls",
+}
+
+
+def write_study(folder: Path, cohort: dict[str, Any]) -> Path:
+    """Write the config of one cohort, named ``c``."""
+    folder.mkdir(parents=True, exist_ok=True)
+    path = folder / "config.yaml"
+    path.write_text(yaml.safe_dump({"cohorts": {"c": cohort}}, sort_keys=False))
+    return path
+
+
+def simulated_cohort(blocks: Iterable[str], **simulation: Any) -> dict[str, Any]:
+    """Return the config of a simulated cohort with a label, survival and covariates."""
+    blocks = list(blocks)
+    return {
+        "simulation": {"blocks": blocks, "n_snps": 0, **simulation},
+        "samples": {"simulate": "samples"},
+        "label": "response",
+        "patient": "patient",
+        "survival": {"time": "os_days", "event": "os_event"},
+        "covariates": ["age", "sex"],
+        "blocks": {name: {"simulate": name, "kind": SIMULATED_KINDS[name]} for name in blocks},
+    }
+
+
+def run_here(config: Path, rules: Collection[str], threads: int = 1) -> None:
+    """Run the jobs of these rules in this process."""
+    plan = load_plan(config)
+    for task in tasks_of(plan):
+        if task.rule in rules:
+            with contextlib.redirect_stdout(io.StringIO()):
+                run_step(task.description(), plan.outdir / task.output, threads)
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Wall seconds, the peak of all processes together, and each job's own peak by its output."""
+
+    wall: float
+    peak_gib: float
+    job_peaks_mb: dict[str, float]
+
+
+def run_workflow(config: Path, outdir: Path, *options: str) -> Cost:
+    """Run ``omicsweave run`` on two cores, watching its memory ten times a second."""
+    command = [sys.executable, "-m", "omicsweave", "run", str(config), "--outdir", str(outdir)]
+    # The benchmarks hold BLAS to one thread; here Snakemake decides, job by job.
+    environment = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
+    start, peak = time.perf_counter(), 0
+    jobs: dict[str, float] = {}
+    with psutil.Popen(
+        [*command, "--cores", "2", "--", *options], stderr=subprocess.PIPE, env=environment
+    ) as run:
+        while run.poll() is None:
+            total = 0
+            with contextlib.suppress(psutil.Error):
+                for process in run.children(recursive=True):
+                    total += (resident := process.memory_info().rss)
+                    if log := _log_of(process):
+                        jobs[log] = max(jobs.get(log, 0), resident / 1e6)
+            peak = max(peak, total)
+            time.sleep(0.1)
+        if run.returncode:
+            raise RuntimeError(run.stderr.read().decode())
+    return Cost(time.perf_counter() - start, peak / 2**30, jobs)
+
+
+def _log_of(process: psutil.Process) -> str | None:
+    """Name a job by the log that it holds open, relative to ``logs/`` and without the suffix."""
+    with contextlib.suppress(OSError):
+        target = Path(f"/proc/{process.pid}/fd/3").readlink().as_posix()
+        if "/logs/" in target and target.endswith(".log"):
+            return target.rpartition("/logs/")[2].removesuffix(".log")
+    return None
+
+
+def log_name(task: Task) -> str:
+    """Return the name that `run_workflow` gives a task's job."""
+    if task.rule in ("simulate", "prepare", "quality"):
+        return f"{task.name}/{task.rule}"
+    return f"{task.name}.interpret" if task.rule == "interpret" else task.name or task.rule
+
+
+def method_seconds(config: Path) -> dict[str, float]:
+    """Return the CPU seconds of each run that ended well."""
+    plan = load_plan(config)
+    paths = {run.name: plan.outdir / run.folder / "summary.json" for run in plan.runs.values()}
+    summaries = {name: json.loads(path.read_bytes()) for name, path in paths.items()}
+    return {name: s["cpu_seconds"] for name, s in summaries.items() if s["status"] == "ok"}
