@@ -37,7 +37,12 @@ ENSEMBLE = Method(
     citation="Wolpert DH. Stacked generalization. Neural Networks 1992;5:241-259.",
     parameters=(
         integer("max_components", 50, "Most principal components taken from a block.", minimum=1),
-        integer("signature_size", 30, "Features per class in each block's signature.", minimum=1),
+        number(
+            "signature_threshold",
+            2.5,
+            "The z-score, of a class against the rest, above which a feature joins a signature.",
+            minimum=0,
+        ),
         *EVALUATION,
     ),
     recommended=True,
@@ -195,6 +200,8 @@ COMPONENT_MODELS = Method(
         integer(
             "joint_rank", None, "aJIVE's joint rank; by default chosen in each fold.", minimum=0
         ),
+        integer("skip", 1, "Leading singular values that the choice of ranks ignores.", minimum=0),
+        flag("partial", None, "Also use what only some blocks share; by default if none is joint."),
         flag("noise_check", True, "End a block's signal where only independent noise is left."),
         integer("per_block", 5, "Individual and principal components per block.", minimum=1),
         number(
@@ -212,6 +219,7 @@ COMPONENT_MODELS = Method(
     presets={
         "published": {
             "noise_check": False,
+            "partial": False,
             "ridge": 0.0,
             "lasso_splits": 50,
             "folds": 10,

@@ -134,8 +134,8 @@ def _score_classes(
     classes = pd.Index(saved.model.classes)
     if len(unknown := labels[~labels.isin(classes)]):
         section.finding(
-            f"{count(len(unknown), 'sample')} with a label that the model does not know "
-            f"({examples(unknown.unique())}) could not be scored. It knows {examples(classes, 12)}.",
+            f"{count(len(unknown), 'sample')} with a label unknown to the model "
+            f"({examples(unknown.unique())}) could not be scored. It has {examples(classes, 12)}.",
             "warning",
         )
     labels = labels.drop(unknown.index).sort_index()

@@ -1,6 +1,7 @@
 """The recommended classifier: a model per block, stacked with models of the joined components."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,7 @@ from omicsweave.supervised.committee import likely_patterns
 from omicsweave.supervised.data import Training
 from omicsweave.supervised.harness import Fit, Request, evaluate, single_blocks
 from omicsweave.supervised.linear_models import covariates_alone
-from omicsweave.supervised.members import MAX_COMPONENTS, SIGNATURE_SIZE, fit_ensemble
+from omicsweave.supervised.members import MAX_COMPONENTS, SIGNATURE_THRESHOLD, fit_ensemble
 from omicsweave.supervised.model import Model
 from omicsweave.supervised.result import Supervised
 from omicsweave.supervised.study import Design, classification_study
@@ -25,7 +26,7 @@ def ensemble(
     *,
     design: Design | None = None,
     max_components: int = MAX_COMPONENTS,
-    signature_size: int = SIGNATURE_SIZE,
+    signature_threshold: float = SIGNATURE_THRESHOLD,
     folds: int | pd.Series = 5,
     repeats: int | None = None,
     recipe: Recipe = RECIPE,
@@ -47,8 +48,8 @@ def ensemble(
         Covariates (one more member), patients, a fixed split and subgroups.
     max_components
         The most principal components taken from a block.
-    signature_size
-        Features per class in each block's signature.
+    signature_threshold
+        The z-score, of a class against the rest, above which a feature joins a signature.
     folds
         The number of folds, or each sample's fold.
     repeats
@@ -58,7 +59,9 @@ def ensemble(
     """
     design = design or Design()
     study = classification_study(blocks, labels, design, recipe)
-    learner = partial(_learn, max_components=max_components, signature_size=signature_size)
+    learner = partial(
+        _learn, max_components=max_components, signature_threshold=signature_threshold
+    )
     return evaluate(study, learner, "ensemble", design, folds=folds, repeats=repeats, seed=seed)
 
 
@@ -78,7 +81,7 @@ def train_ensemble(
     return Model.trained(study, preparation, committee, committee.importance(training.data))
 
 
-def _learn(training: Training, request: Request, **options: int) -> Fit:
+def _learn(training: Training, request: Request, **options: Any) -> Fit:
     names = list(training.data.blocks)
     patterns = {*request.patterns, tuple(names)}
     if request.final:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -13,7 +13,7 @@ from omicsweave.catalog.method import Recipe
 from omicsweave.errors import DataError
 from omicsweave.numerics.penalised import INFINITE, Penalty, best_step, cox_loss, cox_path
 from omicsweave.numerics.svd import truncated_svd
-from omicsweave.supervised.data import COVARIATES, Training
+from omicsweave.supervised.data import COVARIATES, INNER_FOLDS, Training
 from omicsweave.supervised.harness import Fit, Request, evaluate, single_blocks
 from omicsweave.supervised.linear_models import RiskScore
 from omicsweave.supervised.reduction import reduce_block
@@ -26,6 +26,8 @@ RIDGE_GRID = np.r_[INFINITE, np.geomspace(1, 1e-4, 17)]
 SPARSE_GRID = np.geomspace(0.85, 0.02, 24)
 PATIENCE = 3
 TOLERANCE = 1e-6
+#: The held-out log likelihood that blocks must add to the covariates' in order to be used.
+LEAST_GAIN = 1.0
 #: Keeps a coefficient finite where a covariate's level has no events.
 COVARIATE_RIDGE = 0.1
 
@@ -92,28 +94,13 @@ def _learn(training: Training, request: Request, mixing: Sequence[float]) -> Fit
         for share in mixing
     }
 
-    def tuned(reads: Sequence[str], rows: np.ndarray) -> _Tuned:
-        some = Training(
-            data.only(*set(reads) & {COVARIATES}), training.codes, 2, training.groups, training.time
-        ).take(rows)
-        inner = some.inner_splits(request.rng)
-        tried = []
-        for share in mixing if reads != (COVARIATES,) else mixing[:1]:
-            parts = {
-                name: _Basis(basis.xt.take(rows, axis=1), basis.back)
-                for name, basis in bases[share].items()
-                if name in reads
-            }
-            tried.append(_tune(some, parts, inner, share))
-        return min(tried, key=lambda each: each.loss)
-
-    best = tuned((*data.blocks, COVARIATES), np.arange(len(data)))
-    baselines = {}
-    if request.rivals:
-        for reads in single_blocks(data) + [(COVARIATES,)] * bool(data.covariates.shape[1]):
-            rows = np.flatnonzero(data.only(*reads).complete)
-            if len(np.unique(training.groups[rows])) > 3 and training.codes[rows].any():
-                baselines[reads] = tuned(reads, rows).score
+    best = _best(training, bases, (*data.blocks, COVARIATES), request.rng)
+    rivals = single_blocks(data) + [(COVARIATES,)] * bool(data.covariates.shape[1])
+    baselines = {
+        reads: _best(training, bases, reads, request.rng).score
+        for reads in rivals
+        if request.rivals and _can_tune(training, data.only(*reads).complete)
+    }
     blocks = {**data.blocks, COVARIATES: data.covariates}
     effects = {name: w[:, 0] * blocks[name].std(axis=0) for name, w in best.score.weights.items()}
     chosen = {"mixing": best.mixing, "penalty": best.strength if best.strength < 1e20 else None}
@@ -125,6 +112,31 @@ def _learn(training: Training, request: Request, mixing: Sequence[float]) -> Fit
         chosen=chosen,
         columns={name: {"log_hazard_ratio": effect} for name, effect in effects.items()},
     )
+
+
+def _can_tune(training: Training, has: np.ndarray) -> bool:
+    return len(np.unique(training.groups[has])) > INNER_FOLDS and bool(training.codes[has].any())
+
+
+def _best(
+    training: Training,
+    bases: Mapping[float, Mapping[str, _Basis]],
+    reads: Sequence[str],
+    rng: np.random.Generator,
+) -> _Tuned:
+    """Tune each mixing on the samples that have any of the blocks it ``reads``; keep the best."""
+    has = [present for name, present in training.data.present.items() if name in reads]
+    rows = np.flatnonzero(np.any(has, axis=0)) if has else np.arange(len(training.data))
+    some = replace(training, data=training.data.only(*{COVARIATES}.intersection(reads))).take(rows)
+    inner, tried = some.inner_splits(rng), []
+    for mixing, blocks in list(bases.items())[: None if has else 1]:
+        parts = {
+            name: _Basis(basis.xt.take(rows, axis=1), basis.back)
+            for name, basis in blocks.items()
+            if name in reads
+        }
+        tried.append(_tune(some, parts, inner, mixing))
+    return min(tried, key=lambda each: each.loss)
 
 
 def _basis(x: np.ndarray, present: np.ndarray, mixing: float) -> _Basis:
@@ -162,13 +174,12 @@ def _tune(
         risk = beta[0, used] @ xt[used]
         return on_all(risk) - on_train[fold](risk[inner[fold][0]])
 
-    paths = [
-        cox_path(xt.take(rows, axis=1), time[rows], event[rows], penalty, TOLERANCE).follow(
-            strengths
-        )
-        for rows, _ in inner
-    ]
-    step, least, refits = best_step(paths, loss, PATIENCE)
+    paths = [cox_path(xt.take(r, axis=1), time[r], event[r], penalty, TOLERANCE) for r, _ in inner]
+    without = [path.beta for path in paths]
+    step, least, refits = best_step([path.follow(strengths) for path in paths], loss, PATIENCE)
+    plain = sum(loss(fold, beta) for fold, beta in enumerate(without))
+    if free.any() and least > plain - LEAST_GAIN:
+        step, least, refits = 0, plain, without
     beta = np.vstack([deque(whole.follow(strengths[: step + 1]), maxlen=1)[0], *refits]).T
     ends = np.cumsum([len(part.xt) for part in parts.values()])[:-1]
     pieces = dict(zip(parts, np.split(beta, ends), strict=True))

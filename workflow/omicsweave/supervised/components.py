@@ -42,6 +42,11 @@ class Projection:
         frames = {name: pd.DataFrame(data.blocks[name])[data.present[name]] for name in blocks}
         return np.nan_to_num(model.latent(frames, pd.RangeIndex(len(data))))
 
+    def predictors(self, data: Data) -> np.ndarray:
+        """Return the components and the covariates; without either, one constant column."""
+        x = np.hstack([self(data), data.covariates])
+        return x if x.shape[1] else np.zeros((len(x), 1))
+
 
 def fit_projection(
     data: Data, names: Sequence[str], weights: Mapping[str, np.ndarray]
@@ -65,34 +70,41 @@ class ComponentClassifier:
 
     def predict(self, data: Data) -> np.ndarray:
         """Return samples x classes probabilities."""
-        x = np.hstack([self.projection(data), data.covariates])
+        x = self.projection.predictors(data)
         return softmax(self.head(x)) if isinstance(self.head, Linear) else self.head.shares(x)
 
 
-def ajive_projections(
-    data: Data, per_block: int, **options: Any
-) -> tuple[dict[str, Projection], dict]:
-    """Return the ``integrative``, ``joint`` and ``individual`` predictors, and aJIVE's ranks."""
-    factors = ajive(
-        {name: pd.DataFrame(x, copy=False) for name, x in data.blocks.items()}, **options
-    )
-    weights = {}
+@dataclass(frozen=True)
+class Decomposition:
+    """aJIVE's components, as predictors."""
+
+    #: ``integrative``, ``joint`` and ``individual``.
+    sets: Mapping[str, Projection]
+    #: By component: its ``part``, and the ``blocks`` that it belongs to.
+    structure: pd.DataFrame
+    ranks: Mapping[str, int]
+
+
+def decompose(data: Data, per_block: int, **options: Any) -> Decomposition:
+    """Fit aJIVE to complete samples. What only some blocks share counts as joint."""
+    frames = {name: pd.DataFrame(x, copy=False) for name, x in data.blocks.items()}
+    factors = ajive(frames, **options)
+    model, structure, weights = factors.model, factors.structure, {}
+    assert isinstance(model, LinearModel)
     for name, x in data.blocks.items():
-        weights[name] = np.zeros((x.shape[1], factors.scores.shape[1]))
-        weights[name][factors.model.blocks[name].features] = factors.model.weights[name]  # type: ignore[attr-defined]
-    structure = factors.structure
-    joint = (structure["part"] == "joint").to_numpy()
-    individual = (
-        ~joint & (structure.groupby("blocks", sort=False).cumcount() < per_block).to_numpy()
-    )
-    sets = {"integrative": joint | individual, "joint": joint, "individual": individual}
-    projections = {
+        weights[name] = np.zeros((x.shape[1], len(structure)))
+        weights[name][model.blocks[name].features] = model.weights[name]
+    joint = (structure["part"] != "individual").to_numpy()
+    leading = (structure.groupby("blocks", sort=False).cumcount() < per_block).to_numpy()
+    chosen = {"integrative": joint | leading, "joint": joint, "individual": leading & ~joint}
+    sets = {
         name: fit_projection(
-            data, structure.index[kept], {block: w[:, kept] for block, w in weights.items()}
+            data, structure.index[kept], {b: w[:, kept] for b, w in weights.items()}
         )
-        for name, kept in sets.items()
+        for name, kept in chosen.items()
     }
-    return projections, {key: factors.facts[key] for key in ("joint_rank", "initial_ranks")}
+    ranks = {f"rank_{name}": rank for name, rank in factors.facts["initial_ranks"].items()}
+    return Decomposition(sets, structure, {"joint_rank": factors.facts["joint_rank"], **ranks})
 
 
 def pca_projections(data: Data, per_block: int) -> tuple[Projection, dict[str, Projection]]:

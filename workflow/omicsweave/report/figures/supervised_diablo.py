@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from omicsweave.report import style
 from omicsweave.report.figures.scatter import legend_keys
 
-LINKS = {"positive": style.RED, "negative": "#332288"}
+LINKS = {"positive": style.RED, "negative": style.SKY}
 #: Empty places on the circle between two blocks.
 GAP = 2
 
@@ -62,7 +62,7 @@ def circos_plot(
     start, end = (0.95 * points[links[side].to_numpy(int), None] for side in ("first", "second"))
     inks = np.where(links["correlation"] > 0, LINKS["positive"], LINKS["negative"])
     chords = list((1 - along) ** 2 * start + along**2 * end)
-    axes.add_collection(LineCollection(chords, colors=list(inks), linewidths=0.7, alpha=0.45))
+    axes.add_collection(LineCollection(chords, colors=list(inks), linewidths=0.7, alpha=0.55))
     arcs = list(_on_circle(angles[:, None] + step * np.linspace(-0.51, 0.51, 5)))
     bands = list(features["block"].map(block_colours))
     axes.add_collection(LineCollection(arcs, colors=bands, linewidths=8, capstyle="butt"))
@@ -119,7 +119,7 @@ def signature_heatmap(
         look = {"title": title, "handletextpad": 0.1, "alignment": "left"}
         figure.legend(handles=legend_keys(dict(keys), "s"), loc=f"outside right {place}", **look)
     bar = figure.colorbar(
-        image, ax=side, label="z-score", ticks=[-2, 0, 2], fraction=0.6, aspect=12
+        image, ax=side, pad=0.5, label="z-score", ticks=[-2, 0, 2], fraction=0.6, aspect=12
     )
     bar.outline.set_visible(False)  # type: ignore[operator]
     return figure

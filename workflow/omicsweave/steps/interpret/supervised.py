@@ -84,7 +84,11 @@ def interpret(job: Job, section: Section) -> None:
     own = performance[performance["role"] == "model"].drop(columns=["model", "role"])
     caption = "The method's own model, overall and by class. The file has every baseline too."
     section.table(
-        "performance", performance, "Performance", caption, shown=own.fillna({"class": "all"})
+        "performance",
+        performance,
+        "Performance",
+        caption,
+        shown=own.astype({"class": object}).fillna({"class": "all"}),
     )
     for name, (title, caption) in DETAILS.items():
         if job.has_table(name) and len(table := job.table(name)):

@@ -33,23 +33,21 @@ def add_components(job: Job, section: Section) -> None:
     top = components[components["predictors"] == "integrative"].head(SHOWN_COMPONENTS)
     if len(top):
         bars = top.set_index("component")
-        kinds = pd.Series("covariate", index=bars.index)
-        kinds[bars.index.isin(job.table("scores").columns)] = "individual"
-        kinds[bars.index.str.fullmatch(r"joint_\d+")] = "joint"
-        colours = {"joint": style.BLUE, "individual": style.GREEN, "covariate": style.GREY}
+        colours = {"joint": style.BLUE, "partial": style.SKY, "individual": style.GREEN}
+        colours["covariate"] = style.GREY
         labels = {
             "gini": "Mean decrease in Gini impurity",
             "permutation": "Accuracy lost if shuffled",
         }
         section.figure(
             "components",
-            paired_bars(bars, labels, kinds, colours),
+            paired_bars(bars, labels, bars["part"], colours),
             "The forest's most important predictors",
             "Gini importance favours continuous predictors, and is never 0. Trust a component "
             "whose shuffling also costs out-of-bag accuracy.",
             top,
         )
-    _add_enrichment(job, section)
+    _add_enrichment(job, section, top)
     tables = {
         "out_of_bag": (
             "The final forests, out of bag",
@@ -85,7 +83,7 @@ def _add_roc(job: Job, section: Section, own: str, rivals: list[str]) -> None:
     )
 
 
-def _add_enrichment(job: Job, section: Section) -> None:
+def _add_enrichment(job: Job, section: Section, leading: pd.DataFrame) -> None:
     """Test the genes of largest loading, in the block that measures genes best."""
     loadings = job.table("loadings")
 
@@ -96,8 +94,8 @@ def _add_enrichment(job: Job, section: Section) -> None:
     block = max(job.block_names, key=merit)
     loadings = loadings[loadings["block"] == block]
     # Another block's own components say nothing of this one's genes.
-    stem = loadings["component"].str.replace(r"_\d+$", "", regex=True)
-    loadings = loadings[stem.isin(["joint", block])]
+    involved = [block in str(blocks).split(", ") for blocks in leading["blocks"]]
+    loadings = loadings[loadings["component"].isin(leading.loc[involved, "component"])]
     if loadings.empty:
         section.text(f"No leading component involves {block}, so gene sets were not tested.")
         return

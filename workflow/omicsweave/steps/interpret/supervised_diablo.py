@@ -1,5 +1,7 @@
 """DIABLO's own part of the report: its sample plots, circos plot and heatmap."""
 
+from itertools import cycle
+
 import numpy as np
 import pandas as pd
 
@@ -16,8 +18,9 @@ LEAST_CORRELATION = 0.5
 
 
 def block_colours(job: Job) -> dict[str, str]:
-    """Give each of the cohort's blocks its colour."""
-    return style.colours(job.cohort.blocks) | {COVARIATES: style.GREY}
+    """Colour the run's blocks from the half of the palette that classes rarely reach."""
+    inks = cycle(style.PALETTE[len(style.PALETTE) // 2 :])
+    return dict(zip(job.block_names, inks, strict=False)) | {COVARIATES: style.GREY}
 
 
 def feature_names(table: pd.DataFrame) -> list[str]:

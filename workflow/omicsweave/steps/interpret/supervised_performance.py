@@ -66,7 +66,8 @@ def baseline_sentences(comparison: pd.DataFrame, measure: str, n_blocks: int) ->
     single = with_covariates if len(with_covariates) else rows[rows["role"] == "block"]
     if n_blocks > 1 and len(single):
         best = single.loc[single["difference"].idxmin()]
-        yield f"Integration {_verdict(best)} the best single assay ({best['baseline']}): {_gap(best)}."
+        against = f"the best single assay ({best['baseline']})"
+        yield f"Integration {_verdict(best)} {against}: {_gap(best)}."
     for _, row in rows[rows["role"] == "covariates"].iterrows():
         yield f"The model {_verdict(row)} the covariates alone: {_gap(row)}."
 
