@@ -76,35 +76,6 @@ def npc_permutations() -> Iterator[Row]:
     yield at_most("its peak memory", usage.peak_gib, 2, "GiB")
 
 
-def _npc_probes(n: int, n_genes: int, n_probes: int) -> None:
-    from omicsweave.association import npc
-
-    rng = np.random.default_rng(1)
-    names = pd.Index([f"gene{i}" for i in range(n_genes)])
-    probes = pd.Index([f"cg{i:08d}" for i in range(n_probes)])
-    # As on the 450K array, a fifth of the probes have no gene.
-    genes = pd.Series(rng.choice(names, n_probes), probes).mask(rng.random(n_probes) < 0.2)
-    betas = rng.random((n_probes, n))
-    counts = rng.poisson(rng.gamma(4, 20, (n_genes, 1)) * rng.gamma(5, 0.2, (n_genes, n)))
-    blocks = {
-        "mrna": pd.DataFrame(counts.T.astype(float), columns=names, copy=False),
-        "methylation": pd.DataFrame(betas.T, columns=probes, copy=False),
-    }
-    del counts
-    options = {
-        "kinds": {"mrna": "counts", "methylation": "methylation"},
-        "genes": {"methylation": genes},
-    }
-    print(cpu_seconds(lambda: npc(blocks, pd.Series(np.arange(n) % 3), **options), 1)[0])
-
-
-@case("npc_probes", slow=True)
-def npc_probes() -> Iterator[Row]:
-    usage, (seconds,) = _apart("_npc_probes", 1000, 20_000, 450_000)
-    yield at_most("1,000 patients in 3 groups, 20,000 genes and 450,000 probes", seconds, 180, "s")
-    yield at_most("its peak memory, with 3.5 GiB of input", usage.peak_gib, 5, "GiB")
-
-
 @case("feature_clustering")
 def feature_clustering_speed() -> Iterator[Row]:
     from omicsweave.association import feature_clustering

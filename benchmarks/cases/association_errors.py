@@ -52,6 +52,13 @@ def _repeated(rng: np.random.Generator, paired: bool) -> dict:
     return {"blocks": blocks, "outcome": outcome, "patients": pd.Series(patient)}
 
 
+def _unequal_depth(rng: np.random.Generator) -> dict:
+    outcome = pd.Series(np.arange(100) < 35)
+    depth = rng.lognormal(0, 0.3, 100) * np.where(outcome, 3, 1)
+    means = np.outer(depth, np.geomspace(0.1, 1000, GENES)) * rng.gamma(3, 1 / 3, (100, GENES))
+    return {"blocks": {"counts": pd.DataFrame(rng.poisson(means))}, "outcome": outcome}
+
+
 def _gappy(rng: np.random.Generator) -> dict:
     blocks = _blocks(rng, 60)
     blocks["a"] = blocks["a"].iloc[15:].mask(rng.random((45, GENES)) < 0.2)
@@ -69,6 +76,7 @@ NULLS: dict[str, Callable[[np.random.Generator], dict]] = {
     "10 against 70, outliers, rare mutations": _skewed,
     "numeric outcome tied to a covariate": _confounded,
     "the same, Freedman-Lane": lambda r: _confounded(r, permute="freedman_lane"),
+    "low counts, one group three times as deep": _unequal_depth,
     "pairs": lambda r: _repeated(r, paired=True),
     "two samples per patient": lambda r: _repeated(r, paired=False),
     "3 groups, missing assays and values, several probes": _gappy,

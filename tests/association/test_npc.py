@@ -80,6 +80,15 @@ def test_null_data_keep_the_error_rate_beside_a_confounder_and_missing_assays(pe
     assert (run(blocks, outcome)["q_value"] < 0.05).mean() > 0.2
 
 
+def test_low_counts_do_not_follow_sequencing_depth():
+    rng, outcome = np.random.default_rng(0), pd.Series(np.arange(80) % 2)
+    means = np.outer(1 + 2 * outcome, np.geomspace(0.1, 1000, 2000))
+    counts = pd.DataFrame(rng.poisson(means * rng.gamma(4, 0.25, means.shape)))
+    table = run({"c": counts}, outcome)
+    assert_calibrated(table)
+    assert (table["c_statistic"] > 3).mean() > 0.1, "limma alone would be misled"
+
+
 def test_replicates_of_a_patient_count_once():
     blocks, _ = study(genes=2000)
     patient = pd.Series(np.arange(40) // 4, blocks["a"].index)

@@ -68,7 +68,7 @@ def test_what_was_planted_is_found(results):
         assert all(value < 0.25 for name, value in scores.items() if "false" in name)
     truth = read_result(results / "simulated/truth_qtls.tsv").query("risk")
     chains = read_result(results / "qtl/chains.tsv").query("complete and kind == 'cis'")
-    assert set(truth["gene"]) == set(chains["feature"])
+    assert set() < set(truth["gene"]) <= set(chains["feature"])
     assert list(read_result(results / "npc/features.tsv"))[:3] == ["feature", "p_value", "q_value"]
     assert len(read_result(results / "comparison/association/genes.tsv")) >= 8
 

@@ -9,7 +9,6 @@ import pandas as pd
 from omicsweave.association.combination import COMBINATIONS, Tally
 from omicsweave.association.matching import Members
 from omicsweave.association.partial import BlockModel
-from omicsweave.catalog.kinds import DISCRETE
 from omicsweave.numerics.fdr import benjamini_hochberg
 
 #: By block name, and by (block names, combination).
@@ -92,15 +91,14 @@ def moderated_table(
 ) -> pd.DataFrame:
     """Return limma's test of every feature of every block.
 
-    Normal theory fails for rare mutations and calls, so those get their permutation p-value.
+    Normal theory fails for mutations, calls and low counts, which get their permutation p-value.
     """
     parts = []
     for name, model in models.items():
         test, (effect, direction) = model.observed, _effects(model)
-        p = test.p_value
-        if model.reader.kind in DISCRETE:
-            p = np.full(len(p), np.nan)
-            p[best[name].features] = tallies[name].p_values()[best[name].rows]
+        shuffled = np.full(len(effect), np.nan)
+        shuffled[best[name].features] = tallies[name].p_values()[best[name].rows]
+        p = np.where(model.sparse, shuffled, test.p_value)
         columns = {
             "block": name,
             "feature": model.features.astype("str"),

@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from omicsweave.association.depth import depth_free_logs
 from omicsweave.association.outcome import Layout, residual_df
 from omicsweave.association.shuffles import Shuffles
 from omicsweave.association.units import UnitReader, pieces
+from omicsweave.catalog.kinds import DISCRETE
 from omicsweave.errors import DataError
 from omicsweave.numerics.linear import LinearFit, fit_terms, residualise
 from omicsweave.numerics.moderation import ModeratedTest, f_log_p, moderate, moderated_test
@@ -24,6 +26,7 @@ from omicsweave.numerics.voom import LogCounts
 Statistic = Callable[[pd.DataFrame, pd.Series, pd.DataFrame], ArrayLike]
 #: Stands in for an infinite prior.
 MOST_PRIOR_DF = 1e6
+FEW_READS = 5
 
 
 class Shuffled(Protocol):
@@ -65,6 +68,13 @@ class BlockModel:
             )
         return LogCounts.of(counts, counts.sum(axis=1) * tmm_factors(counts))
 
+    @property
+    def sparse(self) -> np.ndarray:
+        """Mark the features with too few reads or events for normal theory."""
+        if logged := self.log_counts:
+            return logged.values.mean(axis=0) + logged.offsets.mean() < np.log2(FEW_READS)
+        return np.full(len(self.features), self.reader.kind in DISCRETE)
+
     def test(self, terms: np.ndarray) -> ModeratedTest:
         """Run limma, after voom for counts, on these columns for the outcome."""
         _, covariates, groups = self.design
@@ -87,8 +97,9 @@ class BlockModel:
 class Projections:
     """Moderated statistics for all shuffles at once, by one matrix product per contrast.
 
-    What does not depend on the outcome is done once: voom's weights come from the covariates
-    alone, and the prior variance is held fixed. A missing value counts as a residual of zero.
+    What does not depend on the outcome is done once: counts are evened out for depth and
+    scaled by voom under the covariates alone, and the prior variance is held fixed. A missing
+    value counts as a residual of zero.
     """
 
     def __init__(
@@ -105,10 +116,10 @@ class Projections:
         self.df = max(prior_df + residual_df(terms, self.covariates, self.strata), 1.0)
         self.read: Callable[[np.ndarray], np.ndarray] = model.reader.read
         if logged := model.log_counts:
-            weights = logged.weights(self.covariates, groups)
-            pearson = residualise(logged.values, self.covariates, weights=weights, groups=groups)
-            pearson *= np.sqrt(weights)
-            self.read = lambda features: pearson[:, features]
+            logs = depth_free_logs(model.reader.read())
+            # The prior variance is on the scale of voom's weighted residuals.
+            logs *= np.sqrt(logged.weights(self.covariates, groups).mean(axis=0))
+            self.read = lambda features: logs[:, features]
 
     def statistics(self, features: np.ndarray) -> np.ndarray:
         """Return the share of each feature's moderated sum of squares that a shuffle explains."""

@@ -82,7 +82,7 @@ def _add_neighbours(
         rows = neighbours[neighbours["feature"] == str(query)].set_index("neighbour")
         text = f"{query} has {count(len(rows), 'neighbour')} ({rule} under some weighting)"
         if sharing := int((rows["shared_surrogates"] > 0).sum()):
-            text += f"; {sharing:,} of them share a surrogate with it, so are partly alike by construction"
+            text += f"; {sharing:,} share a surrogate with it, so are alike by construction"
         section.finding(f"{text}.", "headline" if number == 1 else "result")
         if rows.empty:
             continue
