@@ -91,7 +91,7 @@ def publish_annotation(services, genes):
     services.files["/zenodo/7689627/files/cancermine_collated.tsv?download=1"] = table
 
 
-def publish_drivers(services, sizes=REAL_SIZES, n_genes=18_000):
+def publish_drivers(services, sizes=REAL_SIZES, n_genes=20_000):
     """Serve the driver study's files, with the gaps and the silent genes of the real ones."""
     known = set()
     for seed, (code, (shared, rna, copies, betas)) in enumerate(sizes.items()):
@@ -108,7 +108,7 @@ def publish_drivers(services, sizes=REAL_SIZES, n_genes=18_000):
         for name, count in (("expression", rna), ("methylation", betas)):
             blocks[name] = blocks[name].loc[tumours[: count - normals].append(normal)].copy()
         rng = np.random.default_rng(seed)
-        silent, patchy = rng.choice(n_genes, (2, n_genes // 20), replace=False)
+        silent, patchy = rng.choice(n_genes, (2, n_genes // 10), replace=False)
         blocks["expression"] = blocks["expression"].mul(rng.uniform(0.9, 1.7, n_genes)).round(4)
         blocks["expression"].iloc[1:, silent] = 0.0
         blocks["methylation"].iloc[-1, patchy] = np.nan
@@ -324,3 +324,20 @@ def publish_simulated_stategra(services, n_samples=40, n_genes=300):
     counts, logged = paired["counts"], paired["expression"]
     three = {"rnaseq": counts, "rnaseqv2": counts * 0.9, "microarray": logged - logged.mean()}
     publish_stategra(services, (blocks, labels), (blocks, labels), links, (three, sheet["tissue"]))
+
+
+def publish_real_stategra(services, data):
+    """Serve the examples' real values, from the folder that holds them as tables."""
+
+    def example(folder, *names):
+        labels = pd.read_csv(data / folder / "samples.tsv", sep="\t", index_col=0)["label"]
+        paths = {name: data / folder / f"{name}.tsv.gz" for name in names}
+        return {n: pd.read_csv(p, sep="\t", index_col=0).T for n, p in paths.items()}, labels
+
+    publish_stategra(
+        services,
+        example("stategra_components", "mrna", "mirna"),
+        example("stategra_gbm", "mrna", "mirna"),
+        pd.read_csv(data / "stategra_gbm" / "map.tsv", sep="\t"),
+        example("brca_batch93", "rnaseq", "rnaseqv2", "microarray"),
+    )

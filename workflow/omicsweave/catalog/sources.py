@@ -133,7 +133,7 @@ SIMULATION = group(
     "The simulated cohort that this cohort's `simulate:` files come from.",
     integer("n_samples", 150, "Tumours, one per patient.", minimum=10),
     integer("n_normals", 20, "Patients who also gave a normal sample.", minimum=0),
-    integer("n_genes", 2000, "Genes, drawn from the protein-coding ones.", minimum=50),
+    integer("n_genes", 2000, "Genes; protein-coding ones, while there are enough.", minimum=50),
     integer("n_probes", None, "Methylation probes; by default one value per gene.", minimum=1),
     integer("n_proteins", 150, "Proteins.", minimum=1),
     integer("n_mutated", 40, "Genes of the mutation table.", minimum=1),

@@ -16,6 +16,8 @@ FACTOR_ASSAYS = (("mrna", "methylation", "protein"), ("mrna", "protein"), ("meth
 SUBTYPE_SHIFT = 1.5
 FACTOR_SHIFT = 0.5
 PROBES_AT_ONCE = 10_000
+#: How often a tumour lacks the assay, relative to ``missing_assays``.
+MISSING = {"protein": 1.0, "methylation": 0.4}
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,14 @@ class Assays:
         """Say for each programme whether it shows in this assay."""
         factors = [assay in FACTOR_ASSAYS[i % 3] for i in range(self.design.n_factors)]
         return np.array([True] * self.design.n_subtypes + factors)
+
+    def _measured(self, assay: str, samples: pd.Index) -> np.ndarray:
+        """Say which samples have the assay."""
+        n, rng = self.design.n_samples, self.design.generator(f"missing {assay}")
+        lacking = rng.choice(
+            n, round(self.design.missing_assays * MISSING[assay] * n), replace=False
+        )
+        return ~np.isin(np.arange(len(samples)), lacking)
 
     def _programmes(self, assay: str, columns: np.ndarray | slice = slice(None)) -> np.ndarray:
         return (self.activity.to_numpy() * self.acts_in(assay)) @ self.effects[:, columns]
@@ -121,21 +131,22 @@ class Assays:
 
     def methylation(self) -> pd.DataFrame:
         """Return beta values, which move against the programmes' expression."""
-        rng, n = self.design.generator("methylation"), len(self.sheet)
+        rng = self.design.generator("methylation")
+        measured = self._measured("methylation", self.sheet.index)
         gene = self.genes.index.get_indexer(self.probes["gene"])
         usual = rng.choice([-2.2, 0, 1.8], len(gene), p=[0.5, 0.15, 0.35])
         usual[self.genes["programme"].to_numpy()[gene] != ""] *= 0.4
         role = self.genes["methylated"].to_numpy()[gene]
         usual = np.select([role == "hyper", role == "hypo"], [-2.2, 1.8], usual)
         usual += rng.normal(0, 0.3, len(gene))
-        betas = np.empty((len(gene), n), dtype=np.float32)
+        betas = np.empty((len(gene), measured.sum()), dtype=np.float32)
         for start in range(0, len(gene), PROBES_AT_ONCE):
             part = slice(start, start + PROBES_AT_ONCE)
             shift = 2.6 * self._switched[:, gene[part]]
             shift -= 0.8 * self._programmes("methylation", gene[part])
             noise = 0.4 * rng.standard_normal(shift.shape[::-1], dtype=np.float32)
-            betas[part] = expit(usual[part, None] + shift.T + noise).round(4)
-        return pd.DataFrame(betas.T, self.sheet.index, self.probes.index, copy=False)
+            betas[part] = expit(usual[part, None] + shift.T + noise)[:, measured].round(4)
+        return pd.DataFrame(betas.T, self.sheet.index[measured], self.probes.index, copy=False)
 
     def _favouring(self, part: str, count: int, favoured: pd.Series) -> np.ndarray:
         """Pick columns of the genes, about half of them from the favoured."""
@@ -160,7 +171,8 @@ class Assays:
         level += rng.normal(20, 1.8, len(columns)) + rng.normal(0, 0.35, level.shape)
         detected = rng.random(level.shape) < expit(1.5 * (level - 15))
         intensity = np.exp2(level + rng.normal(0, 0.25, (n, 1))).round() * detected
-        return pd.DataFrame(intensity, self.tumours, self.genes.index[columns])
+        block = pd.DataFrame(intensity, self.tumours, self.genes.index[columns])
+        return block[self._measured("protein", self.tumours)]
 
     def mutation(self) -> pd.DataFrame:
         """Return 0 or 1. A gene of a subtype's programme is mutated mostly in that subtype."""

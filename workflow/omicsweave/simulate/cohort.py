@@ -25,8 +25,6 @@ BLOCK_KINDS = {
     "genotype": "genotype",
     "allele_counts": "allele_counts",
 }
-#: How often a tumour lacks the assay, relative to ``missing_assays``.
-MISSING = {"protein": 1.0, "methylation": 0.4}
 
 
 def simulate_cohort(
@@ -59,7 +57,7 @@ def simulate_cohort(
     for name in BLOCK_KINDS if blocks is None else blocks:
         if name not in BLOCK_KINDS:
             raise InputError(f"The simulation has no block '{name}'. {suggest(name, BLOCK_KINDS)}")
-        measured[name] = _without_missing(design, name, getattr(assays, name)())
+        measured[name] = getattr(assays, name)()
     places = genes[["chromosome", "start", "end"]]
     sheets = {"samples": sheet, "genes": places, "probes": assays.probes}
     sheets["variants"] = germline.variants
@@ -74,12 +72,6 @@ def simulate_cohort(
         "imbalance": germline.true_imbalance,
     }
     return Simulated(measured, sheets, truth)
-
-
-def _without_missing(design: Design, name: str, block: pd.DataFrame) -> pd.DataFrame:
-    count = round(design.missing_assays * MISSING.get(name, 0) * design.n_samples)
-    lacking = design.generator(f"missing {name}").choice(design.n_samples, count, replace=False)
-    return block.drop(block.index[lacking]) if count else block
 
 
 def _drivers(assays: Assays) -> pd.DataFrame:

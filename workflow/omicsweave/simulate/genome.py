@@ -32,10 +32,11 @@ DOSAGE_SHARE = 0.3
 
 
 @cache
-def _genome() -> pd.DataFrame:
-    """Return the placed protein-coding genes of the autosomes, in genome order."""
+def _genome(coding_only: bool) -> pd.DataFrame:
+    """Return the placed genes of the autosomes, in genome order."""
     table = gene_table().dropna(subset=["start", "end", "arm"])
-    table = table[(table["gene_type"] == "protein-coding") & table["chromosome"].str.isdigit()]
+    wanted = (table["gene_type"] == "protein-coding") | (not coding_only)
+    table = table[wanted & table["chromosome"].str.isdigit()]
     table = table.iloc[genome_order(table)].astype({"start": int, "end": int})
     return table.rename_axis("gene")[["chromosome", "start", "end", "arm"]]
 
@@ -61,7 +62,7 @@ def choose_genes(design: Design) -> pd.DataFrame:
     ``methylated`` (hyper or hypo) for drivers; ``programme`` and the ``gene_set`` it was drawn
     from; ``dosage``, the change in log2 expression per unit of copy-number log ratio.
     """
-    rng, genome = design.generator("genes"), _genome()
+    rng, genome = design.generator("genes"), _genome(design.n_genes <= len(_genome(True)))
     names = programme_names(design)
     size = max(3, round(PROGRAMME_SHARE * design.n_genes))
     planted = size * len(names) + design.n_focal_drivers + design.n_methylation_drivers

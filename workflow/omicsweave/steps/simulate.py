@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyarrow import csv, parquet
@@ -12,6 +13,8 @@ from omicsweave.io.output import atomic, clear, write_json, write_table
 from omicsweave.simulate.benchmark import benchmark_cohort
 from omicsweave.simulate.cohort import simulate_cohort
 from omicsweave.simulate.design import Simulated
+
+CELLS_AT_ONCE = 20_000_000
 
 
 def main(output: Path, settings: Mapping[str, Any], seed: int) -> None:
@@ -39,14 +42,22 @@ def _simulate(settings: Mapping[str, Any], seed: int) -> Simulated:
 
 
 def _write_block(block: pd.DataFrame, path: Path) -> None:
-    """Write features in rows. Arrow does so many times faster than pandas."""
-    columns = dict(zip(block.index, block.to_numpy(), strict=True))
-    table = pa.table({"feature": block.columns.to_numpy(), **columns})
-    with atomic(path) as partial:
+    """Write features in rows, a slab at a time. Arrow does so many times faster than pandas."""
+    values, names = block.to_numpy(), ["feature", *block.index]
+    step = max(1, CELLS_AT_ONCE // len(block))
+
+    def slab(start: int) -> pa.Table:
+        features = pa.array(block.columns[start : start + step].tolist(), pa.string())
+        return pa.table([features, *np.ascontiguousarray(values[:, start : start + step])], names)
+
+    with atomic(path) as partial, partial.open("wb") as stream:
+        schema = slab(block.shape[1]).schema
         if path.suffix == ".parquet":
-            parquet.write_table(table, partial, use_dictionary=False)
+            writer = parquet.ParquetWriter(stream, schema, use_dictionary=False)
         else:
-            with partial.open("wb") as stream:
-                stream.write("\t".join(table.column_names).encode() + b"\n")
-                plain = csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
-                csv.write_csv(table, stream, plain)
+            stream.write("\t".join(names).encode() + b"\n")
+            plain = csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
+            writer = csv.CSVWriter(stream, schema, write_options=plain)
+        with writer:
+            for start in range(0, block.shape[1], step):
+                writer.write_table(slab(start))

@@ -26,13 +26,43 @@ INPUTS = {
 }
 #: For each of `CANCERS`: the list's genes, its cancer genes, and the seconds in the scripts.
 LISTS = {
-    ("cnamet", COPY_NUMBER): ((1997, 103, None), (2824, 147, 3677), (2539, 146, 3406), (2366, 140, 4650)),
-    ("igc", COPY_NUMBER): ((1155, 63, 10.0), (2495, 138, 15.1), (2879, 181, 21.2), (2876, 172, 31.5)),
-    ("plrs", COPY_NUMBER): ((2472, 124, 176), (3000, 180, 760), (3000, 188, 406), (3000, 198, 1111)),
-    ("oncodrive_cis", COPY_NUMBER): ((663, 43, None), (2150, 122, None), (2733, 165, None), (2758, 181, None)),
-    ("cnamet", METHYLATION): ((956, 50, 2106), (1771, 94, 2055), (1886, 101, 2686), (2826, 136, 3672)),
-    ("methylmix", METHYLATION): ((2346, 150, 15.9), (3000, 181, 16.4), (2156, 120, 17.8), (2492, 139, 15.5)),
-}  # fmt: skip
+    ("cnamet", COPY_NUMBER): (
+        (1997, 103, None),
+        (2824, 147, 3677),
+        (2539, 146, 3406),
+        (2366, 140, 4650),
+    ),
+    ("igc", COPY_NUMBER): (
+        (1155, 63, 10.0),
+        (2495, 138, 15.1),
+        (2879, 181, 21.2),
+        (2876, 172, 31.5),
+    ),
+    ("plrs", COPY_NUMBER): (
+        (2472, 124, 176),
+        (3000, 180, 760),
+        (3000, 188, 406),
+        (3000, 198, 1111),
+    ),
+    ("oncodrive_cis", COPY_NUMBER): (
+        (663, 43, None),
+        (2150, 122, None),
+        (2733, 165, None),
+        (2758, 181, None),
+    ),
+    ("cnamet", METHYLATION): (
+        (956, 50, 2106),
+        (1771, 94, 2055),
+        (1886, 101, 2686),
+        (2826, 136, 3672),
+    ),
+    ("methylmix", METHYLATION): (
+        (2346, 150, 15.9),
+        (3000, 181, 16.4),
+        (2156, 120, 17.8),
+        (2492, 139, 15.5),
+    ),
+}
 #: Enriched terms of the cancer genes themselves.
 CANCER_TERMS = {"go_bp": 2649, "go_cc": 118, "go_mf": 232, "reactome": 462}
 LISTED, KNOWN, FOLD = "genes listed", "cancer genes listed", "fold over chance"
@@ -89,10 +119,11 @@ def compare(lists: Sequence[GeneList], cancer_genes: pd.Index) -> pd.DataFrame:
             measures |= {KNOWN: overlap["observed"], FOLD: overlap["fold"], "p": overlap["p_value"]}
         measures["seconds"] = found.run.summary["cpu_seconds"]
         ours += values(task, found.name, column, measures)
-    return side_by_side(_published(), ours)
+    return side_by_side(published_values(), ours)
 
 
-def _published() -> Iterator[Value]:
+def published_values() -> Iterator[Value]:
+    """Yield the paper's figures, and what its counts imply about chance."""
     for at, cancer in enumerate(CANCERS):
         for alteration, inputs in INPUTS.items():
             given = {"tumours": inputs[at][0], "genes": inputs[at][1]}

@@ -35,8 +35,8 @@ def report_subtypes(section: Section, runs: Sequence[Run]) -> None:
     add_comparison(section, table, SECONDS)
     section.text(
         "The published figures are as printed. By the paper's own counts, the accuracy and mean F1 "
-        "of iClusterPlus on glioblastoma are swapped, and the mean F1 of BCC there is 0.33. Its BCC "
-        "and iClusterPlus figures each come from one random run. DIABLO was tested on 25 "
+        "of iClusterPlus on glioblastoma are swapped, and the mean F1 of BCC there is 0.33. Its "
+        "BCC and iClusterPlus figures each come from one random run. DIABLO was tested on 25 "
         "glioblastomas and 15 liver samples, so one sample moves its accuracy by 0.04 or 0.07. "
         "On the liver, our defaults cross-validate and keep a patient's three samples together, "
         "which the published split does not."
