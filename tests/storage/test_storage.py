@@ -48,6 +48,11 @@ def test_a_damaged_newer_or_absent_model_is_named(tmp_path):
     with pytest.raises(InputError, match=r"holds no model\.json"):
         load_model(tmp_path)
     save_model({"weights": np.ones(3)}, tmp_path)
+    description = (tmp_path / "model.json").read_text()
+    (tmp_path / "model.json").write_text(description.replace("weights", "heights"))
+    with pytest.raises(InputError, match="is damaged"):
+        load_model(tmp_path)
+    (tmp_path / "model.json").write_text(description)
     (tmp_path / "model.npz").write_bytes((tmp_path / "model.npz").read_bytes()[:-20])
     with pytest.raises(InputError, match="is damaged"):
         load_model(tmp_path)

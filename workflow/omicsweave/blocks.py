@@ -38,22 +38,27 @@ def as_frame(block: Any, name: str = "block") -> pd.DataFrame:
     return block
 
 
+def has(index: pd.Index, samples: pd.Index) -> np.ndarray:
+    """Say which ``samples`` are in an index of distinct ids; ``isin`` loops in Python on text."""
+    return index.get_indexer(samples) >= 0
+
+
 def shared_samples(blocks: Blocks) -> pd.Index:
     """Return the samples that every block has, in the first block's order."""
     indexes = [block.index for block in blocks.values()]
-    return reduce(lambda kept, other: kept[kept.isin(other)], indexes)
+    return reduce(lambda kept, other: kept[has(other, kept)], indexes)
 
 
 def all_samples(blocks: Blocks) -> pd.Index:
     """Return the samples that any block has, in order of first appearance."""
     indexes = [block.index for block in blocks.values()]
-    return reduce(lambda kept, other: kept.append(other[~other.isin(kept)]), indexes)
+    return reduce(lambda kept, other: kept.append(other[~has(kept, other)]), indexes)
 
 
 def rows(frame: pd.DataFrame, samples: Iterable[Any]) -> pd.DataFrame:
     """Return the rows of those ``samples`` that the table has, in that order."""
     wanted = pd.Index(samples)
-    wanted = wanted[wanted.isin(frame.index)]
+    wanted = wanted[has(frame.index, wanted)]
     return frame if wanted.equals(frame.index) else frame.loc[wanted]
 
 

@@ -10,10 +10,8 @@ from omicsweave import __version__, commands
 from omicsweave.errors import OmicsweaveError
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    """Run a subcommand, and return its exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
-    cut = words.index("--") if "--" in words else len(words)
+def make_parser() -> argparse.ArgumentParser:
+    """Return the parser of all subcommands."""
     parser = argparse.ArgumentParser(
         prog="omicsweave", description="Multi-omics cohort analysis from files to one report."
     )
@@ -23,9 +21,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = import_module(f"omicsweave.commands.{found.name}")
         summary = (command.__doc__ or "").partition("\n")[0]
         subparser = subparsers.add_parser(found.name, help=summary, description=summary)
-        subparser.set_defaults(main=command.main, snakemake_options=words[cut + 1 :])
+        subparser.set_defaults(main=command.main)
         command.configure(subparser)
-    arguments = parser.parse_args(words[:cut])
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a subcommand, and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    cut = words.index("--") if "--" in words else len(words)
+    arguments = make_parser().parse_args(words[:cut])
+    arguments.snakemake_options = words[cut + 1 :]
     try:
         return arguments.main(arguments)
     except OmicsweaveError as error:

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from omicsweave.blocks import has
+
 
 @dataclass(frozen=True)
 class Block:
@@ -81,5 +83,5 @@ class Cohort:
         """Samples x blocks: whether the sample has the block."""
         index = self.design.index
         return pd.DataFrame(
-            {name: index.isin(block.values.index) for name, block in self.blocks.items()}, index
+            {name: has(block.values.index, index) for name, block in self.blocks.items()}, index
         )

@@ -3,8 +3,9 @@
 import sys
 from pathlib import Path
 
-# A conda environment has the dependencies but not the package, which sits beside this folder.
-sys.path.append(str(Path(snakemake.scriptdir).parent))
+# In a clone the package sits beside this folder. It comes first, since the rules came from it,
+# and since a conda environment has the dependencies but not the package.
+sys.path.insert(0, str(Path(snakemake.scriptdir).parent))
 
 from omicsweave.steps.launch import launch
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -37,8 +38,13 @@ def save_model(state: Mapping[str, Any], folder: Path) -> None:
     with atomic(folder / ARRAYS) as partial:
         np.savez(partial, **arrays)
     header = {"format_version": FORMAT_VERSION, "version": __version__}
-    checksum = hashlib.sha256((folder / ARRAYS).read_bytes()).hexdigest()
-    write_json(header | {"arrays_sha256": checksum, "model": model}, folder / DESCRIPTION)
+    model = plain(model)
+    checksum = _checksum(model, (folder / ARRAYS).read_bytes())
+    write_json(header | {"sha256": checksum, "model": model}, folder / DESCRIPTION)
+
+
+def _checksum(model: Any, arrays: bytes) -> str:
+    return hashlib.sha256(json.dumps(model).encode() + arrays).hexdigest()
 
 
 def load_model(folder: Path) -> dict[str, Any]:
@@ -52,8 +58,8 @@ def load_model(folder: Path) -> dict[str, Any]:
         description = read_json(folder / DESCRIPTION)
         if description["format_version"] <= FORMAT_VERSION:
             content = (folder / ARRAYS).read_bytes()
-            if hashlib.sha256(content).hexdigest() != description["arrays_sha256"]:
-                raise ValueError(f"{ARRAYS} does not match its checksum")
+            if _checksum(description["model"], content) != description["sha256"]:
+                raise ValueError("its files do not match their checksum")
             with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
                 return _put_arrays_back(description["model"], arrays)
     except (OSError, ValueError, KeyError, TypeError, zipfile.BadZipFile) as error:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omicsweave.blocks import has
 from omicsweave.catalog.kinds import DISCRETE
 from omicsweave.catalog.method import Recipe
 from omicsweave.cohort import Block
@@ -63,7 +64,7 @@ class FittedRecipe:
     def transformed(self, block: Block, samples: pd.Index | None = None) -> pd.DataFrame:
         """Return the selected, transformed features, with NaN for those the block lacks."""
         frame = block.layers["counts"] if self.transform == "counts" else block.values
-        index = frame.index if samples is None else samples[samples.isin(frame.index)]
+        index = frame.index if samples is None else samples[has(frame.index, samples)]
         positions = frame.columns.get_indexer(self.features)
         x = _take(frame, frame.index.get_indexer(index), positions)
         x[:, positions < 0] = np.nan

@@ -1,0 +1,27 @@
+"""The contributor's guide is enough to add a method."""
+
+import re
+import shutil
+import textwrap
+
+from omicsweave.numerics.agreement import adjusted_rand
+from tests.support import REPOSITORY, load_sheet, read_result, small_study, snakemake
+
+
+def test_the_example_method_gets_a_rule_and_a_report(tmp_path):
+    clone = tmp_path / "clone"
+    shutil.copytree(REPOSITORY / "workflow", clone / "workflow")
+    shutil.copy(REPOSITORY / "Snakefile", clone)
+    (clone / "resources").symlink_to(REPOSITORY / "resources")
+    guide = (REPOSITORY / "docs" / "contributing.md").read_text()
+    module, declaration = map(textwrap.dedent, re.findall(r"(?s)```python\n(.*?) *```", guide))
+    (clone / "workflow/omicsweave/subtypes/_ward.py").write_text(module)
+    with (clone / "workflow/omicsweave/catalog/subtypes.py").open("a") as catalog:
+        catalog.write(declaration)
+
+    done = snakemake("--configfile", small_study(tmp_path, ["ward"]), cwd=clone)
+    assert done.returncode == 0, done.stderr
+    assert "rule ward:" in done.stderr
+    clusters = read_result(tmp_path / "results/c/ward/clusters.tsv").set_index("sample")
+    assert adjusted_rand(clusters["cluster"], load_sheet("synthetic_subtypes")["label"]) > 0.8
+    assert "was cut into 3 clusters" in (tmp_path / "results" / "report.html").read_text()
