@@ -65,27 +65,26 @@ def _files(blocks: Blocks) -> Iterator[list[Path]]:
         yield paths
 
 
-def _snf_rows(blocks: Blocks, data: str, target: float, snftool_rounds: int) -> Iterator[Row]:
+def _snf_rows(blocks: Blocks, data: str, target: float, repeats: int) -> Iterator[Row]:
     run = partial(subtypes.snf, blocks, k=4, neighbours=20, distance="paper", start="original")
-    ours, result = cpu_seconds(partial(run, sensitivity=False), 5 if snftool_rounds == 20 else 2)
+    ours, result = cpu_seconds(partial(run, sensitivity=False), repeats)
     with _files(blocks) as paths:
-        snftool = "SNFtool" if snftool_rounds == 20 else f"SNFtool, {snftool_rounds} of 20 rounds"
         peers = {
-            snftool: r_peer("snftool.R", ["SNFtool"], 4, snftool_rounds, *paths),
-            "snfpy": python_peer("snfpy_fuse.py", "snf", 4, 20, *paths),
+            "SNFtool": r_peer("snftool.R", ["SNFtool"], 4, *paths),
+            "snfpy": python_peer("snfpy_fuse.py", "snf", 4, *paths),
         }
     for name, found in peers.items():
         agreement = (
             f" (ARI {adjusted_rand(result.labels.to_numpy(), found[1:]):.2f})" if found else ""
         )
         yield speed_up(f"snf, {data}{agreement}", ours, name, found and found[0], target)
-    yield Row(f"snf, {data}, with its seven sensitivity runs", f"{cpu_seconds(run, 2)[0]:.3g} s")
+    yield Row(f"snf, {data}, with its seven sensitivity runs", f"{cpu_seconds(run, 1)[0]:.3g} s")
 
 
 @case("snf")
 def snf_small() -> Iterator[Row]:
     blocks, labels = _glioblastoma()
-    yield from _snf_rows(blocks, "glioblastoma, 100 samples", 2, 20)
+    yield from _snf_rows(blocks, "glioblastoma, 100 samples", 2, 5)
     published = subtypes.snf(blocks, k=4, neighbours=20, distance="paper")
     yield at_least(
         "snf accuracy, published settings", matched_accuracy(labels, published.labels), 0.63
@@ -94,7 +93,7 @@ def snf_small() -> Iterator[Row]:
 
 @case("snf_2000", slow=True)
 def snf_large() -> Iterator[Row]:
-    yield from _snf_rows(_planted(2000, 500)[0], "2,000 samples x 3 x 500", 10, 1)
+    yield from _snf_rows(_planted(2000, 500)[0], "2,000 samples x 3 x 500", 10, 2)
 
 
 @case("bcc")

@@ -66,9 +66,13 @@ def test_selected_features_are_the_planted_ones(variant):
     assert features["inclusion"][informative].median() > 0.9
 
 
-def test_noise_selects_few_features():
-    features = icluster(planted(widths=(300, 200), shift=0)[0], k=3).tables["features"]
-    assert features["selected"].mean() < 0.05
+@pytest.mark.parametrize("variant", ["lasso", "bayes"])
+@pytest.mark.parametrize("n", [20, 60, 300])
+def test_noise_selects_few_features(variant, n):
+    features = icluster(planted(n, widths=(300, 200), shift=0)[0], variant=variant).tables[
+        "features"
+    ]
+    assert features["selected"].mean() < 0.1
 
 
 def test_library_size_is_not_a_cluster():

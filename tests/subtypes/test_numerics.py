@@ -7,10 +7,10 @@ from sklearn.metrics import silhouette_score
 
 from omicsweave.numerics.agreement import adjusted_rand
 from omicsweave.numerics.kmeans import kmeans, kmeans_runs
+from omicsweave.numerics.silhouette import silhouette
 from omicsweave.numerics.spectral import leading_eigen
 from omicsweave.simulate.benchmark import DESIGNS, benchmark_cohort
 from omicsweave.subtypes import nemo
-from omicsweave.subtypes.latent import silhouette
 from omicsweave.subtypes.network import shown_similarity, supported_edges
 from omicsweave.subtypes.resampling import co_association
 from tests.subtypes.cohorts import planted, stored_blocks

@@ -10,6 +10,7 @@ from sklearn.neural_network import MLPRegressor
 
 from omicsweave.blocks import Blocks
 from omicsweave.errors import DataError, warn
+from omicsweave.numerics.silhouette import silhouette
 from omicsweave.numerics.survival_cox import cox
 from omicsweave.subtypes.components import Components, join, principal_scores
 from omicsweave.subtypes.latent import (
@@ -17,7 +18,6 @@ from omicsweave.subtypes.latent import (
     SIMILARITY,
     bootstrapped,
     latent_labels,
-    silhouette,
 )
 from omicsweave.subtypes.result import Subtypes, assemble
 from omicsweave.subtypes.views import Views, as_views, candidate_ks

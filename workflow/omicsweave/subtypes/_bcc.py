@@ -44,7 +44,7 @@ def bcc(
         Two or more continuous tables of samples x features. Values and assays may be missing.
     k, max_k
         The number of clusters. Left out, the one up to ``max_k`` with the highest mean adjusted
-        adherence in a short run.
+        adherence in a short run, not counting clusters that stay empty.
     sweeps, chains
         Gibbs sweeps per chain, of which the first fifth are discarded. Chains start apart.
     adherence
@@ -68,20 +68,23 @@ def bcc(
     mixtures = [MixtureBlock(view) for view in views.blocks]
     starts = Starts(views)
 
-    def run(count: int, sweeps: int, chains: int, shared: bool) -> Draws:
+    def run(count: int, *, trial: bool) -> Draws:
         rng = np.random.default_rng([seed, count])
-        first = starts(count, chains, rng)
+        first = starts.apart(count, 2, rng) if trial else starts.together(count, chains, rng)
+        length = min(sweeps, TRIAL_SWEEPS) if trial else sweeps
+        shared = adherence == "shared" and not trial
         return sample(
-            mixtures, first, views.n, count, rng, sweeps=sweeps, shared=shared, exact=exact
+            mixtures, first, views.n, count, rng, sweeps=length, shared=shared, exact=exact
         )
 
-    runs = {} if k else {count: run(count, min(sweeps, TRIAL_SWEEPS), 2, False) for count in ks}
-    scores = {count: _mean_adjusted(draws) for count, draws in runs.items()}
-    k = k or max(scores, key=scores.__getitem__)
-    draws = runs[k] = run(k, sweeps, chains, adherence == "shared")
+    trials = {} if k else {count: run(count, trial=True) for count in ks}
+    scores = {count: _mean_adjusted(trial) for count, trial in trials.items()}
+    solutions = {count: _central(trial.overall, count) for count, trial in trials.items()}
+    # A k that is too large can win by leaving its spare clusters empty.
+    k = k or max(2, int(np.sum(np.bincount(solutions[max(ks, key=scores.__getitem__)]) >= 3)))
+    draws = run(k, trial=False)
     scores = scores or {k: _mean_adjusted(draws)}
-
-    solutions = {count: _central(trial.overall, count) for count, trial in runs.items()}
+    solutions[k] = _central(draws.overall, k)
     labels, pooled = solutions[k], draws.overall.reshape(-1, views.n)
     found = Consensus(labels, membership(pooled, labels, k))
     chain_table = _compare_chains(draws, found.membership.argmax(axis=1))
@@ -106,7 +109,7 @@ def bcc(
             "converged": _converged(chain_table, adherence_table),
             "confidence": "share of the sweeps of all chains that put the sample in its cluster",
             "similarity": "share of the sweeps that put two samples together",
-            "k_criterion": "mean adjusted adherence",
+            "k_criterion": "mean adjusted adherence in a short run",
         },
     )
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from omicsweave.blocks import Blocks
 from omicsweave.errors import DataError, suggest, warn
+from omicsweave.numerics.silhouette import silhouette
 from omicsweave.subtypes.components import RANK, Components, join, principal_scores
 from omicsweave.subtypes.icluster_em import (
     Fit,
@@ -29,7 +30,6 @@ from omicsweave.subtypes.latent import (
     SIMILARITY,
     bootstrapped,
     latent_labels,
-    silhouette,
 )
 from omicsweave.subtypes.result import Subtypes, assemble
 from omicsweave.subtypes.views import as_views, candidate_ks
@@ -174,7 +174,7 @@ def _tune(
         fits.append(fit)
         selected = sum(int(block.loadings.any(axis=1).sum()) for block in fit.blocks)
         rows.append((fraction, _bic(families, fit), selected))
-        best = int(np.argmin([bic for _, bic, _ in rows]))
+        best = int(np.argmin([bic if count else np.inf for _, bic, count in rows]))
         if len(rows) - best > 2:
             break
     path = pd.DataFrame(rows, columns=["penalty", "bic", "selected"])
@@ -212,11 +212,10 @@ def _posterior_draws(fit: Fit, seed: int) -> np.ndarray:
 
 def _check_fit(fit: Fit, features: pd.DataFrame, iterations: int) -> None:
     in_use = np.any([block.loadings.any(axis=0) for block in fit.blocks], axis=0)
+    if not in_use.any():
+        raise DataError("The penalty removed every feature, so there are no factors. Lower it.")
     if not features["selected"].any():
-        raise DataError(
-            "No feature was selected, so there are no factors to cluster. Either the blocks share "
-            "no structure, or `penalty` is too high or `prior_inclusion` too low."
-        )
+        warn("No feature is related to the factors, so the clusters are arbitrary.")
     if not in_use.all():
         warn(
             f"{np.sum(~in_use)} of the {len(in_use)} factors have no features; k may be too large."

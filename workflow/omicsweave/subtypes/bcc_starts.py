@@ -8,7 +8,7 @@ it is shown to be related to the other blocks.
 
 import numpy as np
 
-from omicsweave.numerics.kmeans import indicators, kmeans, kmeans_runs
+from omicsweave.numerics.kmeans import indicators, kmeans_runs
 from omicsweave.numerics.spectral import spectral_clusters
 from omicsweave.subtypes.affinity import (
     average_over_blocks,
@@ -34,7 +34,7 @@ class Starts:
             squared_distances(view.centred()).astype(precision(self.n)) for view in views.blocks
         ]
 
-    def __call__(self, k: int, chains: int, rng: np.random.Generator) -> list[np.ndarray]:
+    def together(self, k: int, chains: int, rng: np.random.Generator) -> list[np.ndarray]:
         """Return each block's labels, chains x its samples.
 
         The shared labels are NEMO's: with equal blocks for the first chain, and with blocks
@@ -61,6 +61,16 @@ class Starts:
             )
         return [np.array(block) for block in zip(*starts, strict=True)]
 
+    def apart(self, k: int, chains: int, rng: np.random.Generator) -> list[np.ndarray]:
+        """Start every block from its own clusters, so that they agree only at a k that is real."""
+        named = np.full(self.n, -1)
+        starts = []
+        for part in self.parts:
+            labels = aligned(part.clusters(k, rng), named[part.rows])
+            named[part.rows] = np.where(named[part.rows] < 0, labels, named[part.rows])
+            starts.append(np.tile(labels, (chains, 1)))
+        return starts
+
     def _shared(self, graphs: list[np.ndarray], weights: np.ndarray, k: int) -> np.ndarray:
         used = np.flatnonzero(weights)
         weighted = [graphs[m] * float(weights[m]) for m in used]
@@ -81,7 +91,7 @@ def _block_start(
     part: Components, shared: np.ndarray, k: int, rng: np.random.Generator, *, follow: bool
 ) -> np.ndarray:
     if not follow:
-        return aligned(kmeans(part.denoised().scores, k, rng, starts=10), shared)
+        return aligned(part.clusters(k, rng), shared)
     members = indicators(shared, k).T
     centres = members @ part.scores / np.maximum(members.sum(axis=1, keepdims=True), 1)
     return kmeans_runs(part.scores, k, np.ones((1, len(shared))), rng, centres[None]).labels[0]

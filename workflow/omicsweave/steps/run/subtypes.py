@@ -53,7 +53,7 @@ def run(job: Job) -> Output:
 
 def _long(clusters: pd.DataFrame, name: str) -> pd.DataFrame:
     """Turn samples x clusterings into a row per sample and clustering."""
-    return clusters.melt(var_name=name, value_name="cluster", ignore_index=False).dropna()
+    return clusters.rename_axis(columns=name).stack().dropna().to_frame("cluster")
 
 
 def _block_agreement(result: Subtypes, inputs: Inputs) -> pd.DataFrame:
