@@ -12,7 +12,7 @@ from omicsweave.interpret.associations import associate
 from omicsweave.interpret.block_agreement import Agreement, agreements
 from omicsweave.interpret.clinical import cohort_variables
 from omicsweave.interpret.sample_quality import SPARSE_KINDS, duplicates, sample_statistics
-from omicsweave.interpret.swaps import find_swaps, sensitivity
+from omicsweave.interpret.swaps import find_swaps, sensitivity, strangers
 from omicsweave.prepare.batch import cross_table
 from omicsweave.prepare.components import principal_components, variable_part
 from omicsweave.prepare.journal import counted
@@ -96,7 +96,16 @@ def by_block(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 def findings(cohort: Cohort, assessment: Assessment) -> list[Finding]:
     """Return what preparation and the checks found, the most serious first."""
     found = [(one["text"], one["level"]) for one in cohort.notes["findings"]]
-    for check in (_swaps, _duplicates, _sex, _outliers, _batches, _confounding, _offsets):
+    for check in (
+        _swaps,
+        _swap_power,
+        _duplicates,
+        _sex,
+        _outliers,
+        _batches,
+        _confounding,
+        _offsets,
+    ):
         sentences = list(check(cohort, assessment))
         found += sentences[:MAX_SENTENCES]
         if rest := sentences[MAX_SENTENCES:]:
@@ -124,6 +133,15 @@ def _swaps(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
                 "matches the other's data, not its own. Check their names, or `exclude` both.",
                 "serious",
             )
+    for sample, (block, other) in strangers(assessment.agreements, assessment.swaps).items():
+        yield (
+            f"Sample '{sample}' does not agree with itself between {block} and {other}, nor with any "
+            "other sample. One of the two may be someone else's, or have failed.",
+            "warning",
+        )
+
+
+def _swap_power(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
     power: dict[str, float] = {}
     for one in assessment.agreements:
         share = sensitivity(one, len(cohort.tumours))

@@ -21,6 +21,10 @@ SWAP_COLUMNS = ("sample", "partner", "finding", "blocks", "against", "evidence")
 TEMPER = 0.7
 #: Without a second sample to confirm it, a renaming needs blocks that agree this well.
 MISLABEL_STRENGTH = 4.0
+#: Two tumours that merely resemble each other gain far less by a swap than a true one does.
+LEAST_GAIN = 0.4
+#: Where blocks agree this well, a sample with under a fifth of the usual agreement is foreign.
+FOREIGN_STRENGTH = 6.0
 #: The most blocks in which one sample may bear the wrong name at once.
 MAX_WRONG = 3
 #: By two blocks: the 2 x 2 agreements of a sample and its partner, and the blocks' strength.
@@ -59,6 +63,16 @@ def find_swaps(found: list[Agreement], cohort: Cohort) -> pd.DataFrame:
             kept.append(row)
             named |= involved
     return pd.DataFrame(kept, columns=list(SWAP_COLUMNS))
+
+
+def strangers(found: list[Agreement], swaps: pd.DataFrame) -> dict[str, list[str]]:
+    """Return the samples whose blocks disagree though no partner was found, with those blocks."""
+    named, lone = {*swaps["sample"], *swaps["partner"]}, {}
+    for one in found:
+        if one.strength >= FOREIGN_STRENGTH:
+            for sample in one.shared[one.own < 0.2 * one.strength].difference(list(named)):
+                lone[sample] = list(one.blocks)
+    return lone
 
 
 def sensitivity(agreement: Agreement, n_samples: int) -> float:
@@ -126,5 +140,5 @@ def _evidence(cut: Tables, assay: Mapping[str, str]) -> float:
         clear = max(strength for _, strength in cut.values()) >= MISLABEL_STRENGTH
         plausible = clear and own[0] < 0.4 * expected and crossed[0] > 0.7 * expected
     else:
-        plausible = crossed.min() > own.min() and crossed.min() > 0.15 * expected
+        plausible = crossed.min() > own.min() and (crossed - own).mean() > LEAST_GAIN * expected
     return float(TEMPER * (crossed.sum() - own.sum())) if plausible else 0.0

@@ -47,10 +47,10 @@ class Converter:
         return np.where(np.isin(numbers, self.codes), np.nan, numbers) if self.codes else numbers
 
     def parse(
-        self, text: str, delimiter: str, width: int, labels: list[int], columns: list[int]
+        self, data: bytes, delimiter: str, width: int, labels: list[int], columns: list[int]
     ) -> tuple[pd.DataFrame, np.ndarray] | None:
         """Return the ``labels`` and ``columns`` of regular lines; None if anything is irregular."""
-        data, names = text.encode(), [str(at) for at in range(width)]
+        names = [str(at) for at in range(width)]
         types = {names[at]: pyarrow.string() for at in labels}
         numeric = {names[at]: pyarrow.float64() for at in columns}
         try:
@@ -79,7 +79,7 @@ class Converter:
 
     def convert(self, cells: list[str], lines: Collection[int], columns: list[str]) -> np.ndarray:
         """Convert rows of cells, or name the first that is neither a number nor missing."""
-        parsed = self.parse("\n".join(cells) + "\n", "\x1f", 1, [], [0])
+        parsed = self.parse("\n".join([*cells, ""]).encode(), "\x1f", 1, [], [0])
         numbers = None if parsed is None else parsed[1].ravel()
         if numbers is None or len(numbers) != len(cells):
             text = pd.Series(cells, dtype="str")
@@ -121,7 +121,7 @@ def read_cells(
             if piece and regular
             else _careful(table, converter, text, before, labels, columns)
         )
-        before += len(values) if regular else text.count("\n")
+        before += len(values) if regular else text.count(b"\n")
         end = filled + len(values)
         if end > len(matrix):
             # Room is made for the whole file at once. Pages that stay unused cost nothing.
@@ -138,13 +138,13 @@ def read_cells(
 def _careful(
     table: Table,
     converter: Converter,
-    text: str,
+    text: bytes,
     before: int,
     labels: list[int],
     columns: list[int],
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Read lines with comments, gaps or odd numbers among them, or say what is wrong."""
-    lines = (line + "\n" for line in text.split("\n"))
+    lines = (line + "\n" for line in text.decode().split("\n"))
     rows = {line: row for line, row in table.rows(lines, before) if len(row) > 1}
     for line, row in rows.items():
         if len(row) <= columns[-1]:

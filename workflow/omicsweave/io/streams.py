@@ -5,6 +5,7 @@ import gzip
 import io
 import lzma
 import os
+import re
 import tarfile
 import zipfile
 import zlib
@@ -25,6 +26,7 @@ MAX_EXPANSION, UNCHECKED_BYTES = 400, 32 * 2**20
 #: Files that archives and folders hold beside the data.
 BYSTANDERS = (".*", "~$*", "manifest*", "readme*", "license*", "*.md5", "*.summary", "*.idat*")
 DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile, lzma.LZMAError, tarfile.TarError)
+_LINE_END = re.compile(rb"[\r\n]")
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
@@ -71,24 +73,23 @@ class Unpacked(io.RawIOBase):
         start = packed.read(8)
         packed.seek(0)
         unpack = next((use for magic, use in _UNPACKERS.items() if start.startswith(magic)), None)
-        self.stream = unpack(packed) if unpack else packed
+        self.stream: Any = unpack(packed) if unpack else packed
         self.total = self.line = 0
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        data = self.stream.read(len(buffer))
-        buffer[: len(data)] = data
-        self.total += len(data)
-        self.line = 0 if b"\n" in data or b"\r" in data else self.line + len(data)
+        size = self.stream.readinto(buffer)
+        self.total += size
+        self.line = 0 if _LINE_END.search(buffer, 0, size) else self.line + size
         check_expansion(self.source.label, self.packed.tell(), self.total)
         if self.line > MAX_LINE_BYTES:
             raise InputError(
                 f"{self.source.label} has a line of over {MAX_LINE_BYTES // 2**20} MiB, which is "
                 "beyond the limit. Save the table with features in rows."
             )
-        return len(data)
+        return size
 
     @property
     def share_read(self) -> float:

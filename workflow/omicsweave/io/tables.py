@@ -34,22 +34,25 @@ _INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREA
 class Lines:
     """The lines of a file that are still to be read, one by one or in blocks."""
 
-    def __init__(self, pending: Iterable[str], rest: Iterator[str]) -> None:
-        self.pending, self.rest = deque(pending), rest
+    def __init__(self, rest: Iterator[str] | io.BufferedReader) -> None:
+        #: Lines that were put back, and then text, or a stream of UTF-8.
+        self.pending: deque[str] = deque()
+        self.rest = rest
 
     def __iter__(self) -> "Lines":
         return self
 
     def __next__(self) -> str:
-        return self.pending.popleft() if self.pending else next(self.rest)
+        line = self.pending.popleft() if self.pending else next(self.rest)
+        return line if isinstance(line, str) else line.decode("utf-8-sig")
 
-    def block(self, size: int) -> str:
-        """Return whole lines of about this many characters; nothing at the end."""
-        start = "".join(self.pending)
+    def block(self, size: int) -> bytes:
+        """Return whole lines of about this many bytes, as UTF-8; nothing at the end."""
+        start = "".join(self.pending).encode()
         self.pending.clear()
-        if isinstance(self.rest, io.TextIOBase):
-            return "".join([start, self.rest.read(size), self.rest.readline()])
-        return "".join([start, *islice(self.rest, 1000)])
+        if isinstance(self.rest, io.BufferedReader):
+            return b"".join([start, self.rest.read(size), self.rest.readline()])
+        return start + "".join(islice(self.rest, 1000)).encode()
 
 
 @dataclass
@@ -188,7 +191,9 @@ def open_source(source: Source, spec: Spec) -> Iterator[Table]:
             yield table
             return
         try:
-            lines = io.TextIOWrapper(stream, encoding)
+            # Most files can reach the parser of numbers as the bytes that they are.
+            as_is = not spec.get("encoding") and b"\n" in stream.peek()
+            lines = Lines(stream if as_is else io.TextIOWrapper(stream, encoding))
             yield _lay_out(source.label, lines, spec, lambda: raw.share_read)
         except UnicodeError as error:
             raise InputError(
@@ -202,7 +207,7 @@ def _binary_table(stream: io.BufferedReader, raw: Unpacked, spec: Spec) -> Table
     tabbed = {**spec, "delimiter": "\t"}
     if start.startswith(binary.WORKBOOK):
         rows = binary.worksheet_rows(stream.read(), label, spec.get("worksheet"))
-        return _lay_out(label, binary.as_lines(rows), tabbed, lambda: 1.0)
+        return _lay_out(label, Lines(binary.as_lines(rows)), tabbed, lambda: 1.0)
     if start.startswith(binary.PARQUET):
         seekable = raw.packed if raw.stream is raw.packed else io.BytesIO(stream.read())
         frame = binary.parquet_frame(seekable, label)
@@ -212,7 +217,7 @@ def _binary_table(stream: io.BufferedReader, raw: Unpacked, spec: Spec) -> Table
         return None
     parts = (frame.iloc[at : at + HEAD_ROWS] for at in range(0, len(frame), HEAD_ROWS))
     cells = chain([frame.columns], chain.from_iterable(part.to_numpy(object) for part in parts))
-    table = _lay_out(label, binary.as_lines(cells), tabbed | {"skip_rows": 0}, lambda: 1.0)
+    table = _lay_out(label, Lines(binary.as_lines(cells)), tabbed | {"skip_rows": 0}, lambda: 1.0)
     table.typed = frame
     return table
 
@@ -242,7 +247,7 @@ def _filled(row: Sequence[str]) -> int:
     return len(row) - row.count("")
 
 
-def _lay_out(label: str, lines: Iterator[str], spec: Spec, share: Callable[[], float]) -> Table:
+def _lay_out(label: str, lines: Lines, spec: Spec, share: Callable[[], float]) -> Table:
     skipped = len(list(islice(lines, spec.get("skip_rows") or 0)))
     top, body = _read_top(lines)
     if not body:
@@ -268,8 +273,8 @@ def _lay_out(label: str, lines: Iterator[str], spec: Spec, share: Callable[[], f
     if below and all(len(row) == len(header) + 1 for row in below) and any(r[-1] for r in below):
         header.insert(0, "")  # R writes no heading above the row names.
     line = records[at][0]
-    rest = Lines(top[line:], lines)
-    return Table(label, header, rows[:at], below, delimiter, rest, skipped + line, share)
+    lines.pending.extend(top[line:])
+    return Table(label, header, rows[:at], below, delimiter, lines, skipped + line, share)
 
 
 def _read_top(lines: Iterator[str]) -> tuple[list[str], list[str]]:

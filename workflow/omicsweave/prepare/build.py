@@ -72,6 +72,9 @@ def _prepare(
     samples = designs.typed_sheet(cells, roles, roster, journal)
     design = designs.design_of(cells, origins, normals, settings, roles, roster, journal)
 
+    if trained is None:
+        _check_shared_patients(matrices, design["patient"])
+
     facts, sieves = {}, {}
     for block in order:
         matrix, spec, model = matrices[block], specs[block], (trained or {}).get(block)
@@ -156,7 +159,9 @@ def _matched(
         if sample.endswith(NORMAL_SUFFIX) and sample not in roster.rows.index:
             origins[sample] = sample.removesuffix(NORMAL_SUFFIX)
     tumours = {block: columns[~columns["sample"].isin(normals)] for block, columns in named.items()}
-    check_overlap(matrices, tumours, roster, journal, strict=training)
+    # Inherited variants are often called on the normals of the other blocks' patients.
+    somatic = [block for block, spec in specs.items() if training and spec["kind"] != "genotype"]
+    check_overlap(matrices, tumours, roster, journal, strict=somatic)
     named, flow = select_samples(named, settings, roster, journal)
     for block, matrix in matrices.items():
         _check_shared_columns(matrix, named[block], settings, roster)
@@ -176,6 +181,18 @@ def _check_shared_columns(
                 f"The sheet gives '{shared['name'].iloc[0]}' of {matrix.label} to the samples "
                 f"{examples(shared['sample'])}. Correct the sheet or, if they are one person's, "
                 "mark them with `patient`."
+            )
+
+
+def _check_shared_patients(matrices: Mapping[str, Matrix], patients: pd.Series) -> None:
+    owners = {block: set(patients[matrix.samples]) for block, matrix in matrices.items()}
+    for block, own in owners.items():
+        rest = set().union(*(theirs for other, theirs in owners.items() if other != block))
+        if rest and not own & rest:
+            raise InputError(
+                f"{matrices[block].label} shares no sample or patient with the other blocks: it has "
+                f"{examples(sorted(own), 3)}, against {examples(sorted(rest), 3)}. Link them with "
+                "`patient` or `sample_column`."
             )
 
 

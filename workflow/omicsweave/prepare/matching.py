@@ -1,7 +1,7 @@
 """Give each block's columns the cohort's sample ids."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -143,9 +143,9 @@ def check_overlap(
     roster: Roster,
     journal: Journal,
     *,
-    strict: bool,
+    strict: Collection[str],
 ) -> None:
-    """Stop at names that nearly match or, if ``strict``, at a block that shares no sample."""
+    """Stop at names that nearly match and at a ``strict`` block that shares no sample."""
     for block, columns in named.items():
         own = set(columns["sample"])
         rest = {s for other, theirs in named.items() if other != block for s in theirs["sample"]}
@@ -164,7 +164,7 @@ def check_overlap(
                     "warning",
                 )
         _refuse_near_matches(matrices[block], unlisted, in_order(rest - own), "the other blocks")
-        if strict and rest and not own & rest:
+        if block in strict and len(strict) > 1 and not own & rest:
             raise _nothing_shared(matrices[block], "the other blocks", in_order(rest))
 
 
