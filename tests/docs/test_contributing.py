@@ -12,7 +12,8 @@ def test_the_example_method_gets_a_rule_and_a_report(tmp_path):
     clone = tmp_path / "clone"
     shutil.copytree(REPOSITORY / "workflow", clone / "workflow")
     shutil.copy(REPOSITORY / "Snakefile", clone)
-    (clone / "resources").symlink_to(REPOSITORY / "resources")
+    for folder in ("resources", "envs"):
+        (clone / folder).symlink_to(REPOSITORY / folder)
     guide = (REPOSITORY / "docs" / "contributing.md").read_text()
     module, declaration = map(textwrap.dedent, re.findall(r"(?s)```python\n(.*?) *```", guide))
     (clone / "workflow/omicsweave/subtypes/_ward.py").write_text(module)

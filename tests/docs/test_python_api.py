@@ -16,7 +16,7 @@ def test_the_worked_example(tmp_path, monkeypatch):
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, flags=re.DOTALL)), names)
     assert (names["subtypes"].k, names["subtypes"].summary["stable"]) == (3, True)
-    planted = names["cohort"].truth["drivers"].query("role == 'focal_driver'")["gene"]
+    planted = names["cohort"].truth["drivers"].query("role == 'focal_driver'").index
     assert set(names["drivers"].top(3)) <= set(planted)
     assert 0.5 < names["classifier"].score("auc") <= 1
     assert all("C2" in (tmp_path / name).read_text() for name in ("survival.svg", "factors.svg"))

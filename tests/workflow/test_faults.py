@@ -61,6 +61,7 @@ def test_a_run_that_filled_its_disk_resumes(tmp_path, expected):
         capture_output=True,
         text=True,
         check=True,
+        timeout=600,
     )
     assert done.stdout.split("\n")[:-1] == ["exit 1", "exit 1", "exit 1", "exit 0"], done.stderr
     assert done.stderr.count("No space left on device") >= 3, done.stderr
