@@ -36,7 +36,11 @@ run_plrs <- function() {
 run_methylmix <- function() {
   suppressPackageStartupMessages(library(MethylMix))
   methylation <- read_block("methylation")
-  function() length(MethylMix(methylation, expression, NoNormalMode = TRUE)$MethylationDrivers)
+  # MethylMix() calls these two, after a check of its input that every matrix fails since R 4.
+  function() {
+    predictive <- MethylMix_ModelGeneExpression(methylation, expression)
+    length(MethylMix:::MethylMix_MixtureModel(methylation, NULL, predictive, TRUE)$MethylationDrivers)
+  }
 }
 
 set.seed(1)

@@ -142,7 +142,7 @@ def test_purity_is_adjusted_for_even_with_gaps():
 
 def test_a_block_without_genes_is_passed_over(synthetic):
     blocks = {"cn": synthetic["copy_number"], "mirna": synthetic["methylation"].add_prefix("mir-")}
-    with pytest.warns(DataWarning, match="share no gene.*mir-G01"):
+    with pytest.warns(DataWarning, match=r"share no gene.*mir-G01"):
         assert set(cis_correlation(synthetic["expression"], blocks).genes["block"]) == {"cn"}
 
 
@@ -167,5 +167,5 @@ def test_trans_targets_are_found_and_co_altered_arms_are_not(planted, consensus)
 
 
 def test_an_unknown_lead_is_named(planted):
-    with pytest.raises(DataError, match="'MYCC' has no copy number.*'MYC'"):
+    with pytest.raises(DataError, match=r"'MYCC' has no copy number.*'MYC'"):
         trans_effects(**planted[0], leads=["MYCC"])

@@ -100,13 +100,13 @@ def test_degenerate_data_give_reasons_or_an_empty_table(name, spoil, synthetic):
 
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "trans_effects"])
 def test_blocks_that_share_no_gene_show_the_ids_of_both(name, synthetic):
-    with pytest.raises(DataError, match="share no gene.*'ENSG01'.*'G01'"):
+    with pytest.raises(DataError, match=r"share no gene.*'ENSG01'.*'G01'"):
         run(name, synthetic | {"expression": synthetic["expression"].add_prefix("ENS")})
 
 
 @every_method
 def test_blocks_that_share_no_sample_show_the_ids_of_both(name, synthetic):
-    with pytest.raises(DataError, match="share 0 tumours.*'rna_T01'.*'T01'"):
+    with pytest.raises(DataError, match=r"share 0 tumours.*'rna_T01'.*'T01'"):
         run(name, synthetic | {"expression": synthetic["expression"].add_prefix("rna_", axis=0)})
 
 

@@ -241,8 +241,8 @@ DRIVER_CONSENSUS = Method(
     title="Driver consensus",
     description=(
         "Genes were ranked by the product of the recurrence of focal and high-level copy-number "
-        "events or aberrant methylation, their correlation with expression (adjusted for "
-        "{adjusted_for}), the spread of expression and the support of the other driver methods. "
+        "events or of aberrant methylation, the shrunken change in expression in the tumours that "
+        "have them (adjusted for {adjusted_for}), and the support of the other driver methods. "
         "Genes that shared events were grouped into loci with one lead each. No list of cancer "
         "genes was used."
     ),
@@ -267,8 +267,8 @@ TRANS_EFFECTS = Method(
     title="Trans effects",
     description=(
         "The alteration at each driver locus was correlated with the normal scores of every gene "
-        "on the other chromosomes, adjusted for {adjusted_for} and, where measured, for the target's "
-        "and the tumour's mean copy number, with Benjamini-Hochberg correction."
+        "on the other chromosomes, adjusted for {adjusted_for} and, where measured, for the "
+        "target's and the tumour's mean copy number, with Benjamini-Hochberg correction."
     ),
     citation="Benjamini and Hochberg (1995). Controlling the false discovery rate. JRSS B.",
     parameters=(

@@ -9,15 +9,19 @@ import pandas as pd
 from omicsweave.catalog.drivers import MEMBERS
 from omicsweave.drivers.assay import Assay, Pairs, pair_each
 from omicsweave.drivers.calls import calls_assay
-from omicsweave.drivers.correlation import correlate
+from omicsweave.drivers.correlation import adjustment, correlate
 from omicsweave.drivers.evidence import run_members, tabulate_evidence
 from omicsweave.drivers.loci import describe_loci, name_loci
 from omicsweave.drivers.positions import place
 from omicsweave.drivers.result import Drivers, in_column_order, one_row_per_gene
-from omicsweave.drivers.selection import copy_number_events, find_leads, methylation_events
+from omicsweave.drivers.selection import (
+    copy_number_events,
+    expression_response,
+    find_leads,
+    methylation_events,
+)
 from omicsweave.errors import NotApplicable
 from omicsweave.numerics.fdr import benjamini_hochberg
-from omicsweave.numerics.scaling import column_moments
 
 #: A gene's score is raised by this share when copy number and methylation push the same way.
 AGREEMENT_BONUS = 0.5
@@ -28,7 +32,11 @@ SUPPORT_BONUS = 0.25
 METHYLATION_WEIGHT = 0.5
 #: The share of tumours with aberrant methylation from which it counts as recurrent.
 RECURRENT_METHYLATION = 0.1
-RAISES_EXPRESSION = {"gain": True, "hypo": True, "loss": False, "hyper": False}
+#: The q-value below which copy-number events count as recurrent; GISTIC uses the same.
+RECURRENCE_Q = 0.25
+#: The sign of a response to each kind of alteration, and of the change in each direction.
+RESPONSE = {"copy_number": 1, "methylation": -1}
+EXPECTED_CHANGE = {"gain": 1, "hypo": 1, "loss": -1, "hyper": -1}
 
 
 def driver_consensus(
@@ -53,7 +61,7 @@ def driver_consensus(
     """Rank genes by how strongly selection seems to act on their expression.
 
     A gene's score multiplies the recurrence of its focal and high-level events (or of its
-    aberrant methylation), the change in expression that they explain (correlation times spread),
+    aberrant methylation), the change in expression in the tumours that have them,
     and the support of the members. Neighbours that share events form a locus, and
     all but its lead are marked down. No list of cancer genes is used.
 
@@ -89,27 +97,30 @@ def driver_consensus(
     if copy_number is not None or calls is not None:
         called = calls_assay(calls, copy_number, genes, call_threshold, high_threshold)
         assays.append(called if copy_number is None else Assay(copy_number, "copy_number", genes))
+    normals = None
+    if normal_methylation is not None:
+        normals = Assay(normal_methylation, "normal methylation", genes)
     if methylation is not None:
         assays.append(Assay(methylation, "methylation", genes))
 
-    tables, weights = {}, None
+    tables, weights = {}, {}
     for pairs in pair_each(measured, assays):
-        if called is not None and pairs.other is assays[0]:
-            table = _respond(pairs, covariates, 1, fdr)
+        kind = "methylation" if pairs.other.name == "methylation" else "copy_number"
+        table = _respond(pairs, covariates, RESPONSE[kind], fdr)
+        features = pairs.in_other[table["pair"]]
+        if kind == "copy_number" and called is not None:
             arms = place(pairs.other.genes, positions)["arm"]
-            events, weights = copy_number_events(pairs.other, called, arms, pairs.samples)
-            table = table.join(events, on="position")
-            tables["copy_number"] = table.assign(recurrent=table["recurrence_q"] < fdr)
+            events, marks = copy_number_events(pairs.other, called, arms, pairs.samples)
+            events, weights[kind] = events.iloc[features], marks[features]
+            events["recurrent"] = events["recurrence_q"] < RECURRENCE_Q
         else:
-            table = _respond(pairs, covariates, -1, fdr)
-            normals = None
-            if normal_methylation is not None:
-                normals = Assay(normal_methylation, "normal methylation", genes)
-            best = table["position"].to_numpy()
-            table = table.join(methylation_events(pairs.other, best, pairs.samples, normals))
-            recurrent = table["altered_share"] >= RECURRENT_METHYLATION
-            tables["methylation"] = table.assign(recurrent=recurrent)
-    tables = {kind: table.set_index("gene").sort_index() for kind, table in tables.items()}
+            events, weights[kind] = methylation_events(
+                pairs.other, features, pairs.samples, normals
+            )
+            events["recurrent"] = events["altered_share"] >= RECURRENT_METHYLATION
+        design = adjustment(covariates, pairs.samples)
+        response = expression_response(pairs, table["pair"].to_numpy(), weights[kind], design)
+        tables[kind] = table.join([part.set_axis(table.index) for part in (events, response)])
     names = pd.Index(sorted(set().union(*(table.index for table in tables.values()))), name="gene")
     places = place(names, positions)
 
@@ -125,8 +136,8 @@ def driver_consensus(
     for kind, table in tables.items():
         table["score"] = (_merit(table) * boost.loc[table.index]).fillna(0.0)
         table["lead_gene"] = table.index
-        if kind == "copy_number" and weights is not None:
-            _group_neighbours(table, weights, places)
+        if kind == "copy_number":
+            _group_neighbours(table, weights[kind], places)
         weight = METHYLATION_WEIGHT if kind == "methylation" else 1.0
         table["standing"] = weight * len(table) / _order(table)
 
@@ -138,18 +149,15 @@ def driver_consensus(
 def _respond(pairs: Pairs, covariates: pd.DataFrame | None, sign: int, fdr: float) -> pd.DataFrame:
     """Test, one-sided, whether each gene's expression follows its best feature in this assay."""
     table = correlate(pairs, covariates, "normal_scores").drop(columns="slope")
-    rows = pairs.expression.samples.get_indexer(pairs.samples)
-    variances = column_moments(pairs.expression.values.T, rows)[1]
     r, half = table.pop("r"), table["p_value"] / 2
     table = table.assign(
         effect=r,
         p_value=half.where(sign * r > 0, 1 - half),
         concordant=sign * r > 0,
         strength=(sign * r).clip(lower=0),
-        expression_sd=np.sqrt(variances[pairs.in_expression]),
-        position=pairs.in_other,
+        pair=table.index,
     )
-    table = one_row_per_gene(table, []).reset_index(drop=True)
+    table = one_row_per_gene(table, []).set_index("gene").sort_index()
     q = benjamini_hochberg(table["p_value"])
     return table.assign(q_value=q, responds=(q < fdr) & table["concordant"])
 
@@ -159,11 +167,15 @@ def _merit(table: pd.DataFrame) -> pd.Series:
 
     Recurrence counts as in a Poisson likelihood ratio against the average gene, so that stray
     events count for little. The change is a size, not a fit: housekeeping passengers follow
-    their dosage most tightly, but move least.
+    their dosage most tightly, but move least. One in the wrong direction counts for nothing.
+    Deletions and methylation gather in genes that are silent anyway, so a fall counts in full only
+    from the median gene's level up. A rise counts from any level: an oncogene may be switched on.
     """
     recurrence = table["recurrence"]
     selection = recurrence * np.log1p(recurrence / (recurrence.mean() or 1.0))
-    return selection * table["strength"] * table["expression_sd"]
+    expected = table["direction"].map(EXPECTED_CHANGE).astype(float)
+    expressed = (2 * table["expression_level"]).clip(upper=1).where(expected < 0).fillna(1.0)
+    return selection * (expected * table["expression_change"]).clip(lower=0) * expressed
 
 
 def _agreement(tables: Mapping[str, pd.DataFrame], names: pd.Index) -> np.ndarray:
@@ -172,7 +184,7 @@ def _agreement(tables: Mapping[str, pd.DataFrame], names: pd.Index) -> np.ndarra
         return np.zeros(len(names), dtype=bool)
     first, second = (
         table.loc[table["responds"] & (table["recurrence"] > 0), "direction"]
-        .map(RAISES_EXPRESSION)
+        .map(EXPECTED_CHANGE)
         .astype(float)
         .reindex(names)
         for table in tables.values()
@@ -191,11 +203,12 @@ def _group_neighbours(table: pd.DataFrame, weights: np.ndarray, places: pd.DataF
 
     A locus seldom has more than one target, so each further gene is less likely to be it.
     """
-    ordered = table.iloc[np.argsort(_order(table))]
+    order = np.argsort(_order(table))
+    ordered = table.iloc[order]
     groups = ordered.groupby([places["arm"].reindex(ordered.index), "direction"]).indices
-    leads, positions = np.arange(len(ordered)), ordered["position"].to_numpy()
+    leads = np.arange(len(ordered))
     for rows in groups.values():
-        leads[rows] = rows[find_leads(weights[positions[rows]])]
+        leads[rows] = rows[find_leads(weights[order[rows]])]
     lead_gene = pd.Series(ordered.index[leads], ordered.index)
     table["lead_gene"] = lead_gene
     table["score"] /= lead_gene.groupby(leads).cumcount() + 1
@@ -235,5 +248,5 @@ def _rank(table: pd.DataFrame, fdr: float, max_genes: int | None) -> pd.DataFram
         .mask(table["gene_type"].isna()),
     )
     first = ["locus", "lead", "lead_gene", "score", "coding", "recurrent"]
-    working = ["kind", "position", "standing", "focal", "responds", *first]
+    working = ["kind", "pair", "standing", "focal", "responds", *first]
     return table[[*first, *table.columns.difference(working, sort=False)]]

@@ -7,7 +7,8 @@ PEAK = 0.8
 RUNNERS_UP = 5
 OF_THE_LEAD = [
     *("locus", "lead_gene", "rank", "listed", "block", "direction", "chromosome", "cytoband"),
-    *("effect", "q_value", "altered_share", "high_level_share", "focal_share", "recurrence_q"),
+    *("effect", "expression_change", "q_value"),
+    *("altered_share", "high_level_share", "focal_share", "recurrence_q"),
 ]
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammainc
 
-from omicsweave.drivers.assay import Assay, chunks, stack
+from omicsweave.drivers.assay import Assay, Pairs, chunks, stack
+from omicsweave.drivers.correlation import residuals
 from omicsweave.drivers.groups import quantiles
 from omicsweave.numerics.fdr import benjamini_hochberg
 
@@ -20,6 +21,9 @@ BROAD_WEIGHT = 0.02
 SHARED_EVENTS = 0.5
 #: A beta value this far from the usual one is aberrant.
 ABERRANT_BETA = 0.2
+#: The prior spread of a driver's change in expression, in standard deviations of a typical gene.
+PRIOR_WIDTH = 2.0
+LOW = np.array([0.25])
 
 
 def event_weights(
@@ -90,8 +94,11 @@ def copy_number_events(
 
 def methylation_events(
     assay: Assay, features: np.ndarray, samples: pd.Index, normals: Assay | None
-) -> pd.DataFrame:
-    """Describe how far the tumours stray from the normals' median beta, or else from their own."""
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """Describe how far the tumours stray from the normals' median beta, or else from their own.
+
+    Returns a table, and the aberrant shifts in each feature's direction as features x samples.
+    """
     parts = []
     for rows in chunks(len(features), len(samples)):
         beta = assay.take(features[rows], samples)
@@ -110,9 +117,55 @@ def methylation_events(
                 "direction": np.where(hyper, "hyper", "hypo"),
                 "recurrence": shift.sum(axis=1) / n,
                 "altered_share": np.count_nonzero(shift, axis=1) / n,
+                "weights": shift.astype(np.float32),
             }
         )
-    return pd.DataFrame(stack(parts))
+    columns = stack(parts)
+    weights = columns.pop("weights")
+    return pd.DataFrame(columns), weights
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def expression_response(
+    pairs: Pairs, which: np.ndarray, weights: np.ndarray, design: np.ndarray
+) -> pd.DataFrame:
+    """Set expression in the tumours with events against that in the others.
+
+    ``weights`` has a row of events for each pair in ``which``. ``expression_change`` is the
+    difference, shrunk by its noise under a normal prior: a gene that swings widely in all
+    tumours must not win by the luck of a few. ``expression_level`` is the share of genes that are
+    expressed less than this one is in the others; it is missing if the genes were centred.
+    """
+    parts = []
+    for rows in chunks(*weights.shape):
+        raw = pairs.read(which[rows])[0]
+        seen = ~np.isnan(raw)
+        y, inside = residuals(raw, design), weights[rows] * seen
+        # Where nearly every tumour has an event, the least altered quarter is the reference.
+        slight = quantiles(np.sort(np.where(seen, inside, np.nan), axis=1), seen.sum(axis=1), LOW)
+        outside = seen & (inside <= slight.T)
+        outside = outside / outside.sum(axis=1, keepdims=True)
+        contrast = inside / inside.sum(axis=1, keepdims=True, dtype=float) - outside
+        variance = (y * y).sum(axis=1) / (seen.sum(axis=1) - 1)
+        parts.append(
+            {
+                "change": (contrast * y).sum(axis=1),
+                "noise": variance * (contrast * contrast).sum(axis=1),
+                "variance": np.where(variance > 0, variance, np.nan),
+                "level": (outside * np.nan_to_num(raw)).sum(axis=1),
+            }
+        )
+    found = pd.DataFrame(stack(parts))
+    typical = found["variance"].dropna().median() if found["variance"].any() else np.nan
+    prior = PRIOR_WIDTH**2 * typical
+    return pd.DataFrame(
+        {
+            "expression_change": found["change"] * prior / (prior + found["noise"]),
+            "expression_level": found["level"]
+            .rank(pct=True)
+            .where(np.full(len(found), found["level"].var() > typical)),
+        }
+    )
 
 
 def _medians(values: np.ndarray) -> np.ndarray:

@@ -28,7 +28,7 @@ LONG_LIST = 0.15
 #: Columns that the page leaves to the file.
 HIDDEN = [
     *("feature", "expression_feature", "reason", "concordant", "lead_gene", "start", "end", "arm"),
-    *("chromosome", "cytoband", "gene_type", "recurrence", "recurrence_q", "expression_sd"),
+    *("chromosome", "cytoband", "gene_type", "recurrence", "recurrence_q"),
     *("legacy_p", "legacy_q", "support", "permutations"),
 ]
 
