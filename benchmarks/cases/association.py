@@ -50,7 +50,9 @@ def npc_speed() -> Iterator[Row]:
     peer = r_peer("stategra_npc.R", ["STATegRa"])
     theirs = peer[0] if peer else None
     yield speed_up("brca_batch93, 1,000 permutations", ours, "STATegRa", theirs, 100)
-    yield speed_up("the same, refitting voom in every permutation", refitted, "STATegRa", theirs, 2)
+    yield speed_up(
+        "the same, refitting voom in every permutation", refitted, "STATegRa", theirs, 20
+    )
     if peer:
         found = int((result.features["p_value"] < 0.05).sum())
         yield _agreement("genes with p < 0.05, other permutations", found, int(peer[1]), 4)

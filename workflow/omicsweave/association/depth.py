@@ -12,7 +12,7 @@ from scipy.special import gammaincinv, gammaln
 from omicsweave.numerics.tmm import tmm_factors
 
 #: TMM is biased by depth too, so it uses the features with this many reads, if there are enough.
-AMPLE_READS, ENOUGH_FEATURES = 10, 200
+AMPLE_READS, ENOUGH_FEATURES, MOST_FEATURES = 10, 200, 5000
 #: The dispersions and the numbers of depths and of quantiles at which expectations are computed.
 DISPERSIONS = np.geomspace(0.01, 10, 25)
 DEPTHS, QUANTILES = 8, 64
@@ -24,8 +24,10 @@ def depth_free_logs(counts: np.ndarray) -> np.ndarray:
     Both come from a negative binomial with the feature's overall rate and dispersion. With many
     reads the result is log-CPM, centred.
     """
-    ample = np.quantile(counts, 0.25, axis=0) >= AMPLE_READS
-    measured = counts[:, ample] if ample.sum() >= ENOUGH_FEATURES else counts
+    ample = np.flatnonzero((counts >= AMPLE_READS).mean(axis=0) >= 0.75)
+    measured = counts
+    if len(ample) >= ENOUGH_FEATURES:
+        measured = counts[:, ample[:: 1 + len(ample) // MOST_FEATURES]]
     measured = measured if measured.any(axis=1).all() else counts
     sizes = measured.sum(axis=1) * tmm_factors(measured)
     rates = np.maximum((1 / sizes) @ counts / len(sizes), 1e-300)

@@ -10,6 +10,7 @@ from scipy.spatial.distance import squareform
 from omicsweave.association.similarity import Blend
 from omicsweave.association.units import pieces
 from omicsweave.errors import DataError
+from omicsweave.numerics.silhouette import silhouette_widths
 
 #: The number of clusters is chosen from 2 to this.
 MOST_CLUSTERS = 30
@@ -56,7 +57,7 @@ def cluster_features(
     to_finest = within @ np.eye(finest.max() + 1)[finest]
     member = np.unique(finest, return_index=True)[1]
     widths = {
-        number: _silhouettes(to_finest @ np.eye(cut.max() + 1)[cut[member]], cut)
+        number: silhouette_widths(to_finest @ np.eye(cut.max() + 1)[cut[member]], cut)
         for number, cut in cuts.items()
     }
     scores = pd.Series({number: width.mean() for number, width in widths.items()})
@@ -72,13 +73,3 @@ def cluster_features(
     by_size = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
     table = pd.DataFrame({"cluster": by_size[labels] + 1, "silhouette": width}, np.r_[core, others])
     return table, pd.DataFrame({"k": scores.index, "silhouette": scores.to_numpy()})
-
-
-def _silhouettes(sums: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Return silhouette widths, from each feature's summed distance to each cluster."""
-    sizes, rows = np.bincount(labels), np.arange(len(labels))
-    own = sums[rows, labels] / np.maximum(sizes[labels] - 1, 1)
-    means = sums / sizes
-    means[rows, labels] = np.inf
-    other = means.min(axis=1)
-    return (other - own) / np.maximum(np.maximum(own, other), 1e-300) * (sizes[labels] > 1)

@@ -116,10 +116,10 @@ class Projections:
         self.df = max(prior_df + residual_df(terms, self.covariates, self.strata), 1.0)
         self.read: Callable[[np.ndarray], np.ndarray] = model.reader.read
         if logged := model.log_counts:
-            logs = depth_free_logs(model.reader.read())
             # The prior variance is on the scale of voom's weighted residuals.
-            logs *= np.sqrt(logged.weights(self.covariates, groups).mean(axis=0))
-            self.read = lambda features: logs[:, features]
+            scales = np.sqrt(logged.weights(self.covariates, groups).mean(axis=0))
+            logs = depth_free_logs(model.reader.read())
+            self.read = lambda features: logs[:, features] * scales[features]
 
     def statistics(self, features: np.ndarray) -> np.ndarray:
         """Return the share of each feature's moderated sum of squares that a shuffle explains."""
