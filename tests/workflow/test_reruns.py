@@ -29,6 +29,12 @@ def test_a_rerun_redoes_only_what_changed(tmp_path):
     assert redone == {"c/snf", "c/snf.interpret", "c/comparison/subtypes", "report"}
     assert read_result(tmp_path / "results/c/snf/clusters.tsv")["cluster"].nunique() == 2
 
+    (tmp_path / "cancer.txt").write_text("TP53\nMYC\n")
+    config.write_text(config.read_text() + "cancer_genes: cancer.txt\n")
+    planned = jobs_run(snakemake("-n", "--configfile", config))
+    assert "c/snf.interpret" in planned
+    assert not {"c/prepare", "c/snf"} & planned
+
     block = tmp_path / "mrna.tsv.gz"
     lines = gzip.decompress(block.read_bytes()).splitlines(keepends=True)
     block.write_bytes(gzip.compress(b"".join(lines[:-5])))

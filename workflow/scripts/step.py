@@ -5,7 +5,7 @@ from pathlib import Path
 
 # In a clone the package sits beside this folder. It comes first, since the rules came from it,
 # and since a conda environment has the dependencies but not the package.
-sys.path.insert(0, str(Path(snakemake.scriptdir).parent))
+sys.path.insert(0, str(Path(snakemake.scriptdir).resolve().parent))
 
 from omicsweave.steps.launch import launch
 
