@@ -67,7 +67,9 @@ def interpret_feature_clustering(job: Job, section: Section) -> None:
     if (markers := job.truth("markers")) is not None:
         both = clusters.merge(markers, left_on="feature", right_on="gene")
         if len(both) > 1:
-            agreement = adjusted_rand(both["programme"], both["cluster"])
+            # A programme's rising and falling genes are opposites, unless signs are ignored.
+            falling = (both["effect"] < 0) & (not job.parameters["absolute"])
+            agreement = adjusted_rand(both["programme"] + falling.astype(str), both["cluster"])
             section.fact("truth", {"Adjusted Rand index with the planted programmes": agreement})
 
 
