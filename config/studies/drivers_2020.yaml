@@ -24,7 +24,7 @@ cohorts:
       mrna: &meso_mrna {xena: TCGA.MESO.sampleMap/HiSeqV2, kind: expression}
       calls: &meso_calls {xena: TCGA.MESO.sampleMap/Gistic2_CopyNumber_Gistic2_all_thresholded.by_genes, kind: copy_number_calls}
       copy_number: &meso_ratios {xena: TCGA.MESO.sampleMap/Gistic2_CopyNumber_Gistic2_all_data_by_genes, kind: copy_number}
-      methylation: &meso_betas {firehose: MESO/methylation, kind: methylation}
+      methylation: &meso_betas {firehose: MESO/methylation, kind: methylation, repeated_samples: first}
     methods: &defaults [driver_consensus, cnamet, igc, plrs, oncodrive_cis, methylmix]
   meso_2020_methylation:
     keep_samples: shared
@@ -55,7 +55,7 @@ cohorts:
       mrna: &paad_mrna {xena: TCGA.PAAD.sampleMap/HiSeqV2, kind: expression}
       calls: &paad_calls {xena: TCGA.PAAD.sampleMap/Gistic2_CopyNumber_Gistic2_all_thresholded.by_genes, kind: copy_number_calls}
       copy_number: &paad_ratios {xena: TCGA.PAAD.sampleMap/Gistic2_CopyNumber_Gistic2_all_data_by_genes, kind: copy_number}
-      methylation: &paad_betas {firehose: PAAD/methylation, kind: methylation}
+      methylation: &paad_betas {firehose: PAAD/methylation, kind: methylation, repeated_samples: first}
     methods: *defaults
   paad_2020_methylation:
     keep_samples: shared
@@ -80,7 +80,7 @@ cohorts:
       mrna: &coad_mrna {xena: TCGA.COAD.sampleMap/HiSeqV2, kind: expression}
       calls: &coad_calls {xena: TCGA.COAD.sampleMap/Gistic2_CopyNumber_Gistic2_all_thresholded.by_genes, kind: copy_number_calls}
       copy_number: &coad_ratios {xena: TCGA.COAD.sampleMap/Gistic2_CopyNumber_Gistic2_all_data_by_genes, kind: copy_number}
-      methylation: &coad_betas {firehose: COAD/methylation, kind: methylation}
+      methylation: &coad_betas {firehose: COAD/methylation, kind: methylation, repeated_samples: first}
     methods: *defaults
   coad_2020_methylation:
     keep_samples: shared
@@ -105,7 +105,7 @@ cohorts:
       mrna: &skcm_mrna {xena: TCGA.SKCM.sampleMap/HiSeqV2, kind: expression}
       calls: &skcm_calls {xena: TCGA.SKCM.sampleMap/Gistic2_CopyNumber_Gistic2_all_thresholded.by_genes, kind: copy_number_calls}
       copy_number: &skcm_ratios {xena: TCGA.SKCM.sampleMap/Gistic2_CopyNumber_Gistic2_all_data_by_genes, kind: copy_number}
-      methylation: &skcm_betas {firehose: SKCM/methylation, kind: methylation}
+      methylation: &skcm_betas {firehose: SKCM/methylation, kind: methylation, repeated_samples: first}
     methods: *defaults
   skcm_2020_methylation:
     keep_samples: shared

@@ -38,21 +38,14 @@ cohorts:
 
   # Tumour and normal breast tissue of 16 patients: 100 genes on three platforms.
   platforms:
-    samples: &platform_samples
+    samples:
       github: &platforms bioc/STATegRa/7a5e8cca09017081727b5e32616b856734ffb6d2/data/TCGA_BRCA_Batch_93.rda
       object: TCGA_BRCA_Data$RNAseq$phenoData
     label: design
-    blocks: &platform_blocks
+    blocks:
       rnaseq: {github: *platforms, object: TCGA_BRCA_Data$RNAseq$assayData, kind: counts, filter: false}
       rnaseqv2: {github: *platforms, object: TCGA_BRCA_Data$RNAseqV2$assayData, kind: counts, filter: false}
       microarray: {github: *platforms, object: TCGA_BRCA_Data$Microarray$assayData, kind: expression, filter: false}
-    methods: [npc]
-
-  # As published (Karathanasis et al., PLoS ONE, 2016), each sample counts as its own patient.
-  platforms_2016:
-    samples: {<<: *platform_samples, extract: {itself: {pattern: (.+)}}}
-    patient: itself
-    label: design
-    blocks: *platform_blocks
     methods:
-      npc: {preset: published}
+      npc_published: {method: npc, preset: published}
+      npc: {}

@@ -48,14 +48,11 @@ cohorts:
   # As published, a patient's three samples count as independent.
   liver_3class_2020:
     samples: &liver_samples
-      geo: GSE76903
-      id_column: name
+      github: AtinaSat/Evaluation-of-integration-tools/2cdd6316bcb8e899ba57976c0ff5e040bc94cc68/Metadimensional tools/HepatocellularCarcinoma/Data/SamplesAndLabels.txt
       extract:
-        name: {from: title, pattern: '^([NTP]\d+)'}
-        patient: {from: title, pattern: '^[NTP](\d+)'}
-        site: {from: title, pattern: '^([NTP])\d', rename: {N: normal, T: tumour, P: thrombus}}
-        cancer: {from: title, pattern: '^([NTP])\d', rename: {N: normal, T: cancer, P: cancer}}
-    label: site
+        patient: {pattern: '(\d+)'}
+        cancer: {pattern: '^([NTP])', rename: {N: normal, T: cancer, P: cancer}}
+    label: Labels
     normal: false
     split: &liver_test [N6, N10, N11, N14, N18, N25, T8, T11, T17, T18, T21, P7, P15, P17, P24]
     blocks: &liver_blocks_2020
@@ -88,7 +85,7 @@ cohorts:
   # Our defaults: cross-validation, with a patient's samples kept on one side.
   liver_3class:
     samples: *liver_samples
-    label: site
+    label: Labels
     patient: patient
     normal: false
     blocks: &liver_blocks {mirna: *mirna, mrna: *mrna, methylation: *methylation}

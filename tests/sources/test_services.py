@@ -179,3 +179,12 @@ def test_a_malformed_source_is_explained_without_asking(services, get, source, w
     with pytest.raises(InputError, match=words):
         get(**source)
     assert services.requests == []
+
+
+def test_one_table_placed_by_hand_never_stands_in_for_an_archive_of_several(get, tmp_path):
+    for folder in ("resource/reactome", "cbioportal/meso_tcga"):
+        (tmp_path / "cache" / folder).mkdir(parents=True)
+        (tmp_path / "cache" / folder / "table.txt").write_bytes(TABLE)
+    assert get(resource="reactome") == TABLE
+    with pytest.raises(InputError, match="Put the whole archive there"):
+        get(cbioportal="meso_tcga/gistic")

@@ -209,7 +209,10 @@ def publish_liver(services, n_genes=600, n_probes=2000):
                 text = block.loc[name].rename("count").to_csv(sep="\t", index_label="id")
             members[f"GSM{number}_{name}{suffix}"] = gzipped(text.encode())
         services.geo(accession, f"suppl/{accession}_RAW.tar", tar_of(members))
-        services.geo(accession, f"matrix/{accession}_series_matrix.txt.gz", series_matrix(order))
+    sites = {"N": "Normal", "T": "Tumour", "P": "PVTT"}
+    sheet = "Samples\tLabels\n" + "".join(f"{name}\t{sites[name[0]]}\n" for name in names)
+    folder = f"{AUTHORS}/Metadimensional tools/HepatocellularCarcinoma/Data"
+    services.files[f"{folder}/SamplesAndLabels.txt"] = sheet.encode()
 
 
 @dataclass

@@ -84,13 +84,13 @@ def test_breast(services, tmp_path):
 def test_stategra(services, tmp_path):
     config = public.study_config("stategra", services, tmp_path / "cache")
     public.publish_simulated_stategra(services)
-    config["cohorts"]["platforms_2016"]["methods"]["npc"]["permutations"] = 99
+    config["cohorts"]["platforms"]["methods"]["npc_published"]["permutations"] = 99
     outdir, table = run_study(tmp_path, config)
     counts = table[~table.index.get_level_values("measure").str.startswith("VAF")]
     assert len(counts) == 15
     assert counts.notna().all(axis=None)
     paired = [
-        read_json(path)["n_paired_patients"] for path in sorted(outdir.glob("*/npc/summary.json"))
+        read_json(path)["n_paired_patients"] for path in sorted(outdir.glob("*/npc*/summary.json"))
     ]
     assert paired == [16, 0]
 

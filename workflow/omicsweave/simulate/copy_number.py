@@ -32,11 +32,12 @@ def simulate_copies(design: Design, genes: pd.DataFrame, subtypes: np.ndarray) -
         span = slice(max(centre - left, first[centre]), min(centre + right + 1, last[centre]))
         copies[tumour, span] += change
 
-    for tumour in np.repeat(np.arange(n), rng.poisson(PASSENGER_SEGMENTS, n)):
-        alter(tumour, rng.integers(len(genes)), len(genes) / 300, 2 * rng.integers(2) - 1)
-    for centre in np.flatnonzero(genes["focal"] != ""):
+    for tumour in np.repeat(np.arange(n), rng.poisson(PASSENGER_SEGMENTS, n)).tolist():
+        centre, gained = int(rng.integers(len(genes))), int(rng.integers(2))
+        alter(tumour, centre, len(genes) / 300, 2 * gained - 1)
+    for centre in np.flatnonzero(genes["focal"] != "").tolist():
         changes = [1, 2, 3, 4] if genes["focal"].iloc[centre] == "gain" else [-1, -1, -2]
-        for tumour in np.flatnonzero(rng.random(n) < rng.uniform(0.25, 0.4)):
+        for tumour in np.flatnonzero(rng.random(n) < rng.uniform(0.25, 0.4)).tolist():
             alter(tumour, centre, max(2, len(genes) / 700), rng.choice(changes))
     return np.maximum(copies, -2)
 

@@ -84,7 +84,9 @@ def fetch(
     if not stored or pinned not in ("", stored.sha256):
         with entry.locked():
             stored = _fill(entry, remote, client, describe(source), pinned, refresh)
-    if "member" not in source and not (remote.member and is_archive(stored.path)):
+    # A named resource has one member, which may have been placed by hand without its archive.
+    unpacked = "resource" in source and not is_archive(stored.path)
+    if "member" not in source and (unpacked or not remote.member):
         return Fetched(stored, stored, remote.reading)
     return Fetched(_member(stored, source, remote), stored, remote.reading)
 
@@ -153,7 +155,8 @@ def _download(entry: Entry, remote: Remote, client: Client, name: str) -> Addres
 def _member(archive: Stored, source: Source, remote: Remote) -> Stored:
     """Return the source's member of an archive, which is cached beside it."""
     if not is_archive(archive.path):
-        raise InputError(f"{describe(source)}: {archive.path.name} is no archive. Remove `member`.")
+        fix = "Remove `member`" if "member" in source else "Put the whole archive there instead"
+        raise InputError(f"{describe(source)}: {archive.path} is no archive. {fix}.")
     entry = Entry(archive.path.parent / ".members", (archive.sha256[:16], describe(source)))
     if stored := entry.intact():
         return stored

@@ -144,9 +144,10 @@ def term_overlap(
     A published run is tested as in the paper, against the whole genome. Any other is tested
     against the genes that it was given.
     """
-    groups: dict[tuple[str, ...], list[GeneList]] = {}
+    groups: dict[str, list[GeneList]] = {}
     for found in lists:
-        own = () if found.run.column == SAME_SETTINGS else (found.run.cohort.name, found.alteration)
+        published = found.run.column == SAME_SETTINGS
+        own = "" if published else f"{found.run.cohort.name}, {found.alteration}"
         groups.setdefault(own, []).append(found)
     rows = []
     for own, members in groups.items():
