@@ -131,7 +131,7 @@ def _usable_neighbours(neighbours: int | None, n: int, k: int | None) -> int:
     return min(neighbours, n - 1)
 
 
-def _distances(view: View, distance: str, dtype: type) -> np.ndarray:
+def _distances(view: View, distance: str, dtype: type[np.floating]) -> np.ndarray:
     squared = squared_distances(view.centred(scale=distance != "paper")).astype(dtype, copy=False)
     return squared if distance == "zscore_squared" else np.sqrt(squared, out=squared)
 

@@ -11,7 +11,7 @@ EPSILON = float(np.finfo(float).eps)
 DOUBLE_PRECISION_SIZE = 600
 
 
-def precision(n: int) -> type:
+def precision(n: int) -> type[np.floating]:
     """Return the type in which n x n matrices are held."""
     return np.float64 if n <= DOUBLE_PRECISION_SIZE else np.float32
 

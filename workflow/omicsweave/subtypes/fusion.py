@@ -6,14 +6,16 @@ import numpy as np
 
 from omicsweave.subtypes.affinity import DOUBLE_PRECISION_SIZE, average_over_blocks, row_chunks
 
+#: Each round about halves an earlier error, so only the last few need full precision.
+FINAL_ROUNDS = 5
+
 
 def normalise(matrix: np.ndarray) -> np.ndarray:
     """Give half of each row to the diagonal and half to the rest, symmetrically and in place."""
     diagonal = matrix.reshape(-1)[:: len(matrix) + 1]
     diagonal[:] = 0
-    sums = matrix.sum(axis=1)
-    sums[sums == 0] = 1
-    shares = 0.25 / sums
+    sums = matrix @ np.ones(len(matrix), matrix.dtype)
+    shares = 0.25 / (sums + (sums == 0))
     for rows in row_chunks(len(matrix)):
         matrix[rows] *= shares[rows, None] + shares
     diagonal[:] = 0.5
@@ -32,13 +34,18 @@ def fuse(
         return networks[0]
     total = average_over_blocks(networks, rows, n)
     networks = [_complete(network, at, total) for network, at in zip(networks, rows, strict=True)]
-    steps = [_diffusion(*_nearest(network, total, min(neighbours, n))) for network in networks]
-    for _ in range(rounds):
-        _add_up(networks, total)
-        for network, step in zip(networks, steps, strict=True):
-            # The sum of the others serves for their mean, since normalising removes any factor.
-            np.subtract(total, network, out=network)
-            step(network)
+    local = [_nearest(network, total, min(neighbours, n)) for network in networks]
+    final = min(rounds, FINAL_ROUNDS)
+    for dtype, count in ((np.float32, rounds - final), (total.dtype, final)):
+        total = total.astype(dtype, copy=False)
+        networks = [network.astype(dtype, copy=False) for network in networks]
+        steps = [_diffusion(columns, weights.astype(dtype)) for columns, weights in local]
+        for _ in range(count):
+            _add_up(networks, total)
+            for network, step in zip(networks, steps, strict=True):
+                # The sum of the others serves for their mean: normalising removes any factor.
+                np.subtract(total, network, out=network)
+                step(network)
     return normalise(_add_up(networks, total))
 
 
