@@ -4,7 +4,7 @@ import pytest
 
 from omicsweave.drivers import methylmix
 from omicsweave.drivers.methylation_states import mend_split_states, rank_sum_p
-from omicsweave.errors import DataError
+from omicsweave.errors import DataError, DataWarning
 from tests.support import load_block, material
 
 #: The original lets a component collapse onto one sample, or onto tied values, in these.
@@ -87,6 +87,13 @@ def test_probes_belong_to_their_gene_and_tumours_without_expression_get_a_state(
     assert (len(result.genes), row["gene"], row["feature"]) == (1, "G21", "G21---1")
     assert row["p_value"] == pytest.approx(2 * probes["p_value"].min(), abs=0)
     assert result.details["classes"].notna().sum(axis=1).tolist() == [59]
+
+
+def test_two_normals_cannot_empty_the_list(synthetic):
+    data = synthetic["expression"], synthetic["methylation"]
+    with pytest.warns(DataWarning, match="not compared with normal tissue"):
+        result = methylmix(*data, load_block("synthetic_drivers", "methylation_normal").head(2))
+    assert result.top() == methylmix(*data).top()
 
 
 def test_m_values_are_refused(synthetic):

@@ -128,6 +128,28 @@ def test_a_tiny_cohort_says_plainly_that_it_found_nothing(tmp_path, synthetic):
     assert "No driver locus" in section(out / "trans_effects")["said"]
 
 
+def test_probes_need_a_map_and_are_then_tested_gene_by_gene(tmp_path, synthetic):
+    probes = {"G21": "cg01", "G35": "cg02", "G22": "cg03"}
+    blocks = {
+        "rna": synthetic["expression"].rename(columns={"G21": "MLH1", "G22": "MGMT"}),
+        "beta": synthetic["methylation"][list(probes)].rename(columns=probes),
+        "calls": synthetic["calls"],
+    }
+    kinds = {"rna": "expression", "beta": "methylation", "calls": "copy_number_calls"}
+    config = cohort_of(tmp_path, blocks, kinds, methods=["methylmix", "cnamet"])
+    out = run_steps(tmp_path, config, skip=(*QUICK, "interpret", "compare")) / "c"
+    assert read_summary(out / "methylmix")["status"] == "skipped"
+    assert "'cg01'" in read_summary(out / "methylmix")["reason"]
+    assert "`probe_map`" in read_summary(out / "cnamet")["warnings"][0]
+
+    (tmp_path / "map.tsv").write_text("probe\tgene\ncg01\tMLH1\ncg02\tMLH1\ncg03\tMGMT\n")
+    config["cohorts"]["c"]["blocks"]["beta"]["probe_map"] = "map.tsv"
+    run_steps(tmp_path, config, skip=(*QUICK, "compare"))
+    genes = read_result(out / "methylmix" / "genes.tsv").set_index("gene")
+    assert genes["feature"].to_dict() == {"MLH1": "cg01", "MGMT": "cg03"}
+    assert genes["listed"].all()
+
+
 def test_overlap_with_cancer_genes_is_hypergeometric_on_the_tested_genes():
     from scipy.stats import hypergeom
 

@@ -16,6 +16,8 @@ from omicsweave.errors import DataError, warn
 MIN_DIFFERENCE = 0.1
 NORMALS_P = 0.01
 MIN_COMPONENT_SIZE = 3
+#: Against fewer normals, the rank-sum test cannot reach `NORMALS_P` in a cohort of any size.
+MIN_NORMALS = 3
 
 
 def methylmix(
@@ -53,7 +55,7 @@ def methylmix(
     states
         False stops after the regression.
     use_normals
-        False ignores ``normal_methylation``.
+        False ignores ``normal_methylation``, as happens anyway with under 3 normals.
     max_probes
         States are fitted for at most this many of a gene's predictive features, the best.
     fdr, max_genes
@@ -86,14 +88,25 @@ def methylmix(
         best = tests[tests["predictive"]].sort_values(["p_value", "feature"])
         fitted = best.groupby("gene").head(max_probes or len(best)).index.sort_values()
         samples = assay.samples if tumours is None else assay.samples[assay.samples.isin(tumours)]
-        normals = None
-        if normal_methylation is not None and use_normals:
-            normals = Assay(normal_methylation, "normal methylation", genes)
-            _require_betas(normals)
+        normals = _normals(normal_methylation, genes) if use_normals else None
         found = _find_states(assay, pairs.in_other[fitted], samples.sort_values(), normals)
         details |= _state_tables(tests.loc[fitted, ["gene", "feature"]], found, samples)
         _mark_drivers(tests, fitted, found, normals is not None)
     return Drivers(gene_table(tests, fdr=fdr, max_genes=max_genes, within=["block"]), details)
+
+
+def _normals(table: Any, genes: pd.Series | None) -> Assay | None:
+    if table is None:
+        return None
+    normals = Assay(table, "normal methylation", genes)
+    if len(normals.samples) < MIN_NORMALS:
+        warn(
+            f"States were not compared with normal tissue, which takes {MIN_NORMALS} samples; "
+            f"there are {len(normals.samples)}. Every predictive gene is listed."
+        )
+        return None
+    _require_betas(normals)
+    return normals
 
 
 def _require_betas(assay: Assay) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc
 
-from omicsweave.drivers.assay import Assay, Pairs, chunks, stack
+from omicsweave.drivers.assay import Assay, Pairs, chunks, no_shared_gene, stack
 from omicsweave.drivers.calls import calls_assay
 from omicsweave.drivers.groups import centred
 from omicsweave.drivers.knots import N_STATES, NEUTRAL, UNUSED, segments, states_and_knots
@@ -73,7 +73,7 @@ def plrs(
     called = calls_assay(calls, copy_number, genes, call_threshold, high_threshold)
     in_calls = pairs.beside(called)
     if (in_calls < 0).all():
-        Pairs(pairs.other, called)  # Raises the error that shows the ids of both.
+        raise no_shared_gene(pairs.other, called)
     chances = _probabilities(probabilities, pairs, genes)
 
     parts, layouts = [], []

@@ -85,11 +85,7 @@ class Pairs:
             candidates = other.best_per_gene(column_moments(other.values.T, rows)[1])
         partners = expression.locate(other.features[candidates], other.genes[candidates])
         if not (partners >= 0).any():
-            raise DataError(
-                f"Blocks '{expression.name}' and '{other.name}' share no gene: the first has "
-                f"{examples(expression.genes, 3)}, the second {examples(other.genes, 3)}. Name "
-                "the features of both by gene symbol, or map the probes to genes."
-            )
+            raise no_shared_gene(expression, other)
         self.in_other, self.in_expression = candidates[partners >= 0], partners[partners >= 0]
 
     def __len__(self) -> int:
@@ -122,6 +118,15 @@ class Pairs:
     def chunks(self) -> Iterator[slice]:
         """Cut the pairs into pieces of a handy size."""
         return chunks(len(self), len(self.samples))
+
+
+def no_shared_gene(first: Assay, second: Assay) -> DataError:
+    """Return the error that shows some ids of both."""
+    return DataError(
+        f"Blocks '{first.name}' and '{second.name}' share no gene: the first has "
+        f"{examples(first.genes, 3)}, the second {examples(second.genes, 3)}. Name the features "
+        "of both by gene symbol, or map the probes to genes."
+    )
 
 
 def pair_each(expression: Assay, others: list[Assay]) -> list[Pairs]:

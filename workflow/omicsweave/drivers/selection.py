@@ -4,17 +4,17 @@ import numpy as np
 import pandas as pd
 from scipy.special import gammainc
 
-from omicsweave.drivers.assay import Assay, Pairs, chunks, stack
+from omicsweave.drivers.assay import Assay, Pairs, chunks, no_shared_gene, stack
 from omicsweave.drivers.correlation import residuals
 from omicsweave.drivers.groups import quantiles
 from omicsweave.numerics.fdr import benjamini_hochberg
 
 #: An event is measured against these quantiles of its arm in the same tumour. One that covers
-#: half the arm exceeds none of them, and one under a tenth of it exceeds all three.
-ARM_QUANTILES = np.array([0.5, 0.75, 0.9])
+#: half the arm exceeds none of them, and the narrower it is, the more it exceeds.
+ARM_QUANTILES = np.array([0.5, 0.75, 0.9, 0.97])
 MIN_ARM_GENES = 5
-#: In log ratio: an excess over the arm counts as a focal event from here, and fully from there.
-FOCAL_FROM, FOCAL_FULL = 0.1, 1.0
+#: In log ratio: an excess over the arm counts as a focal event from here, and no more beyond there.
+FOCAL_FROM, FOCAL_FULL = 0.1, 3.0
 #: A whole-arm change in every second tumour counts as much as one high-level event in a hundred.
 BROAD_WEIGHT = 0.02
 #: A gene joins a lead's locus if the lead has this share of its events.
@@ -31,7 +31,7 @@ def event_weights(
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """Weigh each tumour's gain of each gene of one arm; for losses, change the signs first.
 
-    Takes genes x tumours. A gain weighs 1 if it is high-level, up to 1 more the further it
+    Takes genes x tumours. A gain weighs 1 if it is high-level, more by as much as it
     stands above the rest of the arm, and next to nothing otherwise. Returns the weights, and
     each gene's counts of ``altered``, ``high_level``, ``focal`` and ``selected`` (either) tumours.
     """
@@ -61,6 +61,8 @@ def copy_number_events(
     """
     count = len(ratios.features)
     in_calls = calls.locate(ratios.features, ratios.genes)
+    if (in_calls < 0).all():
+        raise no_shared_gene(ratios, calls)
     weights = np.zeros((count, len(samples)), dtype=np.float32)
     names = ("altered", "high_level", "focal", "selected", "gain", "loss")
     counts = {name: np.zeros(count, dtype=int) for name in names}

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from omicsweave.blocks import rows
-from omicsweave.errors import warn
+from omicsweave.errors import NotApplicable, examples, warn
 from omicsweave.lazy import method_function
 from omicsweave.steps.job import Job, Output
 from omicsweave.steps.run.drivers_inputs import DriverInputs
@@ -16,6 +16,7 @@ from omicsweave.steps.run.drivers_inputs import DriverInputs
 def run(job: Job) -> Output:
     """Hand the method those inputs that it takes, and name the blocks in its tables."""
     inputs = DriverInputs(job)
+    _require_genes(inputs)
     takes = inspect.signature(method_function(job.method.name)).parameters
     result = job.call(**{name: get() for name, get in _offers(inputs).items() if name in takes})
     _warn_of_unused(inputs, every_block="blocks" in takes)
@@ -35,6 +36,20 @@ def run(job: Job) -> Output:
         columns = [] if inputs.covariates is None else list(inputs.covariates)
         summary["adjusted_for"] = ", ".join(columns) or "no covariates"
     return Output({name: _renamed(table, names) for name, table in tables.items()}, summary)
+
+
+def _require_genes(inputs: DriverInputs) -> None:
+    """Skip the method if it lacks a block once the unmapped ones are set aside, or else warn."""
+    job, kinds = inputs.job, {name: block.kind for name, block in inputs.blocks.items()}
+    for name in sorted(job.blocks.keys() - kinds.keys()):
+        message = (
+            f"Block '{name}' shares no gene with '{inputs.expression.name}': it has "
+            f"{examples(job.blocks[name].values.columns, 3)}, and expression has "
+            f"{examples(inputs.expression.values.columns, 3)}. Give it a `probe_map` to use it."
+        )
+        if job.method.obstacle(kinds, {}):
+            raise NotApplicable(message)
+        warn(message)
 
 
 def _offers(inputs: DriverInputs) -> dict[str, Callable[[], Any]]:
@@ -69,7 +84,7 @@ def _warn_of_unused(inputs: DriverInputs, every_block: bool) -> None:
     if repeats := measured - len(inputs.tumours):
         warn(f"{repeats} further tumour samples of the same patients were left out.")
     used = {block.kind: block.name for block in inputs.roles.values()}
-    for name, block in job.blocks.items():
+    for name, block in inputs.blocks.items():
         if not every_block and used.get(block.kind, name) != name:
             warn(
                 f"Of the {block.kind} blocks, '{used[block.kind]}' was used and '{name}' was not. "

@@ -15,6 +15,17 @@ from omicsweave.steps.job import Job
 ROLES = {"copy_number": "copy_number", "copy_number_calls": "calls", "methylation": "methylation"}
 
 
+#: Array probes and miRNAs: ids that say nothing of a gene unless they are mapped to one.
+NOT_GENES = r"(?i)cg\d|ch\.\w+\.\d|MIMAT\d|([a-z]{3}[-_.])?(mir|let)[-_.]"
+
+
+def without_genes(block: Block) -> bool:
+    """Say whether a block is of probes or miRNAs, none of which is mapped to a gene."""
+    if block.kind in EXPRESSION or block.features["gene"].notna().any():
+        return False
+    return bool(block.features.index.astype(str).str.match(NOT_GENES).mean() > 0.5)
+
+
 def symbols(block: Block) -> pd.Series:
     """Return each feature's gene, or its own id where the gene is unknown."""
     features = block.features
@@ -28,9 +39,14 @@ class DriverInputs:
     job: Job
 
     @cached_property
+    def blocks(self) -> dict[str, Block]:
+        """The run's blocks, but for those that have nothing to do with single genes."""
+        return {name: block for name, block in self.job.blocks.items() if not without_genes(block)}
+
+    @cached_property
     def expression(self) -> Block:
         """The expression block; of several, the one with most genes in common with the rest."""
-        blocks = self.job.blocks.values()
+        blocks = self.blocks.values()
         candidates = [block for block in blocks if block.kind in EXPRESSION]
         if not candidates:
             raise NotApplicable("It needs a block of kind counts or expression.")
@@ -42,14 +58,14 @@ class DriverInputs:
     @cached_property
     def roles(self) -> dict[str, Block]:
         """The first block of each kind of alteration, by its role."""
-        blocks = reversed(self.job.blocks.values())
+        blocks = reversed(self.blocks.values())
         return {ROLES[block.kind]: block for block in blocks if block.kind in ROLES}
 
     @cached_property
     def others(self) -> dict[str, Block]:
         """Every block but expression, and but calls that repeat log ratios."""
         repeats = "copy_number_calls" if "copy_number" in self.roles else None
-        blocks = self.job.blocks.items()
+        blocks = self.blocks.items()
         return {n: b for n, b in blocks if b is not self.expression and b.kind != repeats}
 
     @cached_property
