@@ -6,6 +6,9 @@ rule check_annotation:
         ANNOTATION_CHECKED,
     log:
         "logs/annotation.log",
+    # It goes first, rather than as an input of prepare, which a new gene list must not rerun.
+    # ancient() is no help: Snakemake then overlooks that job's own changed parameters.
+    priority: 1
     localrule: True
     conda:
         ENVIRONMENT
@@ -19,7 +22,6 @@ rule prepare:
     """Read, check, match and normalise a cohort's files."""
     input:
         SCHEDULE.inputs("prepare"),
-        ancient(ANNOTATION_CHECKED),
     output:
         "{task}/prepared/cohort.json",
     log:

@@ -12,7 +12,7 @@ from omicsweave import ROOT
 from omicsweave.errors import InputError
 from omicsweave.planning.plan import Plan, make_plan, read_config
 from omicsweave.planning.resources import Needs, needs_of
-from omicsweave.planning.tasks import ANNOTATION_CHECKED, Task, tasks_of
+from omicsweave.planning.tasks import Task, tasks_of
 
 DEMO = ROOT / "config" / "config.yaml"
 
@@ -61,8 +61,7 @@ class Schedule:
     def _needs(self, rule: str, wildcards: Any, files: Sequence[str]) -> Needs:
         task = self._task(rule, wildcards)
         # Under `module:` with a prefix, OUTDIR is what stands before the job's own inputs.
-        first = [*task.inputs, ANNOTATION_CHECKED][0]
-        outdir = files[0].removesuffix(first) if files else ""
+        outdir = files[0].removesuffix(task.inputs[0]) if files else ""
         return needs_of(task, Path(outdir))
 
     def threads(self, rule: str) -> Callable[..., int]:

@@ -12,7 +12,7 @@ from omicsweave.planning.fingerprint import fingerprint
 from omicsweave.planning.plan import Plan
 from omicsweave.planning.runs import Run
 
-#: Prepare waits for this, so that a bad gene-set file stops the run before any method starts.
+#: Marks the gene sets and gene lists as readable.
 ANNOTATION_CHECKED = "downloads/annotation.checked"
 
 

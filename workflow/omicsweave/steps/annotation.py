@@ -10,7 +10,7 @@ from omicsweave.planning.files import files_in, localise
 def main(output: Path, annotation: Mapping[str, Any]) -> None:
     """Read each file once, then mark them as checked."""
     if any(files_in(annotation)):
-        # Imported here: every run waits for this job, and most name no such file.
+        # Imported here: most configs name no such file.
         from omicsweave.io.annotation import check_annotation
 
         check_annotation(localise(annotation, output.parents[1]))

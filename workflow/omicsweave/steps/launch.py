@@ -1,9 +1,11 @@
 """Start a step on Snakemake's behalf, with its output in the rule's log."""
 
 import atexit
+import errno
 import gc
 import inspect
 import json
+import os
 import sys
 import traceback
 from contextlib import redirect_stderr, redirect_stdout
@@ -35,7 +37,10 @@ def launch(description: str, output: str, threads: int, log: str) -> None:
         except OmicsweaveError as error:
             cause = str(error)
         except OSError as error:
-            cause = f"{error.strerror or error}: {error.filename or output}. Mend that and rerun."
+            # NumPy reports a full disk as a short write, with no error number.
+            full = not error.errno and "requested and" in str(error)
+            reason = os.strerror(errno.ENOSPC) if full else error.strerror or error
+            cause = f"{reason}: {error.filename or output}. Mend that and rerun."
         except MemoryError:
             cause = f"Out of memory while making {output}. Give the job more, or filter harder."
         except Exception as error:
