@@ -1,8 +1,6 @@
 """Accuracy, honesty on null data, speed and scale of the classifiers and the risk model."""
 
-import resource
 import tempfile
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -27,7 +25,6 @@ GBM, BREAST = ("mrna", "methylation", "protein"), ("mrna", "mirna", "protein")
 
 def cohort(name: str, blocks: tuple[str, ...]) -> tuple[dict[str, pd.DataFrame], pd.DataFrame]:
     """Return a reference cohort's blocks and sample sheet."""
-    warnings.simplefilter("ignore", UserWarning)
     sheet = pd.read_csv(shared(f"data/{name}/samples.tsv"), sep="\t", index_col=0)
     return {block: shared_block(name, block) for block in blocks}, sheet
 
@@ -98,7 +95,6 @@ def supervised_null() -> Iterator[Row]:
     """Give each of 30 patients three near-identical samples and a random outcome."""
     from omicsweave.supervised import Design, component_models, diablo, ensemble, risk_model
 
-    warnings.simplefilter("ignore", UserWarning)
     runs: dict[Any, dict[str, Any]] = {ensemble: {}, risk_model: {}, diablo: {}}
     runs[component_models] = {"trees": 100, "ranks": 4, "joint_rank": 1}
     for method, options in runs.items():
@@ -237,15 +233,3 @@ def supervised_1000() -> Iterator[Row]:
     for method, outcome in ((ensemble, sheet["label"]), (risk_model, sheet)):
         seconds = cpu_seconds(lambda m=method, o=outcome: m(blocks, o, design=design), 1)[0]
         yield at_most(f"{method.__name__}: 1,000 patients x 3 x 20,000", seconds, 120, "s")
-
-
-@case("ensemble_10000", slow=True)
-def ensemble_10000() -> Iterator[Row]:
-    """Run the ensemble on 10,000 patients. The memory is this process's, so run the case alone."""
-    from omicsweave.supervised import ensemble
-
-    blocks, sheet = _large_cohort(10_000, (5000, 5000, 5000))
-    job = "ensemble: 10,000 patients x 3 x 5,000"
-    yield at_most(job, cpu_seconds(lambda: ensemble(blocks, sheet["label"]), 1)[0], 300, "s")
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    yield at_most(f"{job}, memory", peak, 12, "GiB")

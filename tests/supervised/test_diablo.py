@@ -87,6 +87,12 @@ def test_the_method_gives_the_reference_vote_on_a_fixed_split():
     ours = result.predictions.query("evaluation == 'test'").set_index("sample")["predicted"]
     theirs = reference(cohort, "predictions").query("distance == 'mahalanobis.dist' and ncomp == 2")
     assert ours.to_dict() == theirs.set_index("sample")["weighted_vote"].to_dict()
+    calls = result.model.predict(
+        {name: b.loc[ours.index] for name, b in blocks.items()}
+    ).predictions
+    for column in ("majority_vote", *blocks):
+        made = calls[column if column in calls else f"vote_{column}"].dropna()
+        assert made.to_dict() == theirs.set_index("sample")[column].dropna().to_dict()
     selected = result.features.query("selected")
     assert set(selected["feature"]) == set(
         reference(cohort, "loadings_nonzero").query("block != 'Y'")["feature"]

@@ -139,7 +139,9 @@ def fit_stacking(
         step[free] = np.linalg.solve(hessian + ridge * np.eye(len(hessian)), gradient[free])
         for _ in range(20):
             trial = np.maximum(weights - step, 0)
-            if (proposed := log_loss(scores(trial), y) + ridge / 2 * trial @ trial) <= current:
+            if (
+                proposed := log_loss(scores(trial), y) + ridge / 2 * float(trial @ trial)
+            ) <= current:
                 break
             step /= 2
         else:

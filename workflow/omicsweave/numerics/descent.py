@@ -1,12 +1,14 @@
 """The compiled inner loops of `omicsweave.numerics.penalised`. All of them work in place."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
 
 MAX_NEWTON_STEPS, MAX_SWEEPS = 200, 50
 #: The least weight of a sample, which bounds a step where classes separate.
 LEAST_WEIGHT = 1e-5
-OPTIONS = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
 
 
 @njit(**OPTIONS)

@@ -179,7 +179,8 @@ def _grow(
                 split = xt[chosen]
                 low = split[lists[chosen, cut - 1]]
                 threshold[node], child[node] = (low + split[lists[chosen, cut]]) / 2, used
-                for j in range(d):
+                # Two pure children are only counted, which needs one list.
+                for j in range(1 if best > mass - 1e-9 else d):
                     kept, moved = start, 0
                     for at in range(start, end):
                         i = lists[j, at]

@@ -66,7 +66,8 @@ class Path:
         l1, l2 = strength * self.penalty.l1, strength * self.penalty.l2 + self.penalty.fixed
         while True:
             self.newton(strong, self.beta, self.residual, l1, l2)
-            self.pull = np.abs(self.residual @ self.xt.T)
+            # One matrix-vector product per class is twice as fast as one thin matrix product.
+            self.pull = np.abs(self.xt @ self.residual[:, :, None])[:, :, 0]
             missed = (self.pull > l1) & ~strong
             if strength == INFINITE or not missed.any():
                 return
@@ -121,16 +122,16 @@ def cox_loss(time: np.ndarray, event: np.ndarray) -> Callable[[np.ndarray], floa
 
 def best_step(
     paths: Sequence[Iterator[np.ndarray]],
-    loss: Callable[[int, np.ndarray], float],
+    loss: Callable[[Sequence[np.ndarray]], float],
     patience: int | None,
 ) -> tuple[int, float, Sequence[np.ndarray]]:
     """Follow the folds' paths together; return the step of least loss, that loss and its fits.
 
-    ``loss`` takes a fold and its coefficients. The search ends ``patience`` steps after the best.
+    ``loss`` takes each fold's coefficients. The search ends ``patience`` steps after the best.
     """
     best: tuple[int, float, Sequence[np.ndarray]] = (0, np.inf, ())
     for step, betas in enumerate(zip(*paths, strict=True)):
-        total = sum(loss(fold, beta) for fold, beta in enumerate(betas))
+        total = loss(betas)
         if not best[2] or total < best[1] - 1e-9:
             best = (step, total, betas)
         elif patience and step - best[0] >= patience:

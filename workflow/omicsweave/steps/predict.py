@@ -121,9 +121,12 @@ def _prepare(plan: Plan, profiles: Mapping[str, Profile]) -> Cohort:
         if task.rule in ("download", "simulate") and task.output in prepare.inputs:
             run_step(task.description(), plan.outdir / task.output)
     trained = {block: profile.preparation for block, profile in profiles.items()}
-    return prepare_cohort(
-        name, localise(prepare.settings["settings"], plan.outdir), trained=trained
-    )
+    settings = localise(prepare.settings["settings"], plan.outdir)
+    cohort = prepare_cohort(name, settings, trained=trained)
+    for finding in cohort.notes["findings"]:
+        if finding["level"] in ("warning", "serious"):
+            warn(finding["text"])
+    return cohort
 
 
 def _classify(saved: Saved, cohort: Cohort, options: Mapping[str, Any]) -> dict[str, pd.DataFrame]:

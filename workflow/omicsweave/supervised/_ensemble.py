@@ -13,7 +13,7 @@ from omicsweave.supervised.data import Training
 from omicsweave.supervised.harness import Fit, Request, evaluate, single_blocks
 from omicsweave.supervised.linear_models import covariates_alone
 from omicsweave.supervised.members import MAX_COMPONENTS, SIGNATURE_THRESHOLD, fit_ensemble
-from omicsweave.supervised.model import Model
+from omicsweave.supervised.model import Model, Predictor
 from omicsweave.supervised.result import Supervised
 from omicsweave.supervised.study import Design, classification_study
 
@@ -87,7 +87,7 @@ def _learn(training: Training, request: Request, **options: Any) -> Fit:
     if request.final:
         patterns = likely_patterns(names, patterns)
     committee = fit_ensemble(training, request.rng, patterns, **options)
-    baselines = {
+    baselines: dict[tuple[str, ...], Predictor] = {
         **dict.fromkeys(single_blocks(training.data), committee),
         **covariates_alone(training),
     }

@@ -169,15 +169,16 @@ def _tune(
     strengths = strengths[:1] if free.all() else strengths
     on_all, on_train = cox_loss(time, event), [cox_loss(time[r], event[r]) for r, _ in inner]
 
-    def loss(fold: int, beta: np.ndarray) -> float:
-        used = np.flatnonzero(beta[0]) if mixing else slice(None)
-        risk = beta[0, used] @ xt[used]
-        return on_all(risk) - on_train[fold](risk[inner[fold][0]])
+    def loss(betas: Sequence[np.ndarray]) -> float:
+        stacked = np.vstack(betas)
+        used = np.flatnonzero(stacked.any(axis=0)) if mixing else slice(None)
+        folds = zip(stacked[:, used] @ xt[used], on_train, inner, strict=True)
+        return sum(on_all(risk) - on_some(risk[rows]) for risk, on_some, (rows, _) in folds)
 
     paths = [cox_path(xt.take(r, axis=1), time[r], event[r], penalty, TOLERANCE) for r, _ in inner]
     without = [path.beta for path in paths]
     step, least, refits = best_step([path.follow(strengths) for path in paths], loss, PATIENCE)
-    plain = sum(loss(fold, beta) for fold, beta in enumerate(without))
+    plain = loss(without)
     if free.any() and least > plain - LEAST_GAIN:
         step, least, refits = 0, plain, without
     beta = np.vstack([deque(whole.follow(strengths[: step + 1]), maxlen=1)[0], *refits]).T

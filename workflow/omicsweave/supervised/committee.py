@@ -205,8 +205,8 @@ def _fit_pool(
 ) -> Pool:
     assays = [name for name in blocks if name != COVARIATES]
     has = np.column_stack([training.data.present[name] for name in assays])
-    complete, y = has.all(axis=1), training.y
-    judged = complete if complete.sum() >= ENOUGH_COMPLETE else has.any(axis=1)
+    complete, y = np.asarray(has.all(axis=1)), training.y
+    judged = complete if complete.sum() >= ENOUGH_COMPLETE else np.asarray(has.any(axis=1))
 
     def unweighted(read: Mapping[str, Reading], rows: np.ndarray) -> Pool:
         widths = [read[name].components.shape[1] for name in assays]

@@ -65,11 +65,17 @@ def fit_lasso(
     paths = [lasso.path(train, TUNING_TOLERANCE) for train, _ in inner]
     # Above every path's entry nothing changes, so one such strength stands for all.
     strengths = strengths[max(np.sum(strengths >= max(path.entry for path in paths)) - 1, 0) :]
-    held_out = [(lasso.xt.take(test, axis=1), lasso.y[test]) for _, test in inner]
+    # Shorter folds are padded with empty samples, which add a constant to the deviance.
+    longest = max(len(test) for _, test in inner)
+    held_out = np.zeros((len(inner), len(lasso.xt), longest))
+    truth = np.zeros((training.n_classes, len(inner), longest))
+    for fold, (_, test) in enumerate(inner):
+        held_out[fold, :, : len(test)] = lasso.xt[:, test]
+        truth[:, fold, : len(test)] = lasso.y[test].T
 
-    def deviance(fold: int, beta: np.ndarray) -> float:
-        xt, y = held_out[fold]
-        return log_loss(_per_class(beta @ xt).T, y)
+    def deviance(betas: Sequence[np.ndarray]) -> float:
+        odds = np.ascontiguousarray((np.array(betas) @ held_out).swapaxes(0, 1))
+        return log_loss(_per_class(odds).T, truth.T)
 
     following = [path.follow(strengths) for path in paths]
     step = best_step(following, deviance, PATIENCE if grid is None else None)[0]

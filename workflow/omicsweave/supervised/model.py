@@ -140,7 +140,5 @@ class Model:
             return self.predictor.columns(data)
         columns = class_columns(*forecast(self.predictor, data), self.classes)
         if isinstance(self.predictor, Vote):
-            names = np.array(self.classes, dtype=object)
-            for block, calls in self.predictor.block_calls(data).items():
-                columns[f"vote_{block}"] = np.where(data.present[block], names[calls], None)
+            columns |= self.predictor.columns(data, self.classes)
         return columns

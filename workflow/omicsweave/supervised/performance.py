@@ -16,7 +16,6 @@ from omicsweave.numerics.metrics import (
 )
 
 DRAWS = 1000
-SHARES = ("accuracy", "balanced_accuracy", "recall")
 LOSSES = ("brier", "calibration_error")
 COMPARED = ("accuracy", "balanced_accuracy", "auc", "concordance")
 SMALLEST_SUBGROUP = 10
@@ -128,8 +127,9 @@ class Scorer:
         measure, of_class = key
         row = _summarise(draws)
         # Resampling cannot show errors that a small sample happens to lack; Wilson's bound can.
-        if measure in SHARES or (measure not in LOSSES and row["lower"] == row["upper"]):
-            among = kept if of_class is None else kept & (self.evaluation.codes == of_class)
+        if measure not in LOSSES:
+            whole = of_class is None or measure == "auc"
+            among = kept if whole else kept & (self.evaluation.codes == of_class)
             patients = max(len(np.unique(self.evaluation.groups[among])), 1)
             lower, upper = wilson_interval(row["estimate"], patients)
             row |= {

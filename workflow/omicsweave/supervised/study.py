@@ -197,4 +197,6 @@ def complete_cases(training: Training, method: str, *, warn_of_loss: bool) -> Tr
         )
     if warn_of_loss and not has.all():
         warn(f"{np.sum(~has)} samples lack an assay: {method} predicts but cannot train on them.")
+    if warn_of_loss and (lost := len(set(training.codes)) - len(set(complete.codes))):
+        warn(f"{lost} class(es) have no sample with every assay, so {method} never predicts them.")
     return complete

@@ -247,7 +247,7 @@ def _choose_scaling(x: np.ndarray, recipe: FittedRecipe, profile: Profile, n_pat
     if n_patients >= COHORT_SIZE:
         # The sampling error of the means is allowed for.
         shifted = _unexplained_shift(x, recipe) ** 2 > PLATFORM_SHIFT**2 + 1 / n_patients
-        return "cohort" if shifted or distance < low else "training"
+        return "cohort" if shifted or unlike else "training"
     mended = np.median(_distances(_scale_samples(x, recipe), recipe)) if unlike else np.inf
     return "sample" if low <= mended <= max(high, distance / 2) else "training"
 
@@ -256,13 +256,13 @@ def _unexplained_shift(x: np.ndarray, recipe: FittedRecipe) -> float:
     """Measure the shift of the cohort's means outside the axes along which tumours differ.
 
     A cohort of one subtype moves along those axes, and must not be centred. A platform moves
-    features every way, or all of them one way.
+    features every way.
     """
     measured = ~np.isnan(x).all(axis=0)
     shift = ((centre_and_scale(x)[0] - recipe.means) / recipe.scales)[measured]
     axes = recipe.basis[measured]
     left = shift - axes @ np.linalg.lstsq(axes, shift)[0]
-    return float(max(np.sqrt(np.mean(left**2)), abs(np.median(shift)) / 2))
+    return float(np.sqrt(np.mean(left**2)))
 
 
 def _scale_samples(x: np.ndarray, recipe: FittedRecipe) -> np.ndarray:

@@ -1,6 +1,6 @@
 """How each block names a class from its DIABLO scores, and how the blocks vote."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,3 +85,15 @@ class Vote:
         weights = np.array([self.weights[name] * data.present[name] for name in self.voters])
         won = weighted_vote(calls, weights, len(prior))
         return np.where(weights.any(axis=0), won, prior.argmax())
+
+    def columns(self, data: Data, classes: Sequence[str]) -> dict[str, np.ndarray]:
+        """Name each block's vote, and the ``majority_vote``, which is missing on a tie."""
+        names, calls = np.array([*classes, None], dtype=object), self.block_calls(data)
+        cast = {block: np.where(data.present[block], calls[block], -1) for block in calls}
+        counts = one_hot(np.array(list(cast.values())), len(names)).sum(axis=0)[:, :-1]
+        clear = np.sum(counts == counts.max(axis=1, keepdims=True), axis=1) == 1
+        majority = names[np.where(clear, counts.argmax(axis=1), -1)]
+        return {
+            **{f"vote_{block}": names[cast[block]] for block in cast},
+            "majority_vote": majority,
+        }

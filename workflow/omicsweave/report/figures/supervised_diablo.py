@@ -72,18 +72,20 @@ def circos_plot(
         turn = {"rotation": angle + 180 * (not right), "ha": "left" if right else "right"}
         look = {"va": "center", "rotation_mode": "anchor", "size": 6.5, "in_layout": False}
         axes.text(*(1.12 * point), style.shorten(name, 16), **turn, **look)
-    axes.set(xlim=(-1.6, 1.6), ylim=(-1.6, 1.6), aspect="equal")
+    axes.set(xlim=(-1.7, 1.7), ylim=(-1.7, 1.7), aspect="equal")
     axes.set_axis_off()
     shown = {name: ink for name, ink in block_colours.items() if name in set(features["block"])}
-    legends = [
-        ("upper", "Block", legend_keys(shown, "s")),
-        ("center", "Highest in", legend_keys(dict(class_colours))),
-        ("lower", "Correlation", legend_keys(LINKS, "_")),
-    ]
-    for place, title, keys in legends:
-        where = "outside center right" if place == "center" else f"outside right {place}"
-        figure.legend(handles=keys, loc=where, title=title, handletextpad=0.1, alignment="left")
+    _add_legend(figure, "outside right upper", "Block", shown, "s")
+    _add_legend(figure, "outside center right", "Highest in", class_colours, "o")
+    _add_legend(figure, "outside right lower", "Correlation", LINKS, "_")
     return figure
+
+
+def _add_legend(
+    figure: Figure, place: Any, title: str, inks: Mapping[Any, str], marker: str
+) -> None:
+    keys = legend_keys(dict(inks), marker)
+    figure.legend(handles=keys, loc=place, title=title, handletextpad=0.1, alignment="left")
 
 
 def _on_circle(angles: np.ndarray) -> np.ndarray:
@@ -115,11 +117,9 @@ def signature_heatmap(
     top.set_axis_off()
     side.set_axis_off()
     shown = {name: ink for name, ink in block_colours.items() if name in set(blocks)}
-    for place, title, keys in (("upper", "Class", class_colours), ("lower", "Block", shown)):
-        look = {"title": title, "handletextpad": 0.1, "alignment": "left"}
-        figure.legend(handles=legend_keys(dict(keys), "s"), loc=f"outside right {place}", **look)
-    bar = figure.colorbar(
-        image, ax=side, pad=0.5, label="z-score", ticks=[-2, 0, 2], fraction=0.6, aspect=12
-    )
-    bar.outline.set_visible(False)  # type: ignore[operator]
+    _add_legend(figure, "outside right upper", "Class", class_colours, "s")
+    _add_legend(figure, "outside right lower", "Block", shown, "s")
+    scale = side.inset_axes((2.2, 0.4, 0.8, 0.2))
+    figure.colorbar(image, cax=scale, label="z-score", ticks=[-2, 0, 2])
+    scale.set_in_layout(False)
     return figure

@@ -75,8 +75,8 @@ def interpret(job: Job, section: Section) -> None:
         calibration = job.table("calibration")
         add_class_figures(section, crossed, calibration[calibration["evaluation"] == CROSSED])
     _add_features(job, section, features, beats_chance(own_scores(performance, CROSSED)))
-    for table, add in OWN_FIGURES.items():
-        if job.has_table(table):
+    for name, add in OWN_FIGURES.items():
+        if job.has_table(name):
             add(job, section)
     _score_against_truth(job, section, features)
 
