@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
 from omicsweave.association.similarity import Blend
@@ -12,8 +13,9 @@ from omicsweave.association.units import pieces
 from omicsweave.errors import DataError
 from omicsweave.numerics.silhouette import silhouette_widths
 
-#: The number of clusters is chosen from 2 to this.
-MOST_CLUSTERS = 30
+#: Every number of clusters is tried up to this, then a few more, up to a fifth of the features.
+#: Unrelated features split off first, so modules part only after many cuts.
+FEW_CLUSTERS, FURTHER_TRIES = 12, 14
 ROWS_AT_ONCE = 500
 
 
@@ -49,27 +51,33 @@ def cluster_features(
         raise DataError(f"k is {k}, but only {len(core)} features are clustered. Lower it.")
     within = distances.between(core, core)
     tree = linkage(squareform(within, checks=False), "average")
-    tried = [k] if k else range(2, min(MOST_CLUSTERS, len(core) - 1) + 1)
+    many = np.geomspace(FEW_CLUSTERS, max(FEW_CLUSTERS, len(core) / 5), FURTHER_TRIES).round()
+    tried = [k] if k else [n for n in (*range(2, FEW_CLUSTERS), *map(int, many)) if n < len(core)]
     # Cutting by the order of merging gives exactly k clusters, even where heights are tied.
     tree[:, 2] = np.arange(len(tree))
     cuts = {number: fcluster(tree, number, "maxclust") - 1 for number in tried}
     finest = cuts[max(cuts)]
-    to_finest = within @ np.eye(finest.max() + 1)[finest]
+    to_finest = _sums_by(within, finest)
     member = np.unique(finest, return_index=True)[1]
     widths = {
-        number: silhouette_widths(to_finest @ np.eye(cut.max() + 1)[cut[member]], cut)
+        number: silhouette_widths(_sums_by(to_finest, cut[member]), cut)
         for number, cut in cuts.items()
     }
     scores = pd.Series({number: width.mean() for number, width in widths.items()})
     labels, width = cuts[scores.idxmax()], widths[scores.idxmax()]
 
     sizes = np.bincount(labels)
-    averaging = np.eye(len(sizes))[labels] / sizes
+    of_core = labels
     for piece in pieces(len(others), ROWS_AT_ONCE):
-        means = distances.between(others[piece], core) @ averaging
+        means = _sums_by(distances.between(others[piece], core), of_core) / sizes
         nearest, second = np.sort(means, axis=1).T[:2]
         labels = np.concatenate([labels, means.argmin(axis=1)])
         width = np.concatenate([width, (second - nearest) / np.maximum(second, 1e-300)])
     by_size = np.argsort(np.argsort(-np.bincount(labels), kind="stable"))
     table = pd.DataFrame({"cluster": by_size[labels] + 1, "silhouette": width}, np.r_[core, others])
     return table, pd.DataFrame({"k": scores.index, "silhouette": scores.to_numpy()})
+
+
+def _sums_by(values: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Add up the columns that share a label."""
+    return values @ csr_array((np.ones(len(labels)), (np.arange(len(labels)), labels)))

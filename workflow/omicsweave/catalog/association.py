@@ -192,7 +192,7 @@ FEATURE_CLUSTERING = Method(
             of="number",
             minimum=0,
         ),
-        integer("k", None, "Clusters; by default the best by silhouette, up to 30.", minimum=2),
+        integer("k", None, "Clusters; by default the best by silhouette.", minimum=2),
         flag("absolute", False, "Cluster opposite features together, on 1 - |correlation|."),
         integer(
             "max_clustered",

@@ -23,10 +23,13 @@ def interpret_feature_clustering(job: Job, section: Section) -> None:
     facts, features = job.summary, job.table("features").dropna(subset="cluster")
     reference, width = facts["reference"], features["silhouette"].mean()
     shares = [f"{share:.0%} in {name}" for name, share in facts["mapped"].items()]
-    verdict = "they overlap widely" if width < WEAK_SILHOUETTE else "they are distinct"
+    widths = features.groupby("cluster")["silhouette"].agg(["size", "mean"])
+    sizeable = widths.loc[widths["size"] >= LEAST_SIZE, "mean"]
     section.finding(
         f"{count(len(features), 'feature')} of {reference} fall into {facts['n_clusters']} "
-        f"clusters; {verdict} (mean silhouette {width:.2f}).",
+        f"clusters (mean silhouette {width:.2f}); {len(sizeable)} have {LEAST_SIZE} or more "
+        f"members, and {(sizeable >= WEAK_SILHOUETTE).sum()} of those are distinct (silhouette of "
+        f"{WEAK_SILHOUETTE:g} or more).",
         "headline",
     )
     order = series([reference, *facts["mapped"]])
@@ -51,7 +54,7 @@ def interpret_feature_clustering(job: Job, section: Section) -> None:
         size=("feature", "size"), silhouette=("silhouette", "mean"), core=("feature", series)
     )
     caption = "A silhouette near 1 marks a tight cluster, near 0 none. The core fits it best."
-    section.table("clusters", overview, "Clusters of features", caption)
+    section.table("clusters", overview, "Clusters of features", caption, shown=overview.head(30))
     large = overview.index[overview["size"] >= LEAST_SIZE][:MOST_LISTS]
     lists |= {f"cluster {number}": members.get_group(number)["feature"] for number in large}
     subject = "the clusters and neighbourhoods"
