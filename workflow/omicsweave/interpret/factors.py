@@ -11,7 +11,7 @@ from omicsweave.factors.result import Factors
 from omicsweave.numerics.kmeans import kmeans
 from omicsweave.numerics.linear import residualise
 from omicsweave.numerics.scaling import zscore
-from omicsweave.subtypes.latent import silhouette
+from omicsweave.numerics.silhouette import silhouette
 
 #: A factor follows a block's sample means from this correlation, if its loadings are this alike:
 #: their mean over their root mean square, which is 1 for a pure offset.
