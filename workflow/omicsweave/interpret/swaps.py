@@ -55,6 +55,14 @@ def find_swaps(found: list[Agreement], cohort: Cohort) -> pd.DataFrame:
             _tables(found, sample, partner), assay, _needed(len(cohort.tumours))
         )
     ]
+    # In a ring of wrong names each sample matches one other, and no two are exchanged.
+    owners = {row[0]: row[1] for row in sorted(rows, key=lambda row: row[-1]) if row[2] != "swap"}
+    rows = [
+        row
+        for row in rows
+        if row[2] != "swap"
+        or (owners.get(row[0], row[1]), owners.get(row[1], row[0])) == (row[1], row[0])
+    ]
     named: set[str] = set()
     kept = []
     for row in sorted(rows, key=lambda row: (row[2] != "swap", -round(row[-1], 6))):

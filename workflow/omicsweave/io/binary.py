@@ -43,8 +43,11 @@ def worksheet_rows(content: bytes, label: str, worksheet: str | None) -> list[li
 
     if content.startswith(WORKBOOK[0]):
         _check_workbook(content, label)
+    merges = b"application/vnd.oasis" not in content[:100]
     try:
-        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
+        book = calamine.CalamineWorkbook.from_filelike(
+            io.BytesIO(content), load_merged_cells=merges
+        )
         if worksheet is not None and worksheet not in book.sheet_names:
             hint = suggest(worksheet, book.sheet_names)
             raise InputError(f"{label} has no worksheet '{worksheet}'. {hint}")
@@ -54,7 +57,14 @@ def worksheet_rows(content: bytes, label: str, worksheet: str | None) -> list[li
     except calamine.CalamineError as error:
         raise InputError(f"{label} cannot be read as a workbook ({error}). Save it anew.") from None
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets
-    return tables[0].to_python(skip_empty_area=False) if tables and tables[0].height else []
+    if not tables or not tables[0].height:
+        return []
+    rows = tables[0].to_python(skip_empty_area=False)
+    # A cell that is merged down a column speaks for each of its rows.
+    for (top, left), (bottom, right) in (tables[0].merged_cell_ranges or ()) if merges else ():
+        for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
+            row[left] = rows[top][left]
+    return rows
 
 
 def _check_workbook(content: bytes, label: str) -> None:

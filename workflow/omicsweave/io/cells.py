@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 import pyarrow
+import pyarrow.compute
 import pyarrow.csv
 
 from omicsweave.errors import InputError
@@ -14,7 +15,9 @@ from omicsweave.io.tables import Spec, Table
 
 #: A piece has about this many characters per column, within these bounds. Arrow pays for each
 #: column of each piece, so a table wider than ``MAX_WIDTH`` is faster cell by cell.
-PIECE_PER_COLUMN, SMALLEST_PIECE, LARGEST_PIECE, MAX_WIDTH = 12_000, 2**20, 2**26, 50_000
+PIECE_PER_COLUMN, SMALLEST_PIECE, LARGEST_PIECE, MAX_WIDTH = 25_000, 2**21, 2**26, 50_000
+#: Some rows of a table: a column of text for each label, and the numbers.
+Piece = tuple[list[pyarrow.Array], np.ndarray]
 
 
 class Converter:
@@ -48,7 +51,7 @@ class Converter:
 
     def parse(
         self, data: bytes, delimiter: str, width: int, labels: list[int], columns: list[int]
-    ) -> tuple[pd.DataFrame, np.ndarray] | None:
+    ) -> Piece | None:
         """Return the ``labels`` and ``columns`` of regular lines; None if anything is irregular."""
         names = [str(at) for at in range(width)]
         types = {names[at]: pyarrow.string() for at in labels}
@@ -59,7 +62,11 @@ class Converter:
                 pyarrow.csv.ReadOptions(
                     use_threads=False, column_names=names, block_size=len(data) + 1
                 ),
-                pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+                pyarrow.csv.ParseOptions(
+                    delimiter=delimiter,
+                    quote_char='"' if b'"' in data else False,
+                    ignore_empty_lines=False,
+                ),
                 pyarrow.csv.ConvertOptions(
                     column_types=types | numeric,
                     include_columns=[*types, *numeric],
@@ -74,8 +81,7 @@ class Converter:
         doubtful = self.decimal is None and self.doubt_points and (values % 1 > 0).any()
         if doubtful or np.isinf(values).any():
             return None
-        cells = {number: parsed[names[at]].to_pandas() for number, at in enumerate(labels)}
-        return pd.DataFrame(cells, dtype="str"), self.without_codes(values)
+        return [parsed[names[at]].combine_chunks() for at in labels], self.without_codes(values)
 
     def convert(self, cells: list[str], lines: Collection[int], columns: list[str]) -> np.ndarray:
         """Convert rows of cells, or name the first that is neither a number nor missing."""
@@ -104,24 +110,21 @@ def read_cells(
     head = [row[at] for row in table.head for at in columns if at < len(row)]
     converter.learn(pd.Series(head, dtype="str"))
     size = min(max(PIECE_PER_COLUMN * width, SMALLEST_PIECE), LARGEST_PIECE)
-    matrix, described = (
-        np.empty((0, len(columns))),
-        [pd.DataFrame(columns=range(len(labels)), dtype="str")],
-    )
+    matrix, described = np.empty((0, len(columns))), []
     filled, before = 0, table.header_line
+    no_ids = pyarrow.array(["", table.header[labels[0]]])
     while text := table.lines.block(size):
         piece = (
-            converter.parse(text, table.delimiter, width, labels, columns)
-            if width <= MAX_WIDTH
-            else None
+            None
+            if width > MAX_WIDTH
+            else converter.parse(text, table.delimiter, width, labels, columns)
         )
-        regular = piece is not None and not piece[0][0].isin(["", table.header[labels[0]]]).any()
-        cells, values = (
-            piece
-            if piece and regular
-            else _careful(table, converter, text, before, labels, columns)
-        )
-        before += len(values) if regular else text.count(b"\n")
+        if piece is None or pyarrow.compute.is_in(piece[0][0], no_ids).true_count:
+            cells, values = _careful(table, converter, text, before, labels, columns)
+            before += text.count(b"\n")
+        else:
+            cells, values = piece
+            before += len(values)
         end = filled + len(values)
         if end > len(matrix):
             # Room is made for the whole file at once. Pages that stay unused cost nothing.
@@ -132,7 +135,13 @@ def read_cells(
             matrix = grown
         matrix[filled:end], filled = values, end
         described.append(cells)
-    return pd.concat(described, ignore_index=True), matrix[:filled]
+    texts = (
+        pyarrow.chunked_array([one[at] for one in described], pyarrow.string())
+        for at in range(len(labels))
+    )
+    return pd.DataFrame(dict(enumerate(text.to_pandas() for text in texts)), dtype="str"), matrix[
+        :filled
+    ]
 
 
 def _careful(
@@ -142,7 +151,7 @@ def _careful(
     before: int,
     labels: list[int],
     columns: list[int],
-) -> tuple[pd.DataFrame, np.ndarray]:
+) -> Piece:
     """Read lines with comments, gaps or odd numbers among them, or say what is wrong."""
     lines = (line + "\n" for line in text.decode().split("\n"))
     rows = {line: row for line, row in table.rows(lines, before) if len(row) > 1}
@@ -155,5 +164,5 @@ def _careful(
         row += [""] * (len(table.header) - len(row))
     cells = [row[at] for row in rows.values() for at in columns]
     values = converter.convert(cells, rows.keys(), [table.header[at] for at in columns])
-    described = {number: [row[at] for row in rows.values()] for number, at in enumerate(labels)}
-    return pd.DataFrame(described, dtype="str"), values
+    described = [[row[at] for row in rows.values()] for at in labels]
+    return [pyarrow.array(cells, pyarrow.string()) for cells in described], values

@@ -22,7 +22,7 @@ _GAP = (
     "[ '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{THIN SPACE}\N{RIGHT SINGLE QUOTATION MARK}]"
 )
 _MINUS = "\N{MINUS SIGN}"
-_EXPONENT = r"([eE][-+]?\d+)?"
+_EXPONENT = rf"([eE][-+{_MINUS}]?\d+)?"
 
 
 def missing_words(spec: Mapping[str, Any], *, numeric: bool) -> list[str]:

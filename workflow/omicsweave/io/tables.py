@@ -118,7 +118,7 @@ class Table:
                 return position
             counter = any(cells == [str(i + first) for i in range(len(cells))] for first in (0, 1))
             after = pd.Series([row[position + 1] for row in self.head[:5] if row[position + 1 :]])
-            if any(cells) and not (counter and not looks_numeric(after.astype("str")).any()):
+            if any(cells) and not (counter and not looks_numeric(after.astype("str")).all()):
                 return position
         return len(self.header) - 1
 
@@ -329,6 +329,8 @@ def _find_header(rows: list[list[str]], marked: int) -> int:
         row = rows[at]
         if row and row[0].startswith(PREAMBLE_MARKS) and _filled(row) == 1:
             continue
+        if 1 < _filled(row) < fullest and at + 1 < len(rows) and _filled(rows[at + 1]) <= 1:
+            continue  # A title with a comma in it.
         unnamed_ids = fullest == 2 and (len(row) == 1 or row[:1] == [""]) and _filled(row) == 1
         if _filled(row) >= needed or (
             unnamed_ids and _has_number(rows[min(at + 1, len(rows) - 1)])

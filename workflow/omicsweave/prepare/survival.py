@@ -62,7 +62,7 @@ def one_per_patient(design: pd.DataFrame, assays: pd.Series, journal: Journal) -
             "that of one sample is used.",
             "warning",
         )
-    types = [sample_type(name) or 0 for name in usable.index]
+    types = [sample_type(name) or 99 for name in usable.index]
     ranked = usable.iloc[np.lexsort((-assays[usable.index].to_numpy(), types))]
     chosen = ranked.drop_duplicates("patient")
     journal.note(
