@@ -47,12 +47,13 @@ def test_oncodrive_scores_match_the_prototype(synthetic):
 
 @pytest.mark.parametrize(("method", "statistic"), [(cnamet, weight), (oncodrive_cis, impact)])
 @pytest.mark.parametrize(("direction", "sign"), [("gain", 1), ("loss", -1)])
-def test_p_values_agree_with_full_enumeration(table, method, statistic, direction, sign):
-    null = np.array([statistic(Y, chosen) for chosen in combinations(range(9), 4)])
-    exact = np.mean(null >= statistic(Y, range(4)) - 1e-12)
+@pytest.mark.parametrize("k", [3, 6])
+def test_p_values_agree_with_full_enumeration(table, method, statistic, direction, sign, k):
+    null = np.array([statistic(Y, chosen) for chosen in combinations(range(9), k)])
+    exact = np.mean(null >= statistic(Y, range(k)) - 1e-12)
     # A missing value in the midst of the samples must not shift the others.
-    expression = table(A=sign * np.insert(Y, 5, np.nan))
-    calls = table(A=[sign] * 4 + [0] * 6)
+    expression = table(A=sign * np.insert(Y, 7, np.nan))
+    calls = table(A=[sign] * k + [0] * (10 - k))
     row = by_test(method(expression, calls, permutations=20_000)).loc[("A", direction)]
     assert row["p_value"] == pytest.approx(exact, abs=0.01)
 
@@ -72,6 +73,17 @@ def test_the_combined_score_agrees_with_full_enumeration(table, synergy):
     row = genes.set_index(["block", "direction"]).loc[("calls+methylation", "gain")]
     assert row["effect"] == pytest.approx(score(y))
     assert row["p_value"] == pytest.approx(exact, abs=0.01)
+
+
+@pytest.mark.parametrize("method", [cnamet, oncodrive_cis])
+def test_a_genes_shuffles_do_not_depend_on_the_other_genes(method, synthetic):
+    def p_values(genes):
+        data = synthetic["expression"][genes], synthetic["calls"]
+        return by_test(method(*data, max_permutations=1000))["p_value"]
+
+    together = p_values(synthetic["calls"].columns)
+    for gene in ("G13", "G19", "G36", "G44"):
+        assert p_values([gene])[gene, "gain"] == pytest.approx(together[gene, "gain"], nan_ok=True)
 
 
 def test_the_original_cnamet_rules_are_a_setting(synthetic):

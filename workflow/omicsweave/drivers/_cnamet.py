@@ -218,7 +218,7 @@ def _score(weights: Any, synergy: np.ndarray) -> np.ndarray:
 class _Null:
     """The score under shuffles.
 
-    The flagged samples are those whose shuffled rank lies in a range: the first ``sizes[0]``, and
+    The flagged samples are a range of the shuffled order: the first ``sizes[0]``, and
     for a second indicator a range that overlaps it in ``shared``. So the null depends on a
     gene's flags only through their counts, and one matrix product serves many genes.
     """
@@ -232,25 +232,25 @@ class _Null:
     synergy: np.ndarray
     observed: np.ndarray
 
-    def count(self, active: np.ndarray, all_ranks: np.ndarray) -> np.ndarray:
+    def count(self, active: np.ndarray, all_orders: np.ndarray) -> np.ndarray:
         reached = np.zeros(len(self.y))
         for n, alike in equal_values(self.n[active]):
-            ranks, ordered = among_first(all_ranks, n), active[alike]
+            orders, ordered = among_first(all_orders, n), active[alike]
             ordered = ordered[np.argsort(self.sizes[0, ordered], kind="stable")]
-            for piece in chunks(len(ordered), len(ranks), cells=4_000_000):
-                reached[ordered[piece]] = self._reached(ordered[piece], ranks)
+            for piece in chunks(len(ordered), len(orders), cells=4_000_000):
+                reached[ordered[piece]] = self._reached(ordered[piece], orders)
         return reached[active]
 
-    def _reached(self, rows: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-        n = ranks.shape[1]
+    def _reached(self, rows: np.ndarray, orders: np.ndarray) -> np.ndarray:
+        n = orders.shape[1]
         y, sizes = self.y[rows, :n], self.sizes[:, rows]
-        sums = [_leading_sums(y, sizes[0], ranks)]
+        sums = [_leading_sums(y, sizes[0], orders)]
         if len(sizes) == 2:
             start = sizes[0] - self.shared[rows]
-            sums.append(_leading_sums(y, start + sizes[1], ranks))
-            sums[1] -= _leading_sums(y, start, ranks)
+            sums.append(_leading_sums(y, start + sizes[1], orders))
+            sums[1] -= _leading_sums(y, start, orders)
         reached = np.empty(len(rows))
-        for part in chunks(len(rows), len(ranks), cells=30_000):
+        for part in chunks(len(rows), len(orders), cells=30_000):
             squares = self.squares[rows[part], None]
             weights = [
                 _weight(*moments[:, part], squares, k[part, None], n)  # type: ignore[call-arg]
@@ -261,12 +261,30 @@ class _Null:
         return reached
 
 
-def _leading_sums(y: np.ndarray, counts: np.ndarray, ranks: np.ndarray) -> np.ndarray:
-    """Return 2 x genes x shuffles: the sums of y and y squared over ranks below ``counts``."""
-    sums = np.empty((2, len(y), len(ranks)))
-    marks = np.empty(ranks.shape)
+def _leading_sums(y: np.ndarray, counts: np.ndarray, orders: np.ndarray) -> np.ndarray:
+    """Return 2 x genes x shuffles: the sums of y and y squared over each order's first ``counts``.
+
+    Genes with nearly the same count share one matrix product, and add their last few values.
+    """
+    runs: list[list[tuple[int, np.ndarray]]] = []
+    extra = 0
     for count, rows in equal_values(counts):
-        np.less(ranks, count, out=marks)
-        both = np.concatenate([y[rows], y[rows] ** 2])
-        sums[:, rows] = (both @ marks.T).reshape(2, len(rows), -1)
+        extra += len(rows) * (count - runs[-1][0][0]) if runs else 0
+        if not runs or extra > orders.shape[1] // 2:
+            runs, extra = [*runs, []], 0
+        runs[-1].append((count, rows))
+
+    sums = np.empty((2, len(y), len(orders)))
+    marks, marked = np.zeros(orders.shape), 0
+    for run in runs:
+        start, together = run[0][0], np.concatenate([rows for _, rows in run])
+        np.put_along_axis(marks, orders[:, marked:start], 1.0, axis=1)
+        marked = start
+        both = np.concatenate([y[together], y[together] ** 2])
+        sums[:, together] = (both @ marks.T).reshape(2, len(together), -1)
+        further = orders[:, start : run[-1][0]].T.astype(np.intp, order="C")
+        for count, rows in run[1:]:
+            last = y[rows].take(further[: count - start], axis=1)
+            sums[0, rows] += last.sum(axis=1)
+            sums[1, rows] += np.einsum("gjb,gjb->gb", last, last)
     return sums

@@ -1,6 +1,7 @@
 """Oncodrive-CIS: the expression impact of a copy-number change, relative to other genes."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -219,12 +220,12 @@ class _Null:
     observed: np.ndarray
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def count(self, active: np.ndarray, all_ranks: np.ndarray) -> np.ndarray:
-        reached, shuffles = np.zeros(len(self.ordered)), len(all_ranks)
+    def count(self, active: np.ndarray, all_orders: np.ndarray) -> np.ndarray:
+        reached, shuffles = np.zeros(len(self.ordered)), len(all_orders)
         for n, same_total in equal_values((self.n_altered + self.n_neutral)[active]):
-            ranks, candidates = among_first(all_ranks, n), active[same_total]
+            orders, candidates = among_first(all_orders, n), active[same_total]
             for k, alike in equal_values(self.n_altered[candidates]):
-                places, weights = _quartile_places(ranks, k)
+                places, weights = _quartile_places(orders, k)
                 for piece in chunks(len(alike), places.size):
                     rows = candidates[alike[piece]]
                     picked = self.ordered[rows].take(places, axis=1, mode="clip")
@@ -236,19 +237,29 @@ class _Null:
         return reached[active]
 
 
-def _quartile_places(ranks: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def _quartile_places(orders: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the 12 x shuffles places that fix both groups' quartiles, and 2 x 12 weights.
 
     The weights turn the values there into the difference of medians and the sum of the IQRs.
+    Only the smaller group is drawn. The j-th of the larger one lies at j plus the number of drawn
+    places that have at most j of the larger group before them.
     """
-    shuffles, n = ranks.shape
-    inside = ranks < k
-    places, weights = [], []
-    for member, size, sign in ((inside, k, 1), (~inside, n - k, -1)):
-        exact = QUARTILES * (size - 1)
-        low = exact.astype(int)
-        neighbours = np.concatenate([low, np.minimum(low + 1, size - 1)])
-        places.append(np.flatnonzero(member).reshape(shuffles, size).T[neighbours])
-        shares = np.concatenate([1 - (exact - low), exact - low])
-        weights.append(shares * np.array([[0, sign, 0] * 2, [-1, 0, 1] * 2]))
-    return np.concatenate(places) - np.arange(shuffles) * n, np.hstack(weights)
+    shuffles, n = orders.shape
+    few, sign = (k, 1) if 2 * k <= n else (n - k, -1)
+    (own, own_weights), (other, other_weights) = _neighbours(few, sign), _neighbours(n - few, -sign)
+    drawn, row = np.sort(orders[:, :few], axis=1), np.arange(shuffles, dtype=np.int32)[:, None]
+    # Each shuffle is set after the one before, so that one search serves them all.
+    before = drawn - np.arange(few, dtype=np.int32) + row * (n - few)
+    passed = np.searchsorted(before.ravel(), other + row * (n - few), side="right") - row * few
+    places = np.vstack([drawn[:, own].T, (other + passed).T])
+    return np.ascontiguousarray(places), np.hstack([own_weights, other_weights])
+
+
+@cache
+def _neighbours(size: int, sign: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the ranks on either side of a group's quartiles, and their weights."""
+    exact = QUARTILES * (size - 1)
+    low = exact.astype(np.int32)
+    ranks = np.column_stack([low, np.minimum(low + 1, size - 1)]).ravel()
+    shares = np.column_stack([1 - (exact - low), exact - low]).ravel()
+    return ranks, shares * np.repeat([[0, sign, 0], [-1, 0, 1]], 2, axis=1)

@@ -89,7 +89,8 @@ def plrs(
     fit = _fit(summary, pd.isna(reason))
     p = fit["p_model"]
     if allow_for_outliers:
-        p = allow_for_skew(p, *_skews(pairs, layouts, fit), summary["size"].sum(axis=1))
+        observed, fitted = _skews(pairs, layouts, fit)
+        p = allow_for_skew(p, observed, fitted, summary["size"].sum(axis=1))
 
     tests = pairs.names.assign(
         direction="any",
@@ -154,13 +155,13 @@ def _summaries(
 
 def _obstacles(summary: dict[str, np.ndarray]) -> np.ndarray:
     present, knots, size = summary["present"], summary["knots"], summary["size"]
-    unordered = (knots[:, 1:] <= np.fmax.accumulate(knots, axis=1)[:, :-1]).any(axis=1)
+    unordered = knots[:, 1:] <= np.fmax.accumulate(knots, axis=1)[:, :-1]
     flat = summary["xx"] <= 1e-20 * size * (1 + summary["x_mean"] ** 2)
     return reasons(
         {
             "too few tumours": size.sum(axis=1) <= 2 * present.sum(axis=1),
             "constant expression": summary["yy"] == 0,
-            "knots out of order": unordered,
+            "knots out of order": np.any(unordered, axis=1),
             "copy number constant within a state": (present & flat).any(axis=1),
         }
     )

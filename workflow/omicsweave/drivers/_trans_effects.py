@@ -115,7 +115,7 @@ def _named(leads: Sequence[str], assays: Mapping[str, Assay]) -> pd.DataFrame:
                 f"leads: '{gene}' has no copy number or methylation. {suggest(gene, known)}"
             )
         own = np.flatnonzero(assay.genes == gene)
-        spread = (residuals(assay.take(own, assay.samples), np.empty((0, 0))) ** 2).sum(axis=1)
+        spread = column_moments(assay.values[own].T)[1]
         rows.append((gene, gene, assay.name, "any", assay.features[own[spread.argmax()]]))
     return pd.DataFrame(rows, columns=LOCUS_COLUMNS)
 

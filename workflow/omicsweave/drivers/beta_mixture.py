@@ -42,7 +42,7 @@ def fit_mixtures(beta: np.ndarray, *, min_gap: float, min_size: int) -> Mixtures
     best_bic, rows = np.full(count, np.inf), np.arange(count)
     for k in range(1, MAX_COMPONENTS + 1):
         groups = _quantile_groups(beta[rows], k)
-        startable = groups.any(axis=2).all(axis=1)
+        startable = groups.sum(axis=2).min(axis=1) > 0
         rows = rows[startable]
         fit = _expectation_maximisation(terms[rows], inner[rows], groups[startable])
         bic = -2 * fit.log_likelihood + (3 * k - 1) * np.log(n[rows])

@@ -5,11 +5,10 @@ import pandas as pd
 from scipy.special import stdtr
 
 from omicsweave.drivers.assay import Pairs, chunks, stack
-from omicsweave.drivers.groups import centred
 from omicsweave.drivers.result import reasons
 from omicsweave.drivers.skew import allow_for_skew, third_moments
 from omicsweave.errors import DataError, examples
-from omicsweave.numerics.design import design_matrix
+from omicsweave.numerics.design import design_matrix, orthonormal_basis
 from omicsweave.numerics.linear import residualise
 from omicsweave.numerics.ranks import column_ranks, normal_scores
 
@@ -34,11 +33,19 @@ def adjustment(covariates: pd.DataFrame | None, samples: pd.Index) -> np.ndarray
 
 
 def residuals(values: np.ndarray, design: np.ndarray) -> np.ndarray:
-    """Return what an intercept and the design leave of each row, with 0 in the gaps."""
-    if not design.shape[1]:
-        return centred(values)[0]
-    rest = residualise(values.T, design).T
-    return np.where(np.isnan(rest), 0.0, rest)
+    """Return what an intercept and the design leave of each row, with 0 in the gaps.
+
+    A row that they explain in full becomes exactly 0.
+    """
+    basis = orthonormal_basis(np.column_stack([np.ones(len(design)), design - design[:1]]))
+    rest = values - values[:, :1]
+    fitted = rest @ basis
+    rest -= fitted @ basis.T
+    left = np.einsum("ij,ij->i", rest, rest)
+    rest[left <= 1e-24 * np.einsum("ij,ij->i", fitted, fitted)] = 0.0
+    if (gapped := np.isnan(left)).any():
+        rest[gapped] = np.nan_to_num(residualise(values[gapped].T, design).T)
+    return rest
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -63,19 +70,29 @@ def correlate(
     if scores == "normal_scores":
         score_rows(expression)
 
+    adjusted = residuals(expression, design)
+    gaps_in_expression = np.isnan(expression).any(axis=1)
+
     parts = []
     for rows in pairs.chunks():
-        y, x = expression[which[rows]], pairs.other.take(pairs.in_other[rows], pairs.samples)
-        gaps = np.isnan(x) | np.isnan(y)
-        x[gaps] = y[gaps] = np.nan
-        if scores == "spearman":
-            y, x = column_ranks(y.T).T, column_ranks(x.T).T
-        y, x = residuals(y, design), residuals(x, design)
+        y, x = adjusted[which[rows]], pairs.other.take(pairs.in_other[rows], pairs.samples)
+        n = np.full(len(x), x.shape[1])
+        # A pair with a gap has its own samples, on which both must be ranked and adjusted anew.
+        anew = gaps_in_expression[which[rows]] | np.isnan(x.sum(axis=1)) | (scores == "spearman")
+        if anew.any():
+            both = np.array([expression[which[rows][anew]], x[anew]])
+            gaps = np.isnan(both).any(axis=0)
+            both[:, gaps] = np.nan
+            if scores == "spearman":
+                both = np.array([column_ranks(values.T).T for values in both])
+            y[anew], x[anew] = residuals(both[0], design), both[1]
+            n[anew] -= gaps.sum(axis=1)
+        x = residuals(x, design)
         products = {"xx": (x, x), "xy": (x, y), "yy": (y, y)}
         part = {name: np.einsum("ij,ij->i", *factors) for name, factors in products.items()}
         if skew:
             part |= {"x_skew": third_moments(x), "y_skew": third_moments(y)}
-        parts.append(part | {"n": gaps.shape[1] - np.count_nonzero(gaps, axis=1)})
+        parts.append(part | {"n": n})
     sums = stack(parts)
 
     df = sums["n"] - 2 - design.shape[1]

@@ -13,7 +13,7 @@ SMALL_Q = 0.05
 #: Shuffles held in memory at once.
 BATCH = 2000
 
-#: From the positions of some genes and shuffles x samples ranks, how often each gene's
+#: From the positions of some genes and shuffles x samples orders of the samples, how often each gene's
 #: statistic is reached.
 Counter = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
@@ -38,8 +38,8 @@ def shuffle_test(
     family, done, goal = len(active), 0, permutations
     while len(active) and done < goal:
         size = min(BATCH, goal - done)
-        ranks = draw_permutations(n_samples, size, rng).astype(np.min_scalar_type(n_samples))
-        reached[active] += count(active, ranks)
+        orders = draw_permutations(n_samples, size, rng).astype(np.int32)
+        reached[active] += count(active, orders)
         done += size
         shuffles[active] = done
         if done == goal:
@@ -57,9 +57,9 @@ def equal_values(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
             yield int(values[positions[0]]), positions
 
 
-def among_first(ranks: np.ndarray, size: int) -> np.ndarray:
+def among_first(orders: np.ndarray, size: int) -> np.ndarray:
     """Turn shuffles of all samples into shuffles of ``size`` samples."""
-    if size == ranks.shape[1]:
-        return ranks
-    flat = ranks.ravel()
-    return np.compress(flat < size, flat).reshape(len(ranks), size)
+    if size == orders.shape[1]:
+        return orders
+    flat = orders.ravel()
+    return np.compress(flat < size, flat).reshape(len(orders), size)

@@ -1,6 +1,7 @@
 """Venn diagrams and UpSet plots of named lists."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -34,9 +35,9 @@ def venn(lists: Mapping[str, Iterable[str]]) -> Figure:
         SHAPES[len(lists)], lists, sizes @ patterns, style.PALETTE, strict=False
     ):
         x, y, width, height, angle = shape
-        look = {"facecolor": f"{colour}30", "edgecolor": colour}
-        axes.add_patch(Ellipse((x, y), width, height, angle=angle, **look))  # type: ignore[arg-type]
-        keys.append(Patch(label=f"{style.shorten(name)} ({total:,})", **look))  # type: ignore[arg-type]
+        look: dict[str, Any] = {"facecolor": f"{colour}30", "edgecolor": colour}
+        axes.add_patch(Ellipse((x, y), width, height, angle=angle, **look))
+        keys.append(Patch(label=f"{style.shorten(name)} ({total:,})", **look))
     for code, (x, y) in _region_centres(len(lists)).items():
         axes.text(x, y, f"{counts.get(code, 0):,}", ha="center", va="center", size=8)
     axes.set(xlim=(0.02, 0.98), ylim=(0.09, 0.89), aspect="equal")
