@@ -122,7 +122,7 @@ def combat() -> Iterator[Row]:
     before, after = (
         max(cohort.notes["batches"]["mirna"][when]["r"]) for when in ("before", "after")
     )
-    job = f"ComBat, kidney miRNA: largest r of five components with the platform ({before:.2f} before)"
+    job = f"ComBat, kidney miRNA: largest r of a component with the platform ({before:.2f} before)"
     yield at_most(job, after, 0.2)
 
 

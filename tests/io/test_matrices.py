@@ -178,7 +178,8 @@ def test_files_of_one_name_go_by_their_folders(tmp_path):
 
 def test_a_maf_counts_passed_changes_to_the_protein(tmp_path):
     maf = (
-        "#sequenced_samples: A B C D\nHugo_Symbol\tVariant_Classification\tTumor_Sample_Barcode\tFILTER\n"
+        "#sequenced_samples: A B C D\n"
+        "Hugo_Symbol\tVariant_Classification\tTumor_Sample_Barcode\tFILTER\n"
         "TP53\tMissense_Mutation\tA\tPASS\nTP53\tSplice_Site\tA\tPASS\nTP53\tSilent\tB\tPASS\n"
         "KRAS\tNonsense_Mutation\tB\tPASS\nKRAS\tMissense_Mutation\tC\tgermline\n"
     )

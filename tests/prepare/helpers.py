@@ -21,7 +21,7 @@ def table(features=20, samples=12, seed=0, low=2.0, high=12.0):
 
 
 def settings_of(folder, blocks, sheet=None, **keys):
-    """Write the tables and check the config. A block is `(table, kind)` or `(table, kind, keys)`."""
+    """Write the tables and check the config. A block is its table, its kind and perhaps keys."""
     folder.mkdir(exist_ok=True)
 
     def written(name, value):

@@ -73,7 +73,7 @@ def test_two_tumour_columns_of_a_patient_need_a_rule(tmp_path):
         }
         return prepare(tmp_path, blocks, sheet, survival={"time": "days", "event": "dead"})
 
-    with pytest.raises(InputError, match="'TCGA-AA-0001-01' is repeated.*first, mean or keep"):
+    with pytest.raises(InputError, match=r"'TCGA-AA-0001-01' is repeated.*first, mean or keep"):
         run("error")
     first, mean, keep = map(run, ["first", "mean", "keep"])
     np.testing.assert_allclose(first.blocks["rna"].values.iloc[0], rna.iloc[:, 0])
@@ -93,7 +93,7 @@ def test_calls_are_never_averaged(tmp_path):
 def test_one_column_serves_two_samples_only_of_one_patient(tmp_path):
     sheet = sheet_of(names(3), dna=["x", "x", "y"], person=["p", "p", "q"])
     blocks = {"a": (table(samples=["x", "y"]), "continuous", {"sample_column": "dna"})}
-    with pytest.raises(InputError, match="gives 'x'.*'S1', 'S2'"):
+    with pytest.raises(InputError, match=r"gives 'x'.*'S1', 'S2'"):
         prepare(tmp_path, blocks, sheet)
     assert len(prepare(tmp_path, blocks, sheet, patient="person").design) == 3
 

@@ -1,4 +1,4 @@
-"""Read a study's inputs, and print their shapes, overlap, findings and the methods that will run."""
+"""Read a study's inputs, and print their shapes, findings and the methods that will run."""
 
 import argparse
 from pathlib import Path

@@ -204,7 +204,7 @@ def _embedded(
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """Weigh the pairs on the training samples, and place all samples of both blocks."""
     from_left, from_right, r = pairing(left[rows[0][training]], right[rows[1][training]])
-    limit = min(MAX_PAIRS, max(300, MAX_CELLS // 4 // len(training)), np.count_nonzero(r))
+    limit = min(MAX_PAIRS, max(300, MAX_CELLS // 4 // len(training)), int(np.count_nonzero(r)))
     if limit < MIN_PAIRS:
         return None
     best = np.argsort(-np.abs(r), kind="stable")[:limit]
@@ -220,7 +220,7 @@ def _embedded(
 
 
 def agreement_table(found: list[Agreement]) -> pd.DataFrame:
-    """Return ``blocks``, ``sample``, its ``own`` agreement, its ``best_other`` and that ``score``."""
+    """Return ``blocks``, ``sample``, ``own`` agreement, ``best_other`` and its ``score``."""
     parts = []
     for one in found:
         samples = one.shared if len(one.shared) <= 1000 else one.suspects

@@ -135,8 +135,8 @@ def _swaps(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
             )
     for sample, (block, other) in strangers(assessment.agreements, assessment.swaps).items():
         yield (
-            f"Sample '{sample}' does not agree with itself between {block} and {other}, nor with any "
-            "other sample. One of the two may be someone else's, or have failed.",
+            f"Sample '{sample}' does not agree with itself between {block} and {other}, nor with "
+            "any other sample. One of the two may be someone else's, or have failed.",
             "warning",
         )
 
@@ -150,14 +150,14 @@ def _swap_power(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
     if checked:
         verdict = "No swap was found" if assessment.swaps.empty else "Swaps were sought"
         yield (
-            f"{verdict} in {', '.join(checked)}; in brackets is the share of swaps that would be seen.",
+            f"{verdict} in {', '.join(checked)}; in brackets, the share of swaps that would show.",
             "result",
         )
     if len(cohort.blocks) > 1 and (
         rest := [name for name in cohort.blocks if power.get(name, 0) < 0.1]
     ):
         yield (
-            f"Swaps cannot be seen in {', '.join(rest)}: too little there agrees with another block.",
+            f"Swaps cannot be seen in {', '.join(rest)}: too little agrees with another block.",
             "result",
         )
 
@@ -231,8 +231,8 @@ def _batches(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
         if cohort.notes.get("batches", {}).get(row.block, {}).get("column") != row.variable:
             yield (
                 f"Block '{row.block}': {row.score} follows '{row.variable}' (strength "
-                f"{row.strength:.2f}), which is not corrected. If that is technical, name it as the "
-                "block's `batch`.",
+                f"{row.strength:.2f}), which is not corrected. If that is technical, name it as "
+                "the block's `batch`.",
                 "warning",
             )
 
@@ -251,9 +251,9 @@ def label_by_batch(cohort: Cohort, batch: str) -> pd.DataFrame:
 def _confounding(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
     for row in tracking_batches(assessment).itertuples():
         yield (
-            f"The batch '{row.score}' tracks the label '{row.variable}' (strength {row.strength:.2f}, "
-            f"p = {row.p_value:.2g}). Left in, the batch can pass for the label; corrected, it takes "
-            "part of the label's effect with it.",
+            f"The batch '{row.score}' tracks the label '{row.variable}' (strength "
+            f"{row.strength:.2f}, p = {row.p_value:.2g}). Left in, the batch can pass for the "
+            "label; corrected, it takes part of the label's effect with it.",
             "serious" if row.strength > DETERMINES_LABEL else "warning",
         )
 

@@ -14,7 +14,7 @@ QUANTILES = {"q05": 0.05, "q25": 0.25, "median": 0.5, "q75": 0.75, "q95": 0.95}
 #: Cells from which the quantiles are taken.
 MAX_CELLS = 2_000_000
 MIN_SAMPLES, MIN_FEATURES = 10, 30
-#: An outlier is this many robust deviations, and this many times as far as is typical, from the rest.
+#: An outlier's distance exceeds the typical one by this many robust deviations, and this factor.
 OUTLIER_DEVIATIONS, OUTLIER_RATIO = 5.0, 1.5
 #: A library is shallow below this share of the median one.
 SHALLOW = 0.1

@@ -56,7 +56,9 @@ def find_swaps(found: list[Agreement], cohort: Cohort) -> pd.DataFrame:
         )
     ]
     # In a ring of wrong names each sample matches one other, and no two are exchanged.
-    owners = {row[0]: row[1] for row in sorted(rows, key=lambda row: row[-1]) if row[2] != "swap"}
+    owners = {
+        row[0]: row[1] for row in sorted(rows, key=_precedence, reverse=True) if row[2] != "swap"
+    }
     rows = [
         row
         for row in rows
@@ -65,12 +67,18 @@ def find_swaps(found: list[Agreement], cohort: Cohort) -> pd.DataFrame:
     ]
     named: set[str] = set()
     kept = []
-    for row in sorted(rows, key=lambda row: (row[2] != "swap", -round(row[-1], 6))):
+    for row in sorted(rows, key=_precedence):
         involved = set(row[:2] if row[2] == "swap" else row[:1])
         if not involved & named:
             kept.append(row)
             named |= involved
     return pd.DataFrame(kept, columns=list(SWAP_COLUMNS))
+
+
+def _precedence(row: tuple) -> tuple:
+    """Put swaps first, by their evidence, and then the mislabels that blame the fewest blocks."""
+    mislabel = row[2] != "swap"
+    return mislabel, mislabel and row[3].count(","), -round(row[-1], 6)
 
 
 def strangers(found: list[Agreement], swaps: pd.DataFrame) -> dict[str, list[str]]:

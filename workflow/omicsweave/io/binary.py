@@ -45,15 +45,16 @@ def worksheet_rows(content: bytes, label: str, worksheet: str | None) -> list[li
         _check_workbook(content, label)
     merges = b"application/vnd.oasis" not in content[:100]
     try:
-        book = calamine.CalamineWorkbook.from_filelike(
-            io.BytesIO(content), load_merged_cells=merges
-        )
+        book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
         if worksheet is not None and worksheet not in book.sheet_names:
             hint = suggest(worksheet, book.sheet_names)
             raise InputError(f"{label} has no worksheet '{worksheet}'. {hint}")
         visible = calamine.SheetVisibleEnum.Visible
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == visible]
-        sheets = [book.get_sheet_by_name(name) for name in ([worksheet] if worksheet else names)]
+        sheets = [
+            book.get_sheet_by_name(name, load_merged_cells=merges)
+            for name in ([worksheet] if worksheet else names)
+        ]
     except calamine.CalamineError as error:
         raise InputError(f"{label} cannot be read as a workbook ({error}). Save it anew.") from None
     tables = [sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1] or sheets
@@ -61,7 +62,7 @@ def worksheet_rows(content: bytes, label: str, worksheet: str | None) -> list[li
         return []
     rows = tables[0].to_python(skip_empty_area=False)
     # A cell that is merged down a column speaks for each of its rows.
-    for (top, left), (bottom, right) in (tables[0].merged_cell_ranges or ()) if merges else ():
+    for (top, left), (bottom, right) in tables[0].merged_cell_ranges if merges else ():
         for row in rows[top + 1 : bottom + 1] if left == right < len(rows[0]) else ():
             row[left] = rows[top][left]
     return rows

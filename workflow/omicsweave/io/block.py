@@ -97,10 +97,9 @@ def _one_sample(table: Table, spec: Spec, name: str) -> Matrix:
     """Read one sample's file: its ids, and the column that is named, known, or the first."""
     if _lacks_header(table, table.header[1:]):
         table.unread_header(["id", *(f"column {n}" for n in range(2, len(table.header) + 1))])
+    at = table.find(*VALUE_COLUMNS.get(spec["kind"], ()))
     if named := spec.get("value_column"):
-        at = table.column(f"column {named}" if named.isdigit() else named, "value_column")
-    else:
-        at = table.find(*VALUE_COLUMNS.get(spec["kind"], ()))
+        at = table.column(f"column {named}" if str(named).isdigit() else named, "value_column")
     wanted = None if at is None else table.header[at]
     others = [other for other in table.header if wanted and other not in (wanted, "")]
     options = {**spec, "sample_pattern": None, "annotation_columns": others}

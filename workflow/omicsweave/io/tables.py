@@ -1,58 +1,36 @@
-"""Find the header and the rows of a table, whatever its format and whatever stands above it."""
+"""Open a table, whatever its format and whatever stands above its header."""
 
 import codecs
-import csv
 import io
 import re
-from collections import Counter, deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
-from unicodedata import normalize
 
 import pandas as pd
 
 from omicsweave.errors import InputError, examples, suggest
 from omicsweave.io import binary
+from omicsweave.io.layout import (
+    HEAD_ROWS,
+    PREAMBLE_MARKS,
+    Lines,
+    filled,
+    find_delimiter,
+    find_header,
+    parse_rows,
+    read_top,
+)
 from omicsweave.io.numbers import is_missing, looks_numeric, missing_words
 from omicsweave.io.streams import Source, Unpacked, check_cells, sources_at, unpacked
 
 Spec = Mapping[str, Any]
-#: Rows, and characters, from which the layout is judged.
-HEAD_ROWS, HEAD_CHARACTERS, MAX_PREAMBLE = 60, 500_000, 5000
-#: Starts of the lines above the table in GEO, GCT, MAF and featureCounts files.
-PREAMBLE_MARKS = ("#", "!", "^", '"#', '"!')
 #: Memory that one cell takes when it is kept as text.
 TEXT_CELL_BYTES = 80
-_INVISIBLE = " \t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
-
-
-class Lines:
-    """The lines of a file that are still to be read, one by one or in blocks."""
-
-    def __init__(self, rest: Iterator[str] | io.BufferedReader) -> None:
-        #: Lines that were put back, and then text, or a stream of UTF-8.
-        self.pending: deque[str] = deque()
-        self.rest = rest
-
-    def __iter__(self) -> "Lines":
-        return self
-
-    def __next__(self) -> str:
-        line = self.pending.popleft() if self.pending else next(self.rest)
-        return line if isinstance(line, str) else line.decode("utf-8-sig")
-
-    def block(self, size: int) -> bytes:
-        """Return whole lines of about this many bytes, as UTF-8; nothing at the end."""
-        start = "".join(self.pending).encode()
-        self.pending.clear()
-        if isinstance(self.rest, io.BufferedReader):
-            return b"".join([start, self.rest.read(size), self.rest.readline()])
-        return start + "".join(islice(self.rest, 1000)).encode()
 
 
 @dataclass
@@ -77,9 +55,10 @@ class Table:
     ) -> Iterator[tuple[int, list[str]]]:
         """Yield each row with its line number; no blank row, comment or repeat of the header."""
         width, before = len(self.header), self.header_line if before is None else before
-        for line, row in _parse(self.lines if lines is None else lines, self.delimiter, self.label):
-            filled = _filled(row)
-            if not filled or (filled == 1 and row[0].startswith(PREAMBLE_MARKS)):
+        for line, row in parse_rows(
+            self.lines if lines is None else lines, self.delimiter, self.label
+        ):
+            if not any(row) or (filled(row) == 1 and row[0].startswith(PREAMBLE_MARKS)):
                 continue
             if any(row[width:]):
                 raise InputError(
@@ -202,7 +181,7 @@ def open_source(source: Source, spec: Spec) -> Iterator[Table]:
             ) from None
 
 
-def _binary_table(stream: io.BufferedReader, raw: Unpacked, spec: Spec) -> Table | None:
+def _binary_table(stream: Any, raw: Unpacked, spec: Spec) -> Table | None:
     label, start = raw.source.label, stream.peek(8)
     tabbed = {**spec, "delimiter": "\t"}
     if start.startswith(binary.WORKBOOK):
@@ -222,34 +201,9 @@ def _binary_table(stream: io.BufferedReader, raw: Unpacked, spec: Spec) -> Table
     return table
 
 
-def _parse(lines: Iterable[str], delimiter: str, label: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each record's last line number and its trimmed cells."""
-    if delimiter == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    csv.field_size_limit(2**24)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    last = 0
-    try:
-        for row in reader:
-            spans = reader.line_num - last
-            if spans > 1 and max(cell.count(delimiter) for cell in row) >= max(2, len(row)) + spans:
-                raise csv.Error("a quotation mark is never closed")
-            last = reader.line_num
-            cells = [cell.strip(_INVISIBLE) for cell in row]
-            yield last, cells if "".join(row).isascii() else [normalize("NFC", c) for c in cells]
-    except csv.Error as error:
-        raise InputError(
-            f"{label}: {error}, in the row after {last} others. Close or remove the stray quote."
-        ) from None
-
-
-def _filled(row: Sequence[str]) -> int:
-    return len(row) - row.count("")
-
-
 def _lay_out(label: str, lines: Lines, spec: Spec, share: Callable[[], float]) -> Table:
     skipped = len(list(islice(lines, spec.get("skip_rows") or 0)))
-    top, body = _read_top(lines)
+    top, body = read_top(lines)
     if not body:
         raise InputError(f"{label} holds no table. Check that it is the right file, and whole.")
     if "\0" in body[0] or re.match(r"(?i)\s*(<!doctype|<html|<\?xml|version https://git)", body[0]):
@@ -257,16 +211,16 @@ def _lay_out(label: str, lines: Lines, spec: Spec, share: Callable[[], float]) -
             f"{label} is not a table: it starts with {body[0][:40]!r}. Export it as TSV, CSV, "
             "xlsx or Parquet; for UTF-16 text, set `encoding`."
         )
-    delimiter = (spec.get("delimiter") or _find_delimiter(body)).replace("\\t", "\t")
+    delimiter = (spec.get("delimiter") or find_delimiter(body)).replace("\\t", "\t")
     if len(delimiter) != 1:
         raise InputError(f"`delimiter`: {delimiter!r} is not one character.")
     # Preamble lines are parsed one by one, since their quotes need not pair up.
     marked = next(at for at, line in enumerate(top) if line is body[0])
-    records = [(at + 1, next(_parse([top[at]], delimiter, label))[1]) for at in range(marked)]
-    records += [(marked + line, row) for line, row in _parse(top[marked:], delimiter, label)]
+    records = [(at + 1, next(parse_rows([top[at]], delimiter, label))[1]) for at in range(marked)]
+    records += [(marked + line, row) for line, row in parse_rows(top[marked:], delimiter, label)]
     rows = [row for _, row in records]
-    at = 0 if spec.get("skip_rows") is not None else _find_header(rows, marked)
-    below = [row for row in rows[at + 1 :] if _filled(row) > 1 or _filled(rows[at]) < 2]
+    at = 0 if spec.get("skip_rows") is not None else find_header(rows, marked)
+    below = [row for row in rows[at + 1 :] if filled(row) > 1 or filled(rows[at]) < 2]
     below = [row for row in below if any(row)]
     header = [" ".join(name.split()) for name in rows[at]]
     header[:1] = [name.lstrip("# ") or name for name in header[:1]]
@@ -275,69 +229,3 @@ def _lay_out(label: str, lines: Lines, spec: Spec, share: Callable[[], float]) -
     line = records[at][0]
     lines.pending.extend(top[line:])
     return Table(label, header, rows[:at], below, delimiter, lines, skipped + line, share)
-
-
-def _read_top(lines: Iterator[str]) -> tuple[list[str], list[str]]:
-    """Read the first lines, and return them with those that are neither blank nor marked."""
-    top, body, size = [], [], 0
-    for line in islice(lines, MAX_PREAMBLE):
-        top.append(line)
-        if line.strip(_INVISIBLE) and not line.startswith(PREAMBLE_MARKS):
-            body.append(line)
-            size += len(line)
-        if len(body) >= HEAD_ROWS or (size > HEAD_CHARACTERS and len(body) > 5):
-            break
-    return top, body
-
-
-def _find_delimiter(body: list[str]) -> str:
-    """Pick the delimiter that cuts most lines into equally many fields."""
-
-    def regularity(delimiter: str) -> float:
-        try:
-            widths = [len(row) for _, row in _parse(body, delimiter, "")]
-        except InputError:
-            return 0.0
-        commonest = max((n for width, n in Counter(widths).items() if width > 1), default=0)
-        return commonest / len(widths)
-
-    if 2 * sum("\t" in line for line in body) >= len(body):
-        return "\t"
-    best = max(";,", key=lambda delimiter: (regularity(delimiter), delimiter == ";"))
-    if regularity(";") >= 0.5:
-        return ";"  # Beside semicolons, commas are decimal marks.
-    if regularity(" ") >= max(0.5, regularity(best)) and best not in body[0]:
-        return " "
-    return best if 2 * sum(best in line for line in body) >= len(body) else "\t"
-
-
-def _find_header(rows: list[list[str]], marked: int) -> int:
-    """Return the first row that is about as full as the fullest; titles and notes are not."""
-    if rows[0][:1] in (["#1.2"], ["#1.3"]) and len(rows) > 2:
-        return 2
-    fullest = max(map(_filled, rows[marked:]))
-    needed = max(0.6 * fullest, min(2, fullest))
-    hashed = [at for at in range(marked) if _filled(rows[at]) and rows[at][0].startswith("#")]
-    wide = [at for at in hashed if _filled(rows[at]) >= max(fullest, 2)]
-    if (
-        wide == [marked - 1]
-        and len(rows[wide[0]]) == len(rows[marked])
-        and _has_number(rows[marked])
-    ):
-        return wide[0]  # A header such as "#id gene chrom".
-    for at in range(marked, len(rows)):
-        row = rows[at]
-        if row and row[0].startswith(PREAMBLE_MARKS) and _filled(row) == 1:
-            continue
-        if 1 < _filled(row) < fullest and at + 1 < len(rows) and _filled(rows[at + 1]) <= 1:
-            continue  # A title with a comma in it.
-        unnamed_ids = fullest == 2 and (len(row) == 1 or row[:1] == [""]) and _filled(row) == 1
-        if _filled(row) >= needed or (
-            unnamed_ids and _has_number(rows[min(at + 1, len(rows) - 1)])
-        ):
-            return at
-    return marked
-
-
-def _has_number(row: Sequence[str]) -> bool:
-    return bool(looks_numeric(pd.Series(row, dtype="str")).any())

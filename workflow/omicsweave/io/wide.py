@@ -144,7 +144,9 @@ def _value_columns(
     listed = {table.column(n, "annotation_columns") for n in spec.get("annotation_columns") or ()}
     listed |= set(range(1, 1 + [*_gct_sizes(table), 0, 0, 0][2]))
     words, numbers = _wordy(table, spec)
-    textual = words.any(axis=0) & ~numbers.any(axis=0) & (spec.get("kind") != "categorical")
+    textual: np.ndarray = (
+        np.asarray(words.any(axis=0)) & ~numbers.any(axis=0) & (spec.get("kind") != "categorical")
+    )
     measure = _measure(table, spec, headings)
     columns, skipped = [], []
     for at, name in enumerate(table.header):

@@ -73,7 +73,7 @@ def _central(values: np.ndarray, trim: float) -> np.ndarray:
 
     def inside(value: float) -> bool:
         rank = (ordered.searchsorted(value, "left") + 1 + ordered.searchsorted(value, "right")) / 2
-        return low <= rank <= high
+        return bool(low <= rank <= high)
 
     kept = (values > bottom) & (values < top)
     for edge in (bottom, top):

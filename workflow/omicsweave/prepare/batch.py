@@ -137,8 +137,8 @@ def _refuse_confounding(block: str, batch: pd.Series, protected: pd.DataFrame) -
             name = protected.columns[count - 1]
             raise InputError(
                 f"blocks.{block}: the batch '{batch.name}' is confounded with '{name}', so "
-                f"correcting for it would erase the effect of '{name}'. Set `correct_batch: false`, "
-                f"or list the other columns under `protect`.\n"
+                f"correcting for it would erase the effect of '{name}'. Set "
+                "`correct_batch: false`, or list the other columns under `protect`.\n"
                 f"{cross_table(batch, protected[name]).to_string(max_rows=30, max_cols=15)}"
             )
 

@@ -8,8 +8,14 @@ import pandas as pd
 from omicsweave.cohort import Block, Cohort
 from omicsweave.io.matrix import row_chunks
 
-TMM = "Robinson MD, Oshlack A (2010). A scaling normalization method for differential expression analysis of RNA-seq data. Genome Biology 11:R25."
-COMBAT = "Johnson WE, Li C, Rabinovic A (2007). Adjusting batch effects in microarray expression data using empirical Bayes methods. Biostatistics 8:118-127."
+TMM = (
+    "Robinson MD, Oshlack A (2010). A scaling normalization method for differential expression "
+    "analysis of RNA-seq data. Genome Biology 11:R25."
+)
+COMBAT = (
+    "Johnson WE, Li C, Rabinovic A (2007). Adjusting batch effects in microarray expression data "
+    "using empirical Bayes methods. Biostatistics 8:118-127."
+)
 
 
 def _scale(block: Block) -> str:
@@ -22,7 +28,7 @@ def _scale(block: Block) -> str:
 
 
 def block_table(cohort: Cohort) -> pd.DataFrame:
-    """Return each block's ``kind``, ``tumours``, ``normals``, ``features``, ``missing`` and ``values``."""
+    """Return each block's kind, size, share of missing values and scale."""
     rows = {}
     for name, block in cohort.blocks.items():
         values, normals = (

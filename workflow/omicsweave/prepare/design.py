@@ -70,7 +70,8 @@ def find_roles(settings: Mapping[str, Any], roster: Roster) -> Roles:
         if outcome := {label, *survival} & {*(columns if asked else ()), batch}:
             raise InputError(
                 f"blocks.{name}: '{outcome.pop()}' is the label or outcome. Batch correction that "
-                "knows it would leak it into every later test. Take it out of `batch` and `protect`."
+                "knows it would leak it into every later test. Take it out of `batch` and "
+                "`protect`."
             )
         protected[name] = tuple(c for c in columns if c not in (label, batch, *survival))
     guessed = (name for name in roster.rows.columns if bare_name(name) in ("sex", "gender"))

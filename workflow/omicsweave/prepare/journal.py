@@ -37,6 +37,13 @@ class Journal:
                 pd.DataFrame(dict(zip(DROPPED, (block, what, names, reason), strict=True)))
             )
 
+    def identify(
+        self, block: str, features: Any, genes: Any, outcome: Any, candidates: Any = None
+    ) -> None:
+        """Record what became of some features' ids."""
+        columns = (block, features, genes, outcome, candidates)
+        self.identifiers.append(pd.DataFrame(dict(zip(IDENTIFIERS, columns, strict=True))))
+
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables ``dropped`` and ``identifiers``."""
         parts = {"dropped": (self.drops, DROPPED), "identifiers": (self.identifiers, IDENTIFIERS)}

@@ -90,8 +90,8 @@ def in_promoter(
     named = links["named"].to_numpy() & placed
     if named.sum() >= 20 and near[named].mean() < SAME_BUILD:
         raise InputError(
-            f"blocks.{block}: only {near[named].mean():.0%} of the probes lie at their own gene, so "
-            "the map is on another genome build than the genes (by default GRCh38). Give "
+            f"blocks.{block}: only {near[named].mean():.0%} of the probes lie at their own gene, "
+            "so the map is on another genome build than the genes (by default GRCh38). Give "
             "`gene_positions` of the map's build."
         )
     offset = (feature["start"] - _transcription_starts(gene)) * np.where(

@@ -127,7 +127,7 @@ def _with_unmutated(
 
 
 def describe_inputs(settings: Spec) -> list[dict[str, Any]]:
-    """Return each input's ``name``, ``path``, ``bytes`` and ``sha256``; a folder's covers its files."""
+    """Return each input's name, path, size and SHA-256; a folder's covers all its files."""
     owners = {"samples": settings["samples"], **settings["blocks"]}
     inputs = []
     for name, owner in owners.items():

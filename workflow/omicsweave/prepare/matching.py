@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ from omicsweave.prepare.roster import Roster
 
 Spec = Mapping[str, Any]
 #: A block's columns: ``position``, the file's ``name`` and the cohort's ``sample``.
-Columns = pd.DataFrame
+Columns: TypeAlias = pd.DataFrame
 
 
 def sheet_names(roster: Roster, spec: Spec) -> dict[str, list[str]]:

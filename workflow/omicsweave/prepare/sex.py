@@ -70,7 +70,7 @@ def _upper_group(score: np.ndarray, gap: float) -> np.ndarray | None:
 
 
 def sex_table(cohort: Cohort) -> pd.DataFrame:
-    """Return ``sample``, ``block``, ``score``, ``inferred``, ``y_genes``, ``recorded``, ``mismatch``.
+    """Return each sample's ``score`` and ``inferred`` sex by block, beside the ``recorded`` one.
 
     A mismatch is a call against the recorded sex or, without one, against another block's call.
     """

@@ -89,7 +89,8 @@ def _describe(cohort: Cohort) -> Iterator[str]:
         things = counted(
             row["count"], "survival record" if row["what"] == "survival" else row["what"]
         )
-        yield f"  {row['block'] or 'cohort'}: {things}, {row['reason']} (such as '{row['examples'][0]}')"
+        owner, example = row["block"] or "cohort", row["examples"][0]
+        yield f"  {owner}: {things}, {row['reason']} (such as '{example}')"
     assessment = assess(cohort)
     yield "\nFindings"
     for text, level in findings(cohort, assessment) or [("None.", "result")]:

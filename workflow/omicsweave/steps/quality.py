@@ -41,7 +41,7 @@ def _add_inputs(section: Section, cohort: Cohort) -> None:
         "blocks",
         block_table(cohort),
         "What went in",
-        "Each block after preparation. Methods may narrow it further, to its most variable features.",
+        "Each block after preparation. Methods may narrow it to its most variable features.",
     )
     assays = cohort.assays.rename_axis("sample")
     section.write("assays", assays)

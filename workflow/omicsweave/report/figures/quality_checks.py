@@ -74,10 +74,11 @@ def component_grid(
     lines = [[(at, 0), (at, down)] for at in range(across + 1)]
     lines += [[(0, row), (across, row)] for row in range(down + 1)]
     axes.add_collection(LineCollection(lines, color=style.LIGHT, linewidth=0.7))
-    options = style.points(4 * max(map(len, spots))) | {"rasterized": True, "alpha": 0.85}
-    axes.scatter(*np.vstack(spots).T, c=np.vstack(colours), **options)
-    x, y, key_inks = zip(*keys, strict=True)
-    axes.scatter(x, y, c=to_rgba_array(list(key_inks)), s=18)
+    options: dict = style.points(4 * max(map(len, spots))) | {"rasterized": True, "alpha": 0.85}
+    points = np.vstack(spots)
+    axes.scatter(points[:, 0], points[:, 1], c=np.vstack(colours), **options)
+    key_x, key_y, key_inks = zip(*keys, strict=True)
+    axes.scatter(key_x, key_y, c=to_rgba_array(list(key_inks)), s=18)
     return figure
 
 
