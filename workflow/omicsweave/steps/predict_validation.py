@@ -12,8 +12,6 @@ from omicsweave.interpret.associations import one_per_patient
 from omicsweave.interpret.clinical import clinical_associations
 from omicsweave.io.output import read_json
 from omicsweave.numerics.agreement import adjusted_rand, matched_accuracy
-from omicsweave.numerics.survival import Z_95
-from omicsweave.numerics.survival_cox import cox
 from omicsweave.report import style
 from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.page import Chapter, Part, Statement, write_page
@@ -21,6 +19,7 @@ from omicsweave.report.section import SECTION, Section
 from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.supervised_performance import (
     WORDS,
+    add_calibration_slope,
     add_class_figures,
     add_confusion,
     add_interval_plot,
@@ -28,7 +27,6 @@ from omicsweave.steps.interpret.supervised_performance import (
     leading_measure,
     own_scores,
     scores_in_words,
-    with_interval,
 )
 from omicsweave.steps.interpret.survival import add_group_survival
 from omicsweave.steps.interpretation import writing_section
@@ -157,14 +155,7 @@ def _validate_risks(section: Section, saved: Saved, cohort: Cohort, calls: pd.Da
     time, event = known["time"].to_numpy(), known["event"].to_numpy(int)
     made = Forecasts("model", known[["risk"]].to_numpy()[None], np.zeros((1, len(known)), int))
     _score(section, saved, cohort, known, made, event, time)
-    fit = cox(known["risk"], time, event)
-    slope, margin = fit.coefficients[0], Z_95 * fit.standard_errors[0]
-    if np.isfinite(margin):
-        words = with_interval({"estimate": slope, "lower": slope - margin, "upper": slope + margin})
-        section.finding(
-            f"The calibration slope is {words}: 1 means that differences in risk can be taken at "
-            "their word, and less that they are overstated."
-        )
+    add_calibration_slope(section, known)
     colours = {"low": style.BLUE, "high": style.RED}
     add_group_survival(section, known["risk_group"], cohort, noun="risk group", colours=colours)
 

@@ -19,6 +19,9 @@ DRAWS = 1000
 LOSSES = ("brier", "calibration_error")
 COMPARED = ("accuracy", "balanced_accuracy", "auc", "concordance")
 SMALLEST_SUBGROUP = 10
+#: In cross-validation any two patients help to predict each other, which up to doubles the variance
+#: of a score. So each counts as this much of an independent test patient.
+CROSS_VALIDATED_WORTH = 0.5
 Key = tuple[str, int | None]
 
 
@@ -69,7 +72,8 @@ class Scorer:
         repeats, n = evaluation.folds.shape
         draws = (DRAWS if n <= 2000 else DRAWS // 4) // repeats + 1
         rng = np.random.default_rng(seed)
-        weights = rng.exponential(size=(repeats, draws, patient.max() + 1))
+        self.worth = CROSS_VALIDATED_WORTH if np.ptp(evaluation.folds) else 1.0
+        weights = rng.gamma(self.worth, size=(repeats, draws, patient.max() + 1))
         weights[:, 0] = 1
         self.weights = weights[:, :, patient]
         # Two models that differ on one patient would differ in every draw. So each comparison
@@ -131,7 +135,7 @@ class Scorer:
             whole = of_class is None or measure == "auc"
             among = kept if whole else kept & (self.evaluation.codes == of_class)
             patients = max(len(np.unique(self.evaluation.groups[among])), 1)
-            lower, upper = wilson_interval(row["estimate"], patients)
+            lower, upper = wilson_interval(row["estimate"], patients * self.worth)
             row |= {
                 "lower": min(row["lower"], float(lower)),
                 "upper": max(row["upper"], float(upper)),

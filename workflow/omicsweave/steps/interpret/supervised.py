@@ -15,6 +15,7 @@ from omicsweave.steps.interpret.supervised_components import add_components
 from omicsweave.steps.interpret.supervised_diablo import add_diablo, block_colours, feature_names
 from omicsweave.steps.interpret.supervised_performance import (
     WORDS,
+    add_calibration_slope,
     add_class_figures,
     add_interval_plot,
     baseline_sentences,
@@ -71,6 +72,8 @@ def interpret(job: Job, section: Section) -> None:
     crossed = predictions[predictions["evaluation"] == CROSSED]
     if "risk" in predictions:
         _add_risk_curves(job, section, crossed)
+        if beats_chance(own_scores(performance, CROSSED)):
+            add_calibration_slope(section, crossed[crossed["repeat"] == 1])
     elif job.leading:
         calibration = job.table("calibration")
         add_class_figures(section, crossed, calibration[calibration["evaluation"] == CROSSED])

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.numerics.metrics import roc_curve
+from omicsweave.numerics.survival import Z_95
+from omicsweave.numerics.survival_cox import cox
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.figures.supervised import interval_plot, roc_figure
 from omicsweave.report.section import Section
@@ -93,6 +95,18 @@ def add_interval_plot(
     if len(rows):
         caption += " Lines are 95% intervals, and the dashed line is chance."
         section.figure(name, interval_plot(rows), title, caption, rows)
+
+
+def add_calibration_slope(section: Section, patients: pd.DataFrame) -> None:
+    """Regress ``time`` and ``event`` on the held-out ``risk``, and say what the slope means."""
+    fit = cox(patients["risk"], patients["time"], patients["event"])
+    slope, margin = fit.coefficients[0], Z_95 * fit.standard_errors[0]
+    if np.isfinite(margin):
+        words = with_interval({"estimate": slope, "lower": slope - margin, "upper": slope + margin})
+        section.finding(
+            f"The calibration slope is {words}: 1 means that differences in risk can be taken at "
+            "their word, and less that they are overstated."
+        )
 
 
 def roc_table(predictions: pd.DataFrame, curves: Mapping[str, list[str]]) -> pd.DataFrame:
