@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.errors import DataError, examples
+from omicsweave.numerics.tmm import log_cpm
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,10 @@ def encode(name: str, frame: pd.DataFrame, kind: str | None, *, counts: bool) ->
         _check_values(name, x, samples, features, kind)
         if not (measured := ~np.isnan(x).all(axis=1)).all():
             x, samples = x[measured], frame.index[measured].tolist()
-    if kind == "counts" and counts:
+    if kind == "counts" and (counts or not x.size):
         family = "counts"
     elif kind == "counts":
-        x = np.log2((x + 0.5) / (np.nansum(x, axis=1, keepdims=True) + 1) * 1e6)
+        x = log_cpm(x, np.maximum(np.nansum(x, axis=1), 1))
     elif family == "numeric" and _is_binary(x[:, :1]) and _is_binary(x):
         family = "binary"
     return Encoded(samples, x, features, sources, family)

@@ -30,7 +30,7 @@ def feature_table(
         columns = {
             "block": family.view.name,
             "feature": family.view.features,
-            "importance": np.linalg.norm(fitted, axis=0) / np.linalg.norm(x, axis=0),
+            "importance": np.linalg.norm(fitted, axis=0) / np.linalg.norm(x, axis=0).clip(1e-12),
             "selected": inclusion > 0.5 if by_inclusion else block.loadings.any(axis=1),
             "inclusion": inclusion,
         }

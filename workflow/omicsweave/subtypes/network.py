@@ -8,6 +8,7 @@ import pandas as pd
 from omicsweave.blocks import Blocks, rows
 from omicsweave.numerics.scaling import zscore
 from omicsweave.subtypes.affinity import affinity, squared_distances
+from omicsweave.subtypes.encoding import encode
 from omicsweave.subtypes.result import Subtypes
 
 MAX_SHOWN = 400
@@ -71,20 +72,16 @@ def supported_edges(
     return pd.DataFrame(edges).join(support.add_prefix("support_"))
 
 
-def _closeness(block: pd.DataFrame, samples: pd.Index, kind: str | None) -> np.ndarray:
-    block = rows(block, samples)
-    closeness = np.full((len(samples), len(samples)), np.nan)
-    if len(block) < 3:
+def _closeness(frame: pd.DataFrame, samples: pd.Index, kind: str | None) -> np.ndarray:
+    block = encode("", rows(frame, samples), kind, counts=False)
+    closeness, n = np.full((len(samples), len(samples)), np.nan), len(block.samples)
+    if n < 3:
         return closeness
-    x = block.to_numpy(dtype=float)
-    if kind == "counts":
-        x = np.log1p(x / np.maximum(x.sum(axis=1, keepdims=True), 1) * 1e6)
-    if kind == "categorical":
-        x = pd.get_dummies(block.astype("category")).to_numpy(dtype=float)
-    distances = squared_distances(x if kind in ("mutation", "categorical") else zscore(x)).round(8)
+    x = zscore(block.values) if block.family == "numeric" else block.values
+    distances = squared_distances(x).round(8)
     ordered = np.sort(distances, axis=1)
     within = [np.searchsorted(*pair, "right") for pair in zip(ordered, distances, strict=True)]
-    farther = (len(block) - np.array(within)).clip(max=len(block) - 2) / (len(block) - 2)
-    at = samples.get_indexer(block.index)
+    farther = (n - np.array(within)).clip(max=n - 2) / (n - 2)
+    at = samples.get_indexer(block.samples)
     closeness[np.ix_(at, at)] = np.maximum(farther, farther.T)
     return closeness
