@@ -111,6 +111,16 @@ def test_converges_on_binary_blocks_that_are_mostly_missing():
     assert filled.mean(axis=None) == pytest.approx(blocks["a"].mean(axis=None), abs=0.02)
 
 
+@pytest.mark.parametrize("intercepts", [True, False])
+def test_binary_blocks_keep_their_rates_and_their_scores(intercepts):
+    blocks, _ = planted_blocks(150, {"a": 60, "b": 40}, ["ab"], binary="b")
+    result = mofa(blocks, n_factors=3, intercepts=intercepts)
+    predicted = result.impute({"a": blocks["a"]})["b"]
+    np.testing.assert_allclose(predicted.mean(), blocks["b"].mean(), atol=0.01)
+    np.testing.assert_allclose(result.project(blocks), result.scores, atol=1e-7)
+    assert result.explained["b"] > 0.03
+
+
 def test_few_gaps_give_the_same_fit_by_either_route(monkeypatch):
     blocks, _ = planted_blocks(60, WIDTHS, ["abc", "a"], missing=0.02)
     dense = mofa(blocks, n_factors=4)

@@ -179,7 +179,7 @@ def _variance_explained(view: View, z: np.ndarray, w: np.ndarray) -> tuple[np.nd
     """Return the share of a block's observed sum of squares that each factor explains, and all."""
     z, whole = z[:, view.rows], None
     if isinstance(view, BinaryView):
-        probability = 0.5 + 0.5 * np.tanh((z.T @ w + view.offsets) / 2)
+        probability = 0.5 + 0.5 * np.tanh((z.T @ w + view.base_rates(z, w)) / 2)
         whole = np.sum((view.half - (probability - 0.5) * view.seen) ** 2)
         # A factor's effect on the probability, averaged over the samples.
         w = w * np.sum(probability * (1 - probability) * view.seen, axis=0) / view.counts
@@ -210,9 +210,10 @@ def _report(
     # The model holds weights in the block's own units, so its precisions follow.
     model = MofaModel(
         factors=names,
-        blocks={b.name: _block_model(b, w[order, c].T * b.scale) for b, c in per_block},
+        blocks={b.name: _block_model(b, z[order], w[order, c]) for b, c in per_block},
         squares={b.name: fit.w_square[order, c].T * b.scale**2 for b, c in per_block},
         precisions={b.name: b.view.precision / b.scale**2 for b in observed},
+        offsets={b.name: b.view.offsets for b in observed if isinstance(b.view, BinaryView)},
         intercepts=intercepts,
     )
     structure = [
@@ -237,11 +238,11 @@ def _report(
     return assemble(model, scores, structure, shares[:, shown], np.array(explained), details, facts)
 
 
-def _block_model(block: _Observed, loadings: np.ndarray) -> BlockModel:
-    view = block.view
-    means = view.offsets if isinstance(view, BinaryView) else block.means
-    binary = isinstance(view, BinaryView)
-    return BlockModel(block.features, means, np.ones(len(means)), loadings, binary)
+def _block_model(block: _Observed, z: np.ndarray, w: np.ndarray) -> BlockModel:
+    view, ones = block.view, np.ones(len(block.features))
+    if isinstance(view, BinaryView):
+        return BlockModel(block.features, view.base_rates(z[:, view.rows], w), ones, w.T, True)
+    return BlockModel(block.features, block.means, ones, w.T * block.scale)
 
 
 def _warn_of_trouble(trace: pd.DataFrame, observed: list[_Observed]) -> None:

@@ -18,7 +18,7 @@ THRESHOLDS = {"single": 0.03, "cumulative": 0.8, "relative": 10.0, "fixed": 4.0}
 #: Between these ratios, another block's scores reproduce a block as well as its own do.
 COMMON_RATIOS = (0.8, 1.25)
 #: For two blocks, the correlation from which a direction of each counts as the same one.
-ALIGNED = 0.8
+ALIGNED = 0.6
 RATIO_COLUMNS = ["components", "block", "from_block", "own_squares", "other_squares", "ratio"]
 
 

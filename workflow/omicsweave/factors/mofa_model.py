@@ -20,6 +20,8 @@ class MofaModel(FactorModel):
 
     squares: Mapping[str, np.ndarray]
     precisions: Mapping[str, np.ndarray]
+    #: For binary blocks, the offsets of the bound, and whether they are intercepts.
+    offsets: Mapping[str, np.ndarray]
     intercepts: bool
 
     def latent(self, blocks: Blocks, samples: pd.Index) -> np.ndarray:
@@ -30,7 +32,7 @@ class MofaModel(FactorModel):
             model, rows = self.blocks[name], samples.get_indexer(block.index)
             values = observed_values(name, block, binary=model.binary)
             if model.binary:
-                views.append(BinaryView(values, rows, model.means, self.intercepts))
+                views.append(BinaryView(values, rows, self.offsets[name], self.intercepts))
             else:
                 views.append(GaussianView((values - model.means) / model.scales, rows))
                 views[-1].precision = self.precisions[name]

@@ -17,6 +17,7 @@ NOISE_PRIOR = 1e-3
 FEW_GAPS = 0.05
 #: Below this many cells, dense products beat the fixed cost of sparse ones.
 SMALL = 100_000
+NEWTON_STEPS = 8
 
 
 @cache
@@ -198,6 +199,18 @@ class BinaryView(View):
         else:
             self.weights = curvature * self.seen
             self.y = self.half - self.weights * self.offsets
+
+    def base_rates(self, z: np.ndarray, w: np.ndarray) -> np.ndarray:
+        """Return the intercepts at which each feature's mean probability is its observed rate.
+
+        The bound's own offsets overstate the rate of a rare feature.
+        """
+        logits, intercepts = z.T @ w, self.offsets
+        for _ in range(NEWTON_STEPS):
+            half = np.tanh((logits + intercepts) / 2) / 2 * self.seen
+            slope = np.sum(self.seen / 4 - half**2, axis=0) + 1e-12
+            intercepts = intercepts + np.clip(np.sum(self.half - half, axis=0) / slope, -1, 1)
+        return intercepts
 
     def refresh(self, z: np.ndarray, z_sq: np.ndarray, w: np.ndarray, w_sq: np.ndarray) -> None:
         self.linearise(z, z_sq, w, w_sq, learn=True)
