@@ -69,6 +69,7 @@ FORMS = {
     "thousands and a true minus": lambda: TSV.replace("1234", "1,234").replace("-0", "\u22120"),
     "a totals row": lambda: TSV + "Total\t1\t2\t3\n",
     "annotation columns": lambda: CLEAN.assign(Length=5, note="text").to_csv(),
+    "lists in a CSV": lambda: CLEAN.assign(genes="A;B;C").to_csv(),
     "a second header": lambda: TSV.replace("TP53", "Composite Element REF\tv\tv\tv\nTP53"),
     "GCT 1.3": lambda: "#1.3\n3\t3\t0\t1\n" + TSV.replace("TP53", "age\t50\t60\t70\nTP53"),
     "long": lambda: CLEAN.melt(var_name="sample", ignore_index=False).to_csv(),

@@ -185,6 +185,7 @@ def test_the_sheet_s_columns_keep_their_meaning(tmp_path):
         (None, {"label": "x"}, "names no sheet"),
         (sheet_of(["S1", "S1"], x=[1, 2]), {}, "'S1' is repeated, in rows 2 and 3"),
         (sheet_of(names(3, "patient"), x=1), {}, "shares no sample.*sample_column"),
+        (sheet_of(names(12, "P"), rna=names(12)), {}, "Set `sample_column: rna`"),
         (None, {"exclude": ["S99"]}, "no sample 'S99'"),
         (
             sheet_of(names(12), t=1, e=[1, 2] * 6),
@@ -206,6 +207,12 @@ def test_the_sheet_s_columns_keep_their_meaning(tmp_path):
 def test_a_fault_in_the_sheet_is_named(tmp_path, sheet, keys, message):
     with pytest.raises(InputError, match=message):
         prepare(tmp_path, {"a": (table(), "continuous")}, sheet, **keys)
+
+
+def test_samples_in_rows_are_recognised_without_a_sheet(tmp_path):
+    for values in (table().T.rename_axis("sample_id"), table(["TP53", "MYC"]).T):
+        cohort = prepare(tmp_path, {"a": (values, "continuous")})
+        assert list(cohort.design.index) == names(12) and "samples in rows" in said(cohort)
 
 
 def test_blocks_must_share_a_sample(tmp_path):

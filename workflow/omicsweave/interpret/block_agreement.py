@@ -223,7 +223,7 @@ def agreement_table(found: list[Agreement]) -> pd.DataFrame:
     """Return ``blocks``, ``sample``, ``own`` agreement, ``best_other`` and its ``score``."""
     parts = []
     for one in found:
-        samples = one.shared if len(one.shared) <= 1000 else one.suspects
+        samples = one.shared[:: len(one.shared) // 1000 + 1].union(one.suspects, sort=False)
         rivals = one.scores(samples, one.right.index)
         rivals = rivals.mask(samples.to_numpy()[:, None] == rivals.columns.to_numpy())
         columns = {

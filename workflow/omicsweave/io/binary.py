@@ -87,7 +87,7 @@ def parquet_frame(stream: Any, label: str) -> pd.DataFrame:
     try:
         parquet = pyarrow.parquet.ParquetFile(stream)
         check_cells(label, parquet.metadata.num_rows * parquet.metadata.num_columns, 16)
-        frame = parquet.read(use_threads=False).to_pandas(self_destruct=True, split_blocks=True)
+        frame = parquet.read(use_threads=False).to_pandas(self_destruct=True)
     except (pyarrow.ArrowException, OSError) as error:
         raise InputError(f"{label} cannot be read as Parquet ({error}). Write it anew.") from None
     return _with_index_column(frame)
@@ -140,5 +140,8 @@ def _vector_frame(vector: Any, around: Any, name: str) -> pd.DataFrame | None:
 
 def _with_index_column(frame: pd.DataFrame) -> pd.DataFrame:
     numbered = frame.index.name is None and pd.api.types.is_integer_dtype(frame.index)
+    # Whole numbers beside nothing but measurements are ids, such as Entrez's, unless they count.
+    if numbered and frame.shape[1] and pd.api.types.is_float_dtype(frame.dtypes.iloc[0]):
+        numbered = frame.index.is_monotonic_increasing and frame.index.max() <= len(frame)
     frame = frame if numbered else frame.reset_index(allow_duplicates=True)
     return frame.set_axis([str(name) for name in frame.columns], axis="columns")

@@ -29,8 +29,10 @@ VALUE_COLUMNS = {
     ),
     "methylation": ("betavalue", "beta"),
 }
-#: Rows that counting programs, and spreadsheets, add to the features.
-SUMMARY_ROWS = r"__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(grand )?totals?:?)"
+#: Rows that counting programs, MaxQuant and spreadsheets add to the features.
+SUMMARY_ROWS = (
+    r"(CON|REV)__.*|__\w+|N_(unmapped|multimapping|noFeature|ambiguous)|(?i:(grand )?totals?:?)"
+)
 
 
 def read_block(spec: Spec, known: Collection[str] = ()) -> Matrix:
@@ -49,7 +51,9 @@ def read_block(spec: Spec, known: Collection[str] = ()) -> Matrix:
                 matrix = _read_table(table, sources[0], spec, known)
     passed = np.asarray(matrix.features.str.fullmatch(f"(?:{SUMMARY_ROWS})?"))
     for name in matrix.features[passed]:
-        matrix.skipped.append(("feature", name or "(blank)", "a summary row" if name else "no id"))
+        matrix.skipped.append(
+            ("feature", name or "(blank)", "a total, decoy or contaminant" if name else "no id")
+        )
     matrix.keep_features(~passed)
     return matrix
 
@@ -58,11 +62,9 @@ def _read_table(table: Table, source: Source, spec: Spec, known: Collection[str]
     segments = table.find("segmean", "segmentmean") is not None
     if matrix := read_long(table, spec, placed_genes(spec, coding=True) if segments else None):
         return matrix
-    if (
-        len(table.header) == 2
-        and table.header[1] not in known
-        and _lacks_header(table, table.header[1:])
-    ):
+    bare = len(table.header) == 2 and table.header[1] not in known
+    quantified = table.find("unstranded", "numreads", "expectedcount", "estcounts") is not None
+    if quantified or (bare and _lacks_header(table, table.header[1:])):
         name = sample_in_name(source.label, spec, is_file=True) or source.name
         return _one_sample(table, spec, name)
     return read_wide(table, spec, known)

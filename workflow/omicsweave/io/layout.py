@@ -84,7 +84,7 @@ def read_top(lines: Iterator[str]) -> tuple[list[str], list[str]]:
 
 
 def find_delimiter(body: list[str]) -> str:
-    """Pick the delimiter that cuts most lines into equally many fields."""
+    """Pick the delimiter that cuts most lines, the header too, into equally many fields."""
 
     def regularity(delimiter: str) -> float:
         try:
@@ -96,9 +96,7 @@ def find_delimiter(body: list[str]) -> str:
 
     if 2 * sum("\t" in line for line in body) >= len(body):
         return "\t"
-    best = max(";,", key=lambda delimiter: (regularity(delimiter), delimiter == ";"))
-    if regularity(";") >= 0.5:
-        return ";"  # Beside semicolons, commas are decimal marks.
+    best = max(";,", key=lambda mark: (regularity(mark), sum(mark in line for line in body)))
     if regularity(" ") >= max(0.5, regularity(best)) and best not in body[0]:
         return " "
     return best if 2 * sum(best in line for line in body) >= len(body) else "\t"

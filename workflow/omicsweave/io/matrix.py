@@ -32,6 +32,8 @@ class Matrix:
     levels: list[str] | None = None
     #: ``matrix``, or ``mutation list``, ``segments``, ``long table`` or ``files``.
     layout: str = "matrix"
+    #: The heading above the file's row names.
+    heading: str = ""
     #: The sample ids in the order of the file, once the columns have been sorted.
     file_order: list[str] = field(default_factory=list)
     #: What was passed over: ``column`` or ``feature``, its name, and why.

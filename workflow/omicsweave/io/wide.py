@@ -72,7 +72,16 @@ def read_wide(table: Table, spec: Spec, known: Collection[str] = ()) -> Matrix:
     _check_row_count(table, len(values))
     names = [sample_in_name(table.header[at], spec) for at in columns]
     features, annotation = _feature_ids(described, labels), _annotation(described, labels)
-    return Matrix(table.label, values, features, names, annotation, levels=levels, skipped=skipped)
+    return Matrix(
+        table.label,
+        values,
+        features,
+        names,
+        annotation,
+        levels=levels,
+        heading=table.header[ids],
+        skipped=skipped,
+    )
 
 
 def _id_position(table: Table, spec: Spec, known: Collection[str]) -> int:

@@ -74,6 +74,8 @@ def find_roles(settings: Mapping[str, Any], roster: Roster) -> Roles:
                 "`protect`."
             )
         protected[name] = tuple(c for c in columns if c not in (label, batch, *survival))
+    if "sample" in {label, *covariates, *batches.values()}:
+        raise InputError("The column 'sample' holds ids; it is no label, covariate or batch.")
     guessed = (name for name in roster.rows.columns if bare_name(name) in ("sex", "gender"))
     names = (one(spec, "sample_column", f"blocks.{name}.") for name, spec in blocks.items())
     return Roles(

@@ -29,7 +29,10 @@ OWN_KEYS = ("path", "worksheet", "object", "files", "skip_rows")
 
 def load_matrix(block: str, spec: Spec, known: list[str], journal: Journal) -> Matrix:
     """Read one file of a block. ``known`` are names that its samples may have."""
-    matrix = oriented(read_block(spec, set(known)), spec, known)
+    as_read = read_block(spec, set(known))
+    if (matrix := oriented(as_read, spec, known)) is not as_read and not spec["samples_in"]:
+        journal.note(f"Block '{block}' was read with its samples in rows.")
+    del as_read
     if not matrix.values.size:
         raise InputError(
             f"{matrix.label} yields no values. Check `id_column` and `sample_pattern`."

@@ -123,6 +123,15 @@ def _nothing_shared(matrix: Matrix, place: str, theirs: list[str]) -> InputError
     )
 
 
+def _suggest_sample_column(block: str, matrix: Matrix, roster: Roster) -> None:
+    hits = roster.rows.apply(lambda column: matrix.samples.isin(column.dropna()).mean())
+    if len(hits) and hits.max() > 0.5:
+        raise InputError(
+            f"{matrix.label} names its samples as column '{hits.idxmax()}' of the sheet does. Set "
+            f"`sample_column: {hits.idxmax()}` for block '{block}'."
+        )
+
+
 def _patients_to_samples(named: dict[str, Columns], roster: Roster) -> None:
     """Give a column that is named after a TCGA patient to that patient's first tumour sample."""
     measured = {sample for columns in named.values() for sample in columns["sample"]}
@@ -155,6 +164,7 @@ def check_overlap(
             absent = [name for name in roster.rows.index if name not in own]
             _refuse_near_matches(matrices[block], unlisted, absent, roster.sheet.label)
             if len(unlisted) == len(own):
+                _suggest_sample_column(block, matrices[block], roster)
                 raise _nothing_shared(matrices[block], roster.sheet.label, list(roster.rows.index))
             if unlisted:
                 journal.note(

@@ -1,5 +1,6 @@
 """Decide whether a file has its samples in columns or in rows."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -8,10 +9,12 @@ import pandas as pd
 
 from omicsweave.io.genes import NEVER_GENES, gene_table
 from omicsweave.io.matrix import Matrix, sample_in_name
+from omicsweave.io.tables import bare_name
 from omicsweave.prepare.names import barcode, loose_key
 
 #: Names on each axis that are looked at.
 LOOKED_AT = 5000
+SAMPLE_HEADING, MANY_SAMPLES = re.compile("(sample|patient|subject|case)(id|name)?"), 2000
 
 
 def oriented(matrix: Matrix, spec: Mapping[str, Any], known: Collection[str]) -> Matrix:
@@ -49,4 +52,10 @@ def _samples_in_rows(matrix: Matrix, known: Collection[str]) -> bool:
         return False
     if (in_rows := like_samples(matrix.features)) != in_columns:
         return in_rows > in_columns
-    return like_features(matrix.features) < 0.5 < like_features(matrix.samples)
+    # Xena heads its features "sample", so a heading counts only above rows that could be samples.
+    headed = SAMPLE_HEADING.fullmatch(bare_name(matrix.heading)) and len(matrix.features) <= max(
+        MANY_SAMPLES, len(matrix.samples)
+    )
+    return like_features(matrix.features) < 0.5 and (
+        bool(headed) or like_features(matrix.samples) > 0.5
+    )

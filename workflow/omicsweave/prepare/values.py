@@ -68,6 +68,10 @@ def ready_values(block: str, matrix: Matrix, spec: Mapping[str, Any], journal: J
             lambda x: (x < low) | (x > high) | (whole and np.abs(x - np.rint(x)) > 0),
             f"cannot be of kind {kind} ({allowed}). {remedy}",
         )
+    else:
+        _refuse(
+            matrix, lambda x: np.abs(x) > 1e100, "is too large. List it under `missing_values`."
+        )
     _check_scale(block, matrix, kind, journal)
 
 
