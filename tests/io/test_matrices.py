@@ -10,7 +10,7 @@ import pytest
 import rdata
 
 from omicsweave.errors import InputError
-from omicsweave.io import cells, streams
+from omicsweave.io import cells, streams, tables
 from omicsweave.io.block import read_block
 from omicsweave.io.sheet import read_sheet
 
@@ -142,6 +142,16 @@ def test_a_file_of_many_pieces_keeps_its_rows_and_line_numbers(tmp_path, monkeyp
 def test_a_fault_is_named_with_its_place(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, content)
+
+
+def test_a_long_table_of_text_reads_alike_in_blocks_and_by_rows(tmp_path, monkeypatch):
+    rows = [f'p{at}, 007 ,"a,b"\n' for at in range(600)]
+    rows[500] = '# note\n\np500,NA,"two\nlines"\n'
+    (tmp_path / "map.csv").write_text("id,code,genes\n" + "".join(rows))
+    by_rows = tables.read_frame({"path": tmp_path / "map.csv"})
+    monkeypatch.setattr(tables, "BLOCK_BYTES", 700)
+    pd.testing.assert_frame_equal(tables.read_frame({"path": tmp_path / "map.csv"}), by_rows)
+    assert by_rows.loc[604].tolist() == ["p599", "007", "a,b"]
 
 
 def test_options_settle_what_the_file_leaves_open(tmp_path):

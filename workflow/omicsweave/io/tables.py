@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain, islice
@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow
+import pyarrow.csv
 
 from omicsweave.errors import InputError, examples, suggest
 from omicsweave.io import binary
@@ -31,6 +33,7 @@ from omicsweave.io.streams import Source, Unpacked, check_cells, sources_at, unp
 Spec = Mapping[str, Any]
 #: Memory that one cell takes when it is kept as text.
 TEXT_CELL_BYTES = 80
+BLOCK_BYTES = 2**21
 
 
 @dataclass
@@ -44,7 +47,7 @@ class Table:
     head: list[list[str]]
     delimiter: str
     lines: Lines
-    #: The number of the header's last line, counted from 1.
+    #: The number of the last line that is not in ``lines``, counted from 1.
     header_line: int
     share_read: Callable[[], float]
     #: The whole table with its own types, for Parquet and R data.
@@ -104,15 +107,47 @@ class Table:
     def frame(self, positions: Collection[int] | None = None) -> pd.DataFrame:
         """Read the rows as text, indexed by line number; ``positions`` picks columns."""
         wanted = list(range(len(self.header)) if positions is None else positions)
-        lines, rows = [], []
+        parts, lines, rows = list(self._regular_parts(wanted)), [], []
         for line, row in self.rows():
             row += [""] * (len(self.header) - len(row))
             lines.append(line)
-            rows.append(row if positions is None else [row[at] for at in wanted])
+            rows.append([row[at] for at in wanted])
             if len(rows) % 10_000 == 0:
-                cells = len(rows) * len(wanted) / self.share_read()
-                check_cells(self.label, cells, TEXT_CELL_BYTES)
-        return pd.DataFrame(rows, lines, [self.header[at] for at in wanted], dtype="str")
+                self._check_size(len(rows) * len(wanted))
+        parts.append(pd.DataFrame(rows, pd.Index(lines, dtype=int), range(len(wanted)), "str"))
+        return pd.concat(parts).set_axis([self.header[at] for at in wanted], axis="columns")
+
+    def _check_size(self, cells: int) -> None:
+        check_cells(self.label, cells / self.share_read(), TEXT_CELL_BYTES)
+
+    def _regular_parts(self, wanted: list[int]) -> Iterator[pd.DataFrame]:
+        """Read a long table in blocks, until one holds anything that `rows` must judge."""
+        names = [str(at) for at in range(len(self.header))]
+        read = dict.fromkeys([names[0], *(names[at] for at in wanted)], pyarrow.string())
+        while block := self.lines.block(BLOCK_BYTES):
+            part = None
+            if len(block) >= BLOCK_BYTES and block.isascii() and self.delimiter != " ":
+                with suppress(pyarrow.ArrowInvalid):
+                    part = pyarrow.csv.read_csv(
+                        pyarrow.BufferReader(block),
+                        pyarrow.csv.ReadOptions(use_threads=False, column_names=names),
+                        pyarrow.csv.ParseOptions(delimiter=self.delimiter),
+                        pyarrow.csv.ConvertOptions(column_types=read, include_columns=list(read)),
+                    ).to_pandas()
+            if (
+                part is None
+                or len(part) != block.count(b"\n")
+                or block.count(b'"') % 2
+                or (
+                    part["0"].isin(["", self.header[0]]) | part["0"].str.startswith(PREAMBLE_MARKS)
+                ).any()
+            ):
+                self.lines.pending.extend(io.StringIO(block.decode()))
+                return
+            part.index += self.header_line + 1
+            self.header_line += len(part)
+            self._check_size(self.header_line * len(wanted))
+            yield pd.DataFrame({at: part[names[one]].str.strip() for at, one in enumerate(wanted)})
 
 
 def bare_name(name: str) -> str:
