@@ -100,6 +100,13 @@ def test_non_coding_genes_are_ranked_and_marked(planted):
     assert genes.index[~genes["coding"]].tolist() == ["PVT1"]
 
 
+def test_a_neighbour_of_unknown_position_joins_the_locus(planted):
+    blocks = {role: table.assign(mystery=table["MYC"]) for role, table in planted[0].items()}
+    blocks["expression"]["mystery"] *= 0.8
+    genes = driver_consensus(**blocks, members=[]).genes.set_index("gene")
+    assert genes.loc["mystery", ["lead_gene", "arm"]].tolist() == ["MYC", "8q"]
+
+
 def test_genes_unknown_to_the_gene_table_are_placed_by_the_positions_given(planted):
     blocks, truth = planted
     places = gene_table().loc[blocks["expression"].columns, ["chromosome", "start", "end"]]

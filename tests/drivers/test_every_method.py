@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from omicsweave.catalog.drivers import METHODS
-from omicsweave.drivers.result import COLUMNS, one_row_per_gene
+from omicsweave.drivers.result import COLUMNS, gene_table, one_row_per_gene
 from omicsweave.errors import DataError
 from omicsweave.lazy import method_function
 
@@ -108,6 +108,23 @@ def test_blocks_that_share_no_gene_show_the_ids_of_both(name, synthetic):
 def test_blocks_that_share_no_sample_show_the_ids_of_both(name, synthetic):
     with pytest.raises(DataError, match=r"share 0 tumours.*'rna_T01'.*'T01'"):
         run(name, synthetic | {"expression": synthetic["expression"].add_prefix("rna_", axis=0)})
+
+
+def test_a_gene_that_passes_in_one_of_its_families_pays_for_the_others():
+    tests = pd.DataFrame(
+        {
+            "gene": list("ABAB"),
+            "block": "calls",
+            "direction": ["gain", "gain", "loss", "loss"],
+            "p_value": [0.001, 0.04, 0.001, 0.9],
+            "effect": 1.0,
+            "concordant": True,
+            "strength": 1.0,
+        }
+    )
+    for control, expected in ((True, {"A"}), (False, {"A", "B"})):
+        genes = gene_table(tests, fdr=0.05, max_genes=None, control_union=control)
+        assert set(genes["gene"][genes["listed"]]) == expected
 
 
 def test_a_genes_p_value_pays_for_the_search_among_its_probes():

@@ -150,6 +150,20 @@ def test_probes_need_a_map_and_are_then_tested_gene_by_gene(tmp_path, synthetic)
     assert genes["listed"].all()
 
 
+def test_genes_keep_the_symbols_of_the_expression_block(tmp_path, synthetic):
+    # PAK7 is now PAK5, and MLL3 and KMT2C are one gene.
+    rna = {"G03": "PAK7", "G54": "MLL3", "G55": "KMT2C", "G59": "ENSG00000146648"}
+    calls = rna | {"G03": "PAK5", "G59": "EGFR"}
+    blocks = {
+        "rna": synthetic["expression"][list(rna)].rename(columns=rna),
+        "calls": synthetic["calls"][list(rna)].rename(columns=calls),
+    }
+    kinds = {"rna": "expression", "calls": "copy_number_calls"}
+    out = run_steps(tmp_path, cohort_of(tmp_path, blocks, kinds, methods=["igc"]), skip=QUICK)
+    genes = read_result(out / "c" / "igc" / "genes.tsv")
+    assert set(genes["gene"][genes["listed"]]) == {"PAK7", "MLL3", "KMT2C", "EGFR"}
+
+
 def test_overlap_with_cancer_genes_is_hypergeometric_on_the_tested_genes():
     from scipy.stats import hypergeom
 

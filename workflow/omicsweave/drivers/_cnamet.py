@@ -58,7 +58,8 @@ def cnamet(
     max_missing
         A gene with a larger share of missing values is not tested.
     corrected
-        False gives the original's p-values: b/B, and none for a negative weight.
+        False gives the original's p-values: b/B, and none for a negative weight;
+        and its list, the plain union over blocks and directions.
     fdr, max_genes
         The list: genes with q below ``fdr``, at most ``max_genes`` per block and direction.
 
@@ -114,7 +115,11 @@ def cnamet(
     # Only some families get extra shuffles, which must not lift their genes above the others'.
     resolution = 1 / (permutations + 1)
     tests = pd.concat(tables, ignore_index=True)
-    return Drivers(gene_table(tests, fdr=fdr, max_genes=max_genes, resolution=resolution))
+    return Drivers(
+        gene_table(
+            tests, fdr=fdr, max_genes=max_genes, resolution=resolution, control_union=corrected
+        )
+    )
 
 
 @dataclass(frozen=True)

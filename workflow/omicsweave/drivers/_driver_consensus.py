@@ -15,6 +15,7 @@ from omicsweave.drivers.loci import describe_loci, name_loci
 from omicsweave.drivers.positions import place
 from omicsweave.drivers.result import Drivers, in_column_order, one_row_per_gene
 from omicsweave.drivers.selection import (
+    complete_arms,
     copy_number_events,
     expression_response,
     find_leads,
@@ -110,6 +111,8 @@ def driver_consensus(
         features = pairs.in_other[table["pair"]]
         if kind == "copy_number" and called is not None:
             arms = place(pairs.other.genes, positions)["arm"]
+            arms = complete_arms(pairs.other, arms, pairs.samples)
+            table["arm"] = arms.to_numpy()[features]
             events, marks = copy_number_events(pairs.other, called, arms, pairs.samples)
             events, weights[kind] = events.iloc[features], marks[features]
             events["recurrent"] = events["recurrence_q"] < RECURRENCE_Q
@@ -137,10 +140,12 @@ def driver_consensus(
         table["score"] = (_merit(table) * boost.loc[table.index]).fillna(0.0)
         table["lead_gene"] = table.index
         if kind == "copy_number":
-            _group_neighbours(table, weights[kind], places)
+            _group_neighbours(table, weights[kind])
         weight = METHYLATION_WEIGHT if kind == "methylation" else 1.0
         table["standing"] = weight * len(table) / _order(table)
 
+    if "copy_number" in tables:
+        places["arm"] = places["arm"].fillna(tables["copy_number"].pop("arm"))
     ranked = _fuse(tables, names).assign(agreement=agree).join(places).join(support)
     ranked = _rank(ranked.reset_index(), fdr, max_genes)
     return Drivers(in_column_order(ranked), {"loci": describe_loci(ranked)})
@@ -198,14 +203,14 @@ def _order(table: pd.DataFrame) -> np.ndarray:
     return np.argsort(np.lexsort(keys)) + 1
 
 
-def _group_neighbours(table: pd.DataFrame, weights: np.ndarray, places: pd.DataFrame) -> None:
+def _group_neighbours(table: pd.DataFrame, weights: np.ndarray) -> None:
     """Set ``lead_gene``, and divide each gene's score by its place in its locus.
 
     A locus seldom has more than one target, so each further gene is less likely to be it.
     """
     order = np.argsort(_order(table))
     ordered = table.iloc[order]
-    groups = ordered.groupby([places["arm"].reindex(ordered.index), "direction"]).indices
+    groups = ordered.groupby(["arm", "direction"]).indices
     leads = np.arange(len(ordered))
     for rows in groups.values():
         leads[rows] = rows[find_leads(weights[order[rows]])]

@@ -66,7 +66,14 @@ def igc(
         moments = {name: column[tested] for name, column in states.items()}
         tests.append(names[tested].assign(**_welch(moments, direction, reference)))
     table = pd.concat(tests, ignore_index=True)
-    return Drivers(gene_table(table, fdr=fdr, max_genes=max_genes, concordant_only=concordant_only))
+    ranked = gene_table(
+        table,
+        fdr=fdr,
+        max_genes=max_genes,
+        concordant_only=concordant_only,
+        control_union=concordant_only,
+    )
+    return Drivers(ranked)
 
 
 def _state_moments(pairs: Pairs, rows: slice) -> dict[str, np.ndarray]:

@@ -123,7 +123,15 @@ def oncodrive_cis(
             )
         )
     table = pd.concat(tables, ignore_index=True)
-    return Drivers(gene_table(table, fdr=fdr, max_genes=max_genes, resolution=1.0))
+    return Drivers(
+        gene_table(
+            table,
+            fdr=fdr,
+            max_genes=max_genes,
+            resolution=1.0,
+            control_union=significance != "legacy",
+        )
+    )
 
 
 @dataclass(frozen=True)

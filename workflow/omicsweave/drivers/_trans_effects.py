@@ -88,9 +88,10 @@ def trans_effects(
     pairs.insert(0, "gene", measured.genes[target])
     pairs = pairs.assign(expression_feature=measured.features[target], effect=r, p_value=p)
     reason = reasons({"constant, or too few tumours": np.isnan(p)})
-    every = pairs.assign(concordant=True, strength=np.abs(r), reason=reason)
+    q = benjamini_hochberg(p)
+    every = pairs.assign(concordant=True, strength=np.abs(r), eligible=q < fdr, reason=reason)
     ranked = gene_table(every, fdr=fdr, max_genes=max_genes, within=[])
-    pairs["q_value"] = benjamini_hochberg(p)
+    pairs["q_value"] = q
     found = pairs[pairs["q_value"] < fdr].sort_values(["p_value", "gene"], ignore_index=True)
     details = {"pairs": found, "loci": _summarise(loci, pairs, found)}
     return Drivers(ranked.drop(columns="n_features", errors="ignore"), details)

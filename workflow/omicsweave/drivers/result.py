@@ -9,7 +9,14 @@ import pandas as pd
 from omicsweave.numerics.fdr import benjamini_hochberg
 
 COLUMNS = ("gene", "block", "direction", "effect", "p_value", "q_value", "rank", "listed")
-LAST_COLUMNS = ("concordant", "feature", "expression_feature", "n_features", "reason")
+LAST_COLUMNS = (
+    "gene_q_value",
+    "concordant",
+    "feature",
+    "expression_feature",
+    "n_features",
+    "reason",
+)
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,7 @@ def gene_table(
     concordant_only: bool = True,
     within: Sequence[str] = ("block", "direction"),
     resolution: float = 0.0,
+    control_union: bool = True,
 ) -> pd.DataFrame:
     """Adjust, rank and list a method's tests.
 
@@ -85,6 +93,10 @@ def gene_table(
         The columns that tell families of tests apart.
     resolution
         P-values below this tie in the ranking; at 1, ``strength`` alone decides it.
+    control_union
+        A true gene tends to be found in several families and a false one in just one, so their
+        union has too many false genes. This lists a gene only if its ``gene_q_value``, over all
+        its tests, is below ``fdr`` too.
     """
     table = one_row_per_gene(tests, within)
     p = table["p_value"].to_numpy(dtype=float)
@@ -95,12 +107,24 @@ def gene_table(
     strength = table["strength"].to_numpy(dtype=float)
     order = np.lexsort([by_name, -strength, np.maximum(p, resolution), barred, np.isnan(p)])
     table = table.iloc[order].reset_index(drop=True)
+    if control_union and by_name.max(initial=-1) + 1 < len(table):
+        table["gene_q_value"] = _gene_q_values(by_name, p)[order]
+        barred[order] |= table["gene_q_value"].to_numpy() >= fdr
     family = table.groupby(list(within)).ngroup().to_numpy() if within else np.zeros(len(table))
     q, listed = np.full(len(table), np.nan), np.zeros(len(table), dtype=bool)
     for rows in (np.flatnonzero(family == code) for code in np.unique(family)):
         q[rows] = benjamini_hochberg(p[order[rows]])
         listed[rows[(q[rows] < fdr) & ~barred[order[rows]]][:max_genes]] = True
     return in_column_order(table.assign(q_value=q, rank=table.index + 1, listed=listed))
+
+
+def _gene_q_values(gene: np.ndarray, p: np.ndarray) -> np.ndarray:
+    """Give each row its gene's q-value, from Simes's p-value over the gene's rows."""
+    order = np.lexsort([p, gene])
+    genes, tests = gene[order], np.bincount(gene, ~np.isnan(p))
+    place = np.arange(len(p)) - np.searchsorted(genes, genes) + 1
+    simes = np.fmin.reduceat(p[order] * tests[genes] / place, np.flatnonzero(place == 1))
+    return benjamini_hochberg(simes)[gene]
 
 
 def in_column_order(table: pd.DataFrame) -> pd.DataFrame:

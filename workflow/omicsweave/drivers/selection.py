@@ -6,13 +6,15 @@ from scipy.special import gammainc
 
 from omicsweave.drivers.assay import Assay, Pairs, chunks, no_shared_gene, stack
 from omicsweave.drivers.correlation import residuals
-from omicsweave.drivers.groups import quantiles
+from omicsweave.drivers.groups import centred, quantiles
 from omicsweave.numerics.fdr import benjamini_hochberg
 
 #: An event is measured against these quantiles of its arm in the same tumour. One that covers
 #: half the arm exceeds none of them, and the narrower it is, the more it exceeds.
 ARM_QUANTILES = np.array([0.5, 0.75, 0.9, 0.97])
 MIN_ARM_GENES = 5
+#: Copy-number profiles that correlate more than this belong to neighbours.
+SAME_PROFILE = 0.9
 #: In log ratio: an excess over the arm counts as a focal event from here, and no more beyond there.
 FOCAL_FROM, FOCAL_FULL = 0.1, 3.0
 #: A whole-arm change in every second tumour counts as much as one high-level event in a hundred.
@@ -46,6 +48,27 @@ def event_weights(
     marks["selected"] = high_level | focal
     weights = high_level + excess * focal + BROAD_WEIGHT * altered
     return weights, {name: m.sum(axis=1) for name, m in marks.items()}
+
+
+def complete_arms(ratios: Assay, arms: pd.Series, samples: pd.Index) -> pd.Series:
+    """Put a feature of unknown position on the arm of one with nearly the same copy number.
+
+    Left alone, it would lead a locus of its own that repeats its neighbours'.
+    """
+    known, unknown = np.flatnonzero(arms.notna()), np.flatnonzero(arms.isna())
+    if not len(known) or not len(unknown):
+        return arms
+
+    def profiles(rows: np.ndarray) -> np.ndarray:
+        x = centred(ratios.take(rows, samples))[0]
+        return (x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-300)).astype(np.float32)
+
+    placed, arms = profiles(known), arms.copy()
+    for rows in chunks(len(unknown), len(known), cells=4_000_000):
+        r = profiles(unknown[rows]) @ placed.T
+        close = r.max(axis=1) > SAME_PROFILE
+        arms.iloc[unknown[rows][close]] = arms.iloc[known[r.argmax(axis=1)[close]]].to_numpy()
+    return arms
 
 
 def copy_number_events(

@@ -13,8 +13,8 @@ SMALL_Q = 0.05
 #: Shuffles held in memory at once.
 BATCH = 2000
 
-#: From the positions of some genes and shuffles x samples orders of the samples, how often each gene's
-#: statistic is reached.
+#: From the positions of some genes, and one order of the samples per shuffle, how often each
+#: gene's statistic is reached.
 Counter = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 

@@ -29,7 +29,7 @@ LONG_LIST = 0.15
 HIDDEN = [
     *("feature", "expression_feature", "reason", "concordant", "lead_gene", "start", "end", "arm"),
     *("chromosome", "cytoband", "gene_type", "recurrence", "recurrence_q"),
-    *("legacy_p", "legacy_q", "support", "permutations"),
+    *("legacy_p", "legacy_q", "gene_q_value", "support", "permutations"),
 ]
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaln
 
-from omicsweave.cohort import Block
 from omicsweave.drivers.calls import call_copy_number
 from omicsweave.drivers.positions import place
 from omicsweave.drivers.selection import ABERRANT_BETA
@@ -65,20 +64,21 @@ def _strongest(job: Job, tested: pd.DataFrame, limit: int) -> pd.DataFrame:
     return rows.drop_duplicates("gene").head(limit)
 
 
-def _column(block: Block | None, gene: str, feature: str) -> pd.Series | None:
+def _column(inputs: DriverInputs, role: str, gene: str, feature: str) -> pd.Series | None:
     """Return a block's values of this feature, or else of the gene's first."""
+    block = inputs.roles.get(role)
     if block is None:
         return None
     if feature in block.values.columns:
         return block.values[feature]
-    own = np.flatnonzero(symbols(block) == gene)
+    own = np.flatnonzero(inputs.names(block) == gene)
     return block.values.iloc[:, own[0]] if len(own) else None
 
 
 def _calls(inputs: DriverInputs, gene: str, feature: str) -> pd.Series:
     """Name each tumour's call of one gene; missing where there is none."""
-    calls = _column(inputs.roles.get("calls"), gene, feature)
-    ratios = _column(inputs.roles.get("copy_number"), gene, feature)
+    calls = _column(inputs, "calls", gene, feature)
+    ratios = _column(inputs, "copy_number", gene, feature)
     if calls is None and ratios is not None:
         given = inputs.job.parameters
         limits = {key: given[key] for key in ("call_threshold", "high_threshold") if key in given}
@@ -235,4 +235,6 @@ def _mutations(inputs: DriverInputs) -> pd.DataFrame | None:
     block = next((b for b in inputs.job.cohort.blocks.values() if b.kind == "mutation"), None)
     if block is None:
         return None
-    return block.values.T.groupby(symbols(block).to_numpy()).max().T.reindex(inputs.tumours)
+    names = pd.Series(inputs.names(inputs.expression).to_numpy(), symbols(inputs.expression))
+    genes = symbols(block).map(names[~names.index.duplicated()]).fillna(symbols(block))
+    return block.values.T.groupby(genes.to_numpy()).max().T.reindex(inputs.tumours)

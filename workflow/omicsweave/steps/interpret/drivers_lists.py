@@ -83,17 +83,22 @@ def list_names(genes: pd.DataFrame) -> pd.Series:
 
 def add_enrichment(job: Job, section: Section, tested: pd.DataFrame) -> None:
     """Test the whole list, and each direction's part of it, against the genes tested for it."""
-    whole = "the whole list"
-    lists, backgrounds = {whole: driver_list(tested)}, {whole: tested["gene"].unique()}
-    names = list_names(tested)
-    parts = list(tested[tested["listed"]].groupby(names))
+    whole, features, names = "the whole list", tested["expression_feature"], list_names(tested)
+    lists, backgrounds = {whole: features[tested["listed"]].unique()}, {whole: features.unique()}
+    parts = list(features[tested["listed"]].groupby(names))
     # The consensus and MethylMix find a gene's direction, so it must not narrow the background.
     by_direction = not (job.has_table("loci") or job.has_table("regression"))
-    for name, rows in parts if len(parts) > 1 else ():
-        lists[str(name)] = rows["gene"].tolist()
-        backgrounds[str(name)] = tested["gene"][(names == name) | (not by_direction)].unique()
+    for name, listed in parts if len(parts) > 1 else ():
+        lists[str(name)] = listed.unique()
+        backgrounds[str(name)] = features[(names == name) | (not by_direction)].unique()
     add_overrepresentation(
-        job, section, lists, backgrounds, figure=job.leading, subject="the driver lists"
+        job,
+        section,
+        lists,
+        backgrounds,
+        block=job.summary["expression"],
+        figure=job.leading,
+        subject="the driver lists",
     )
 
 

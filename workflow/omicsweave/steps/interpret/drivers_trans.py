@@ -20,14 +20,14 @@ def interpret_targets(job: Job, section: Section, genes: pd.DataFrame) -> None:
         section.finding("No driver locus was listed, so none was followed in trans.", "headline")
         return
     followed, fdr = count(len(loci), "driver locus", "driver loci"), job.parameters["fdr"]
-    if pairs.empty:
+    if not genes["listed"].any():
         sentence = f"No gene on another chromosome follows any of {followed} (q < {fdr:g})."
         section.finding(sentence, "headline")
         return
     busiest = loci[loci["n_targets"] > 0].sort_values("n_targets", ascending=False, kind="stable")
     first = [f"{row.locus} ({row.n_targets:,})" for row in busiest.head(3).itertuples()]
     section.finding(
-        f"{count(pairs['gene'].nunique(), 'gene follows', 'genes follow')} {len(busiest)} of "
+        f"{count(genes['listed'].sum(), 'gene follows', 'genes follow')} {len(busiest)} of "
         f"{followed} from another chromosome (q < {fdr:g}); the most follow {series(first)}.",
         "headline",
     )
@@ -56,5 +56,6 @@ def interpret_targets(job: Job, section: Section, genes: pd.DataFrame) -> None:
     )
     tested = genes[genes["p_value"].notna()]
     add_cancer_genes(job, section, tested)
-    lists = {str(locus): rows["gene"] for locus, rows in pairs.groupby("locus", sort=False)}
-    add_overrepresentation(job, section, lists, tested["gene"], subject="the loci's targets")
+    lists = dict(list(pairs.groupby("locus", sort=False)["expression_feature"]))
+    background, block = tested["expression_feature"], job.summary["expression"]
+    add_overrepresentation(job, section, lists, background, block=block, subject="the targets")

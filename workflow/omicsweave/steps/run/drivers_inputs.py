@@ -9,6 +9,7 @@ from omicsweave.blocks import rows
 from omicsweave.catalog.kinds import EXPRESSION
 from omicsweave.cohort import Block
 from omicsweave.errors import DataError, NotApplicable, suggest, warn
+from omicsweave.io.genes import map_ids
 from omicsweave.steps.job import Job
 
 #: The argument of a driver method that takes each kind of block.
@@ -70,16 +71,32 @@ class DriverInputs:
 
     @cached_property
     def genes(self) -> pd.Series:
-        """The symbol of every feature whose gene is known."""
+        """The name of every feature's gene, where that is known.
+
+        A gene that the expression block calls by an older symbol keeps that name in all blocks,
+        so that results can be joined to the user's own files.
+        """
         known = [block.features["gene"].dropna() for block in self.job.blocks.values()]
-        return pd.concat(known).astype(str)
+        current, own = pd.concat(known).astype(str), symbols(self.expression)
+        renamed = own[(own != own.index) & ~own.index.str.contains("|", regex=False)]
+        if renamed.empty:
+            return current
+        older = renamed[(map_ids(renamed.index)["route"] == "alias").to_numpy()].sort_index()
+        sole = older[~older.isin(own.index)].drop_duplicates()
+        names = current.map(pd.Series(sole.index, sole)).fillna(current)
+        return names.mask(names.index.isin(older.index), names.index)
+
+    def names(self, block: Block) -> pd.Series:
+        """Return the name that each feature's gene has in the results."""
+        genes = self.genes[~self.genes.index.duplicated()]
+        return genes.reindex(block.features.index).fillna(symbols(block))
 
     @cached_property
     def positions(self) -> pd.DataFrame:
         """The place of each gene, as the copy-number and expression blocks give it."""
         blocks = [b for role, b in self.roles.items() if role != "methylation"] + [self.expression]
         columns = ["chromosome", "start", "end"]
-        return pd.concat([block.features[columns].set_axis(symbols(block)) for block in blocks])
+        return pd.concat([block.features[columns].set_axis(self.names(block)) for block in blocks])
 
     def one_per_patient(self, samples: pd.Index) -> pd.Index:
         """Keep each patient's sample with expression and the most assays; then the first by id."""
