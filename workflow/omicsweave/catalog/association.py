@@ -1,5 +1,6 @@
 """Declarations of the association methods."""
 
+from omicsweave.catalog import references
 from omicsweave.catalog.files import file
 from omicsweave.catalog.inputs import TABLE_KEYS
 from omicsweave.catalog.kinds import DISCRETE, MOLECULAR
@@ -21,10 +22,6 @@ ORDERED = tuple(kind for kind in MOLECULAR if kind != "categorical")
 QUANTITIES = tuple(kind for kind in MOLECULAR if kind not in DISCRETE)
 
 OUTCOME = text("outcome", None, "Column of the sample sheet to test; by default the `label`.")
-STATEGRA = (
-    "Planell N et al. (2021). STATegra: multi-omics data integration, a conceptual scheme with a "
-    "bioinformatics pipeline. Frontiers in Genetics 12, 620453."
-)
 
 
 def _threshold(kind: str, pairs: str) -> Setting:
@@ -45,11 +42,7 @@ NPC = Method(
         "({combination}) over {n_permutations} shared permutations, with Benjamini-Hochberg "
         "correction."
     ),
-    citation=(
-        "Karathanasis N, Tsamardinos I, Lagani V (2016). omicsNPC: applying the non-parametric "
-        "combination methodology to the integrative analysis of heterogeneous omics data. PLoS ONE "
-        "11, e0165545."
-    ),
+    citation=references.OMICS_NPC,
     parameters=(
         OUTCOME,
         choice(
@@ -135,7 +128,7 @@ FEATURE_CLUSTERING = Method(
         "the features linked to them in other blocks. The weighted blend was cut into "
         "{n_clusters} clusters by average linkage."
     ),
-    citation=STATEGRA,
+    citation=references.STATEGRA,
     parameters=(
         text(
             "reference",
@@ -224,10 +217,7 @@ QTL = Method(
         "{min_maf} ({model} model; transform: {transform}), beside the covariates. False discovery "
         "rates were controlled apart for pairs within {cis_distance} bases and for the others."
     ),
-    citation=(
-        "Shabalin AA (2012). Matrix eQTL: ultra fast eQTL analysis via large matrix operations. "
-        "Bioinformatics 28, 1353-1358."
-    ),
+    citation=references.MATRIX_EQTL,
     parameters=(
         listing("factors", [], "Runs of factor methods whose scores are tested too, such as mofa."),
         OUTCOME,
@@ -274,10 +264,7 @@ ASE = Method(
         "{median_overdispersion}). Patients' tests were combined per gene by Fisher's method, from "
         "each one's deepest site, with Benjamini-Hochberg correction."
     ),
-    citation=(
-        "Castel SE et al. (2015). Tools and best practices for data processing in allelic "
-        "expression analysis. Genome Biology 16, 195."
-    ),
+    citation=references.ALLELIC_EXPRESSION,
     parameters=(
         OUTCOME,
         integer("min_depth", 10, "Fewest reads for a count to be tested.", minimum=1),

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from omicsweave.catalog import references
 from omicsweave.catalog.method import Method, Recipe
 from omicsweave.catalog.setting import Setting, choice, flag, integer, listing, named, number
 
@@ -34,8 +35,7 @@ AJIVE = Method(
     "Each centred block was split into joint variation, individual variation and noise by aJIVE. "
     "Directions were called joint if they passed both the random-direction and the Wedin bound "
     "({resamples} draws each), unless the joint rank was given.",
-    "Feng Q, Jiang M, Hannig J, Marron JS (2018). Angle-based joint and individual variation "
-    "explained. Journal of Multivariate Analysis 166, 241-265.",
+    references.AJIVE,
     parameters=(
         _per_block("ranks", None, "Signal rank; by default from the profile likelihood.", 1),
         _per_block("skip", 1, "Leading singular values that the profile likelihood ignores.", 0),
@@ -78,14 +78,7 @@ COMPONENTS = (
     flag("standardise", True, "Divide each feature by its standard deviation."),
     flag("weight", True, "Give every block the same total variance."),
 )
-STATEGRA = (
-    "Planell N et al. (2021). STATegra: multi-omics data integration - a conceptual scheme with a "
-    "bioinformatics pipeline. Frontiers in Genetics 12, 620453."
-)
-COUNTS = (
-    "Unless given, the numbers of components were chosen as in STATegRa, by the `{rule}` rule and "
-    "by how well each block's scores reproduce the others."
-)
+COUNTS = "Unless given, each block's components were counted by STATegRa's {rule} rule."
 
 DISCO = Method(
     "disco",
@@ -93,8 +86,7 @@ DISCO = Method(
     "DISCO-SCA: distinctive and common simultaneous components",
     "Simultaneous components of two blocks were rotated to common and distinctive ones by "
     f"DISCO-SCA. {COUNTS}",
-    "Van Deun K et al. (2012). DISCO-SCA and properly applied GSVD as swinging methods to find "
-    f"common and distinctive processes. PLoS ONE 7, e37840. {STATEGRA}",
+    references.DISCO,
     parameters=(
         *COMPONENTS,
         integer("max_iterations", 5000, "Rounds after which the rotation stops.", minimum=1),
@@ -110,9 +102,7 @@ JIVE = replace(
     name="jive",
     title="JIVE: joint and individual variation explained",
     description=f"Blocks were split into joint and individual low-rank parts by JIVE. {COUNTS}",
-    citation="Lock EF, Hoadley KA, Marron JS, Nobel AB (2013). Joint and individual variation "
-    "explained (JIVE) for integrated analysis of multiple data types. Annals of Applied "
-    f"Statistics 7, 523-542. {STATEGRA}",
+    citation=references.JIVE,
     parameters=(
         *COMPONENTS,
         integer("max_iterations", 2000, "Rounds after which the fit stops.", minimum=1),
@@ -126,8 +116,7 @@ O2PLS = replace(
     title="O2PLS: two-way orthogonal partial least squares",
     description="The covariance of two blocks was separated from each block's orthogonal "
     f"variation by O2PLS. {COUNTS}",
-    citation="Trygg J, Wold S (2003). O2-PLS, a two-block (X-Y) latent variable regression (LVR) "
-    f"method with an integral OSC filter. Journal of Chemometrics 17, 53-64. {STATEGRA}",
+    citation=references.O2PLS,
     parameters=(*COMPONENTS, *FOLLOW_UP),
 )
 
@@ -138,8 +127,7 @@ MOFA = Method(
     "Latent factors were fitted to all observed values by variational inference in the MOFA "
     "model, with a Bernoulli likelihood for binary blocks and a Gaussian one otherwise. Factors "
     "that explain a share of at least {min_variance} of some block's variance are reported.",
-    "Argelaguet R et al. (2018). Multi-Omics Factor Analysis - a framework for unsupervised "
-    "integration of multi-omics data sets. Molecular Systems Biology 14, e8124.",
+    references.MOFA,
     parameters=(
         integer(
             "n_factors",
@@ -188,8 +176,7 @@ SLIDE = Method(
     "SLIDE: structure shared by some of the blocks",
     "Joint, partly shared and individual components were fitted by SLIDE, to blocks of equal total "
     "variance. Their numbers were chosen by {folds} x {folds} bi-cross-validation.",
-    "Gaynanova I, Li G (2019). Structural learning and integrative decomposition of multi-view "
-    "data. Biometrics 75, 1121-1132.",
+    references.SLIDE,
     parameters=(
         integer(
             "max_rank",

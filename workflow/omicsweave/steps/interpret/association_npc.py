@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.association.combination import COMBINATIONS
+from omicsweave.catalog import references
 from omicsweave.catalog.kinds import EXPRESSION
 from omicsweave.report.figures.association import evidence_panels, volcanoes
 from omicsweave.report.figures.bars import bar_chart
@@ -21,11 +22,6 @@ from omicsweave.steps.job import Job
 
 #: Sets of blocks in the figure of overlaps.
 MOST_PATTERNS = 12
-CITATIONS = (
-    "Ritchie ME et al. (2015). limma powers differential expression analyses for RNA-sequencing "
-    "and microarray studies. Nucleic Acids Research 43, e47.",
-    "Pesarin F, Salmaso L (2010). Permutation Tests for Complex Data. Wiley.",
-)
 
 
 def interpret_npc(job: Job, section: Section) -> None:
@@ -74,7 +70,7 @@ def interpret_npc(job: Job, section: Section) -> None:
         caption = "The same combinations, over each set of two or more blocks."
         best = subsets.nsmallest(SHOWN_ROWS, f"{job.parameters['combination']}_p_value")
         section.table("subsets", subsets, "Subsets of blocks", caption, shown=best)
-    add_methods(section, _design(job), CITATIONS)
+    add_methods(section, _design(job), [references.LIMMA, references.PERMUTATION_TESTS])
     _score(job, section, set(hits["gene"]), table, alone)
 
 

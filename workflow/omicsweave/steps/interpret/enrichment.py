@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from omicsweave.catalog import references
 from omicsweave.cohort import Block
 from omicsweave.interpret.enrichment import (
     COLUMNS,
@@ -24,7 +25,6 @@ from omicsweave.steps.job import Job
 #: Tables keep the sets with a p-value up to this; the rest would only be bulk.
 MAX_P = 0.05
 FIGURE_ROWS = 24
-GO_CITATION = "Ashburner M et al. (2000). Gene Ontology. Nature Genetics 25, 25-29."
 
 
 def genes_of(block: Block | None, features: Iterable[str]) -> list[str]:
@@ -99,7 +99,7 @@ def add_overrepresentation(
         "the one-sided hypergeometric test against "
         f"{'the genes tested' if settings['background'] == 'tested' else against}, with "
         "Benjamini-Hochberg correction per list and collection.",
-        [GO_CITATION] if settings["go"] else [],
+        [references.GENE_ONTOLOGY] if settings["go"] else [],
     )
     return table
 
@@ -150,9 +150,8 @@ def add_ranked_enrichment(
         "competitive test of normal scores whose variance allows for correlation between genes, "
         "with Benjamini-Hochberg correction per ranking and collection.",
         [
-            "Wu D, Smyth GK (2012). Camera: a competitive gene set test accounting for inter-gene "
-            "correlation. Nucleic Acids Research 40, e133.",
-            *([GO_CITATION] if settings["go"] else []),
+            references.CAMERA,
+            *([references.GENE_ONTOLOGY] if settings["go"] else []),
         ],
     )
     if settings["gsea"]:
@@ -167,7 +166,7 @@ def add_ranked_enrichment(
         add_methods(
             section,
             f"Ranked GSEA was run with gseapy and {permutations:,} gene permutations.",
-            ["Fang Z, Liu X, Peltz G (2023). GSEApy. Bioinformatics 39, btac757."],
+            [references.GSEAPY],
         )
     return table
 

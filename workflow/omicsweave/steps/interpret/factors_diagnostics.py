@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from omicsweave.catalog import references
 from omicsweave.factors.counts import COMMON_RATIOS
 from omicsweave.report.figures import factors_diagnostics as draw
 from omicsweave.report.figures.bars import bar_chart
@@ -11,6 +12,7 @@ from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
 from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.factors_run import FactorRun
+from omicsweave.steps.interpret.notes import add_methods
 
 SCREE_COMPONENTS = 30
 HEATMAP_SAMPLES, HEATMAP_FEATURES = 150, 60
@@ -93,6 +95,12 @@ def _add_selection(run: FactorRun, section: Section, table: pd.DataFrame) -> Non
         "block's (the least alike, if there are several). The common count is the largest number "
         "at which every ratio lies between the dashed lines.",
         "selection",
+    )
+    add_methods(
+        section,
+        "The number of common components was chosen as in STATegRa, by how well each block's "
+        "scores reproduce the other blocks.",
+        [references.STATEGRA],
     )
     if run.job.summary["common_chosen_by"] == "angles":
         section.text(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from omicsweave.blocks import rows
+from omicsweave.catalog import references
 from omicsweave.catalog.kinds import EXPRESSION
 from omicsweave.catalog.method import Recipe
 from omicsweave.cohort import Block
@@ -136,11 +137,7 @@ def add_markers(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMa
         "Markers were ranked by moderated t-statistics of each subtype against the other samples "
         "(voom weights for counts, M-values for methylation, Fisher's exact test for binary "
         "features); as the subtypes came from the same data, their p-values are descriptive.",
-        [
-            "Smyth GK (2004). Linear models and empirical Bayes methods for assessing differential "
-            "expression in microarray experiments. Statistical Applications in Genetics and "
-            "Molecular Biology 3, 3."
-        ],
+        [references.MODERATED_T],
     )
     genes = {name: job.cohort.blocks[name].features["gene"].nunique() for name in markers}
     abundant = [name for name in markers if job.cohort.kinds[name] in ABUNDANCE and genes[name]]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omicsweave.catalog import references
 from omicsweave.cohort import Cohort
 from omicsweave.errors import DataError
 from omicsweave.interpret.survival import (
@@ -83,10 +84,7 @@ def add_group_survival(
         "Survival was estimated by the Kaplan-Meier method and compared by a log-rank test with "
         f"{PERMUTATIONS:,} permutations, and by Cox models (Efron's ties; likelihood-ratio test; "
         "proportional hazards checked on scaled Schoenfeld residuals).",
-        [
-            "Grambsch PM, Therneau TM (1994). Proportional hazards tests and diagnostics based on "
-            "weighted residuals. Biometrika 81, 515-526."
-        ],
+        [references.PROPORTIONAL_HAZARDS],
     )
     return facts
 
