@@ -5,6 +5,7 @@ import pandas as pd
 from omicsweave.blocks import rows
 from omicsweave.catalog.kinds import COPY_NUMBER
 from omicsweave.interpret.links import against_groups, agreement_by_chance, genes_in_common
+from omicsweave.io.genes import to_symbols
 from omicsweave.io.output import read_table
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
@@ -25,7 +26,10 @@ def top_drivers(job: Job, limit: int, *, leads_only: bool = True) -> pd.DataFram
     keep = genes["listed"].eq(True)
     if leads_only and "lead" in genes:
         keep &= genes["lead"].eq(True)
-    return genes[keep].sort_values("rank").drop_duplicates("gene").head(limit)
+    top = genes[keep].sort_values("rank").drop_duplicates("gene").head(limit)
+    # Other runs and cohorts may know a gene by a newer symbol than this expression file does.
+    current = to_symbols(top["gene"]).reindex(top["gene"]).set_axis(top.index)
+    return top.assign(gene=current.fillna(top["gene"])).drop_duplicates("gene")
 
 
 def link_families(results: Results, section: Section) -> None:
