@@ -28,6 +28,8 @@ class Converter:
         self.decimal = spec.get("decimal")
         self.doubt_points = self.counts or table.delimiter == ";"
         self.missing = missing_words(spec, numeric=True)
+        # Looking each cell up among all spellings slows Arrow by a third, so the rare ones wait.
+        self.usual = ["", "NA", *map(str, spec.get("missing_values") or ())]
         self.codes = [
             code for code in spec.get("missing_values") or () if not isinstance(code, str)
         ]
@@ -70,13 +72,16 @@ class Converter:
                 pyarrow.csv.ConvertOptions(
                     column_types=types | numeric,
                     include_columns=[*types, *numeric],
-                    null_values=self.missing,
+                    null_values=self.usual,
                     decimal_point=self.decimal or ".",
                 ),
             )
             (batch,) = parsed.select(list(numeric)).combine_chunks().to_batches()
         except ValueError:
-            return None
+            if self.usual is self.missing:
+                return None
+            self.usual = self.missing
+            return self.parse(data, delimiter, width, labels, columns)
         values = batch.to_tensor(null_to_nan=True).to_numpy()
         doubtful = self.decimal is None and self.doubt_points and (values % 1 > 0).any()
         if doubtful or np.isinf(values).any():

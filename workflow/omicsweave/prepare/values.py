@@ -63,11 +63,10 @@ def ready_values(block: str, matrix: Matrix, spec: Mapping[str, Any], journal: J
     if kind in RANGES:
         low, high, whole, remedy = RANGES[kind]
         allowed = f"{'whole numbers from ' * whole}{low} {'or more' if high > 2 else f'to {high}'}"
-        _refuse(
-            matrix,
-            lambda x: (x < low) | (x > high) | (whole and np.abs(x - np.rint(x)) > 0),
-            f"cannot be of kind {kind} ({allowed}). {remedy}",
-        )
+        why = f"cannot be of kind {kind} ({allowed}). {remedy}"
+        _refuse(matrix, lambda x: (x < low) | (x > high), why)
+        if whole:
+            _refuse(matrix, lambda x: np.abs(x - np.rint(x)) > 0, why)
     else:
         _refuse(
             matrix, lambda x: np.abs(x) > 1e100, "is too large. List it under `missing_values`."
