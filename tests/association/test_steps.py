@@ -82,6 +82,27 @@ def test_normals_take_part_only_if_the_outcome_sets_them_apart(tmp_path):
     assert (sex["n_samples"], sex["n_paired_patients"]) == (150, 0)
 
 
+def test_normals_stay_out_of_a_test_against_a_measurement(tmp_path):
+    rng = np.random.default_rng(0)
+    ids = pd.Index([f"S{i}" for i in range(40)], name="sample")
+    normal = np.arange(40) >= 30
+    purity = np.where(normal, 0, rng.uniform(0.5, 0.9, 40))
+    sheet = pd.DataFrame({"tissue": np.where(normal, "normal", "tumour"), "purity": purity}, ids)
+    sheet.to_csv(tmp_path / "samples.tsv", sep="\t")
+    # Every feature parts tumours from normals, and none follows purity.
+    block = pd.DataFrame(rng.normal(size=(40, 30)) + 3 * normal[:, None], ids).add_prefix("f")
+    block.T.rename_axis("feature").to_csv(tmp_path / "x.tsv", sep="\t")
+    cohort = {
+        "samples": "samples.tsv",
+        "label": "purity",
+        "blocks": {"x": {"path": "x.tsv", "kind": "continuous"}},
+        "methods": ["npc"],
+    }
+    folder = run(tmp_path, cohort, skip=("quality", "interpret", "report"))
+    assert (read_result(folder / "npc/features.tsv")["q_value"] > 0.05).all()
+    assert read_summary(folder / "npc")["n_samples"] == 30
+
+
 def test_qtl_tests_factor_scores_and_bears_a_failed_factor_run(tmp_path):
     methods = {
         "qtl": {"factors": ["jive", "broken"], "blocks": ["genotype"]},

@@ -7,12 +7,14 @@ from typing import Any
 import pandas as pd
 
 from omicsweave.association.matching import gene_keys
+from omicsweave.association.outcome import MOST_CODES
 from omicsweave.association.result import Associations
 from omicsweave.blocks import rows
 from omicsweave.catalog.kinds import COPY_NUMBER, EXPRESSION
 from omicsweave.cohort import Block
 from omicsweave.errors import DataError, NotApplicable, examples, suggest, warn
 from omicsweave.io.tables import read_frame
+from omicsweave.numerics.design import is_numeric
 from omicsweave.steps.job import Job, Output
 
 #: Blocks that the config did not name serve as surrogates if they cover this share of the genes.
@@ -69,9 +71,11 @@ def _npc(job: Job) -> Associations:
     outcome = _column(job, "outcome", job.cohort.label)
     if outcome is None:
         raise NotApplicable("It needs a `label`.")
-    # Normals take part if the outcome sets them apart, not if they inherit their patient's.
+    # Normals take part as a group of their own: not with their patient's outcome, and not as the
+    # far end of a measurement such as purity, where they would decide every slope.
     tumours, normals = outcome[job.cohort.tumours].dropna(), outcome[job.cohort.normals].dropna()
-    if normals.isin(tumours).any() and tumours.nunique() > 1:
+    measured = is_numeric(tumours) and tumours.nunique() > MOST_CODES
+    if measured or (normals.isin(tumours).any() and tumours.nunique() > 1):
         outcome = tumours
     values, kinds = {}, {}
     for name, block in _without_repeated_calls(job).items():
