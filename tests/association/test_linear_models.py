@@ -10,7 +10,6 @@ from omicsweave.numerics.linear import fit_terms, residualise
 from omicsweave.numerics.moderation import f_log_p, moderated_test
 from omicsweave.numerics.permutations import (
     count_arrangements,
-    draw_patient_permutations,
     draw_permutations,
     permutation_p,
 )
@@ -98,15 +97,11 @@ def test_voom_and_the_moderated_tests_equal_limma(run, outcome, levels):
         np.testing.assert_allclose(ours, theirs, rtol=1e-5)
 
 
-def test_shuffles_keep_strata_and_patients_together():
+def test_shuffles_stay_within_strata():
     rng, labels = np.random.default_rng(0), np.array(list("abacbdd"))
     within = draw_permutations(7, 200, rng, labels)
     assert (labels[within] == labels).all()
     assert len(np.unique(within, axis=0)) == count_arrangements(np.arange(7), labels) == 8
-    moved = labels[draw_patient_permutations(labels, 200, rng)]
-    assert (moved[:, 0] == moved[:, 2]).all()
-    assert (moved[:, 3] == "c").all()
-    assert set(moved[:, 0]) == set("abd")
 
 
 def test_a_tie_that_rounding_breaks_still_counts():

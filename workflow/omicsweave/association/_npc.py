@@ -20,9 +20,10 @@ from omicsweave.association.outcome import Layout, code_outcome, free_terms, lay
 from omicsweave.association.partial import BlockModel, Projections, Refits, Shuffled, Statistic
 from omicsweave.association.result import Associations
 from omicsweave.association.shuffles import Shuffles, draw_shuffles, given_shuffles
-from omicsweave.association.units import UnitReader, distinct_blocks, pieces
+from omicsweave.association.units import UnitReader, distinct_blocks
 from omicsweave.blocks import Blocks, all_samples
 from omicsweave.errors import DataError, examples, suggest, warn
+from omicsweave.numerics.chunks import pieces
 
 #: Statistics handled at once: enough rows for a fast matrix product, few enough for the cache.
 CELLS, LEAST_ROWS = 130_000, 32

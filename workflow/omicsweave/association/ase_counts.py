@@ -5,8 +5,8 @@ import pandas as pd
 from scipy.special import chdtrc
 
 from omicsweave.association.beta_binomial import Balance, fit_balance
-from omicsweave.association.units import pieces
 from omicsweave.errors import DataError, examples, warn
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.numerics.scaling import CHUNK_CELLS
 

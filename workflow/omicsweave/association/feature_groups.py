@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import squareform
 
 from omicsweave.association.similarity import Blend
-from omicsweave.association.units import pieces
 from omicsweave.errors import DataError
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.silhouette import silhouette_widths
 
 #: Every number of clusters is tried up to this, then a few more, up to a fifth of the features.

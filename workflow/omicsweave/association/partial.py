@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from omicsweave.association.depth import depth_free_logs
 from omicsweave.association.outcome import Layout, residual_df
 from omicsweave.association.shuffles import Shuffles
-from omicsweave.association.units import UnitReader, pieces
+from omicsweave.association.units import UnitReader
 from omicsweave.catalog.kinds import DISCRETE
 from omicsweave.errors import DataError
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.linear import LinearFit, fit_terms, residualise
 from omicsweave.numerics.moderation import ModeratedTest, f_log_p, moderate, moderated_test
 from omicsweave.numerics.scaling import CHUNK_CELLS

@@ -8,8 +8,9 @@ from scipy.special import ndtri_exp
 
 from omicsweave.association.positions import windows
 from omicsweave.association.qtl_scan import VARIANT_CELLS, Kept, Scan, Vectors
-from omicsweave.association.units import UnitReader, pieces
+from omicsweave.association.units import UnitReader
 from omicsweave.errors import warn
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.numerics.ranks import normal_scores
 from omicsweave.numerics.scaling import column_moments

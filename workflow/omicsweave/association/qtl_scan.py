@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import betainccinv
 
-from omicsweave.association.units import pieces
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.linear import residualise
 from omicsweave.numerics.moderation import f_log_p
 

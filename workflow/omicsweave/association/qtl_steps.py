@@ -9,7 +9,8 @@ import pandas as pd
 from omicsweave.association.outcome import Layout
 from omicsweave.association.qtl_block import BlockQtl
 from omicsweave.association.qtl_scan import VARIANT_CELLS
-from omicsweave.association.units import UnitReader, pieces
+from omicsweave.association.units import UnitReader
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.numerics.linear import fit_terms
 from omicsweave.numerics.moderation import f_log_p

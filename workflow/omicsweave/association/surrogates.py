@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from omicsweave.association.units import pieces
 from omicsweave.errors import DataError, examples
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.scaling import CHUNK_CELLS, column_moments, zscore
 
 #: Fewest shared samples for a correlation.

@@ -8,6 +8,7 @@ import pandas as pd
 from omicsweave.blocks import Blocks, as_blocks
 from omicsweave.errors import DataError, examples, warn
 from omicsweave.numerics.design import design_matrix
+from omicsweave.numerics.patients import patient_codes
 from omicsweave.prepare.recipe import m_values
 
 
@@ -28,9 +29,7 @@ def by_id(samples: pd.Index) -> pd.Index:
 
 def patients_of(samples: pd.Index, patients: pd.Series | None) -> pd.Series:
     """Return a code for each sample's patient; a sample without one is its own patient."""
-    named = pd.Series(np.nan, samples) if patients is None else patients.reindex(samples)
-    codes = pd.factorize(named)[0]
-    return pd.Series(np.where(codes < 0, len(codes) + np.arange(len(codes)), codes), samples)
+    return pd.Series(patient_codes(samples, patients), samples)
 
 
 def merge_replicates(*keys: pd.Series) -> pd.Series:
@@ -93,9 +92,3 @@ class UnitReader:
         sums = np.add.reduceat(np.where(seen, values, 0.0), self.starts)
         counts = np.add.reduceat(seen.astype(float), self.starts)
         return sums / np.where(counts > 0, 1.0 if self.kind == "counts" else counts, np.nan)
-
-
-def pieces(total: int, size: int) -> list[slice]:
-    """Cut ``range(total)`` into slices of at most ``size``."""
-    size = max(1, size)
-    return [slice(start, min(start + size, total)) for start in range(0, total, size)]

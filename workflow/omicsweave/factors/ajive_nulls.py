@@ -5,6 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from omicsweave.numerics.chunks import pieces
+
 #: Random numbers held at once.
 BATCH_CELLS = 300_000
 #: Draws that show whether the full number could change the answer.
@@ -12,8 +14,7 @@ PILOT_DRAWS = 30
 
 
 def _batches(draws: int, cells: int) -> Iterator[int]:
-    size = max(1, BATCH_CELLS // max(cells, 1))
-    return (min(size, draws - start) for start in range(0, draws, size))
+    return (piece.stop - piece.start for piece in pieces(draws, BATCH_CELLS // max(cells, 1)))
 
 
 def _compressed_gaussian(

@@ -9,6 +9,7 @@ from scipy.special import ndtri, stdtr
 from omicsweave.interpret.enrichment import members_among, ordered
 from omicsweave.io.gene_sets import GeneSets
 from omicsweave.numerics.fdr import benjamini_hochberg
+from omicsweave.numerics.ranks import normal_scores
 from omicsweave.numerics.scaling import zscore
 
 COLUMNS = (
@@ -135,8 +136,7 @@ def _test_ranking(
     sets: GeneSets, scores: pd.Series, inflation: np.ndarray, share: float, df: float, max_p: float
 ) -> pd.DataFrame:
     universe, sizes = len(scores), sets.sizes
-    normal = ndtri((scores.rank().to_numpy() - 0.5) / universe)
-    normal = zscore(normal[:, None])[:, 0]
+    normal = zscore(normal_scores(scores.to_numpy(dtype=float)[:, None]))[:, 0]
     total = 1 + share * (inflation - 1)
     sums = sets.members @ normal
     statistic = sums / np.sqrt(sizes * (1 - sizes / universe) * total)

@@ -8,6 +8,7 @@ import pandas as pd
 from omicsweave.errors import DataError
 from omicsweave.interpret.associations import one_per_patient
 from omicsweave.interpret.enrichment import hypergeometric_tail
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.numerics.moderation import f_log_p, fit_prior, shrink
 from omicsweave.numerics.scaling import CHUNK_CELLS
@@ -106,9 +107,8 @@ def _summaries(
     That is its count and sum, its total weight and mean on the scale of the test, and the sum of
     squares within all groups.
     """
-    width = max(1, CHUNK_CELLS // len(rows))
-    for start in range(0, max(matrix.shape[1], 1), width):
-        x = matrix.T[start : start + width].take(rows, axis=1).T
+    for columns in pieces(max(matrix.shape[1], 1), CHUNK_CELLS // len(rows)):
+        x = matrix.T[columns].take(rows, axis=1).T
         known = ~np.isnan(x)
         weight = known.astype(float)
         counts = members @ weight
@@ -116,7 +116,7 @@ def _summaries(
         sums = members @ x
         y = m_values(x) if kind == "methylation" else x
         if weights is not None:
-            weight *= weights[:, start : start + width]
+            weight *= weights[:, columns]
         # Measured from one of its own values, a constant feature is exactly 0.
         y = y - y[known.argmax(axis=0), np.arange(y.shape[1])]
         precision = counts if weights is None else members @ weight

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.design import ALIASED, orthonormal_basis
 from omicsweave.numerics.scaling import CHUNK_CELLS
 
@@ -130,10 +131,9 @@ class _Model:
         self, y: np.ndarray, weights: np.ndarray | None
     ) -> Iterator[tuple[np.ndarray | slice, LinearFit, np.ndarray]]:
         """Yield the positions, fit and residuals of one set of features after another."""
-        width = max(1, CHUNK_CELLS // 4 // max(len(y), self.x.shape[1] ** 2, 1))
-        for start in range(0, y.shape[1], width):
-            columns = slice(start, start + width)
-            part = y[:, columns]
+        width = CHUNK_CELLS // 4 // max(len(y), self.x.shape[1] ** 2, 1)
+        for columns in pieces(y.shape[1], width):
+            part, start = y[:, columns], columns.start
             if weights is not None:
                 yield columns, *self._solve_with_gaps(part, weights[:, columns])
             elif (whole := np.isfinite(part.sum(axis=0))).all():

@@ -1,4 +1,4 @@
-"""Permutations that respect strata and patients, and the p-values that they give."""
+"""Permutations that respect strata, and the p-values that they give."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -27,20 +27,6 @@ def draw_permutations(
         if len(members) > 1:
             orders[:, members] = rng.permuted(orders[:, members], axis=1)
     return orders
-
-
-def draw_patient_permutations(
-    patients: ArrayLike, count: int, rng: np.random.Generator
-) -> np.ndarray:
-    """Like `draw_permutations`, but whole patients swap, among those with as many samples."""
-    codes = _codes(patients, 0)
-    sizes = np.bincount(codes)
-    by_patient = np.argsort(codes, kind="stable")
-    starts = np.cumsum(sizes) - sizes
-    place = np.empty(len(codes), dtype=np.intp)
-    place[by_patient] = np.arange(len(codes)) - starts[codes[by_patient]]
-    donors = draw_permutations(len(sizes), count, rng, sizes)
-    return by_patient[starts[donors[:, codes]] + place]
 
 
 def count_arrangements(values: ArrayLike, strata: ArrayLike | None = None) -> float:

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import chdtrc, ndtri
 
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.permutations import count_reaching
 
 #: The normal quantile of a two-sided 95% interval.
@@ -102,9 +103,8 @@ def log_rank(
     statistic = float(statistics.of(codes[None])[0])
 
     rng, exceeding = np.random.default_rng(seed), 0
-    step = max(1, CHUNK_CELLS // (len(codes) * len(observed)))
-    for start in range(0, permutations, step):
-        shuffled = rng.permuted(np.tile(codes, (min(step, permutations - start), 1)), axis=1)
+    for piece in pieces(permutations, CHUNK_CELLS // (len(codes) * len(observed))):
+        shuffled = rng.permuted(np.tile(codes, (piece.stop - piece.start, 1)), axis=1)
         exceeding += int(count_reaching(statistic, statistics.of(shuffled)))
     permutation_p = (exceeding + 1) / (permutations + 1) if permutations else np.nan
     return LogRank(statistic, df, float(chdtrc(df, statistic)), permutation_p, observed, expected)
@@ -143,10 +143,10 @@ def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> float:
     died = np.asarray(event, dtype=float) > 0
     # Places in time, with the censored just after those who die at the same time.
     place = 2 * np.unique(times, return_inverse=True)[1] + ~died
-    cases, step = np.flatnonzero(died), max(1, CHUNK_CELLS // max(len(times), 1))
+    cases = np.flatnonzero(died)
     pairs = agreeing = 0.0
-    for start in range(0, len(cases), step):
-        chunk = cases[start : start + step, None]
+    for piece in pieces(len(cases), CHUNK_CELLS // max(len(times), 1)):
+        chunk = cases[piece, None]
         outlived = place > place[chunk]
         pairs += np.count_nonzero(outlived)
         agreeing += np.count_nonzero(outlived & (risks < risks[chunk]))
