@@ -4,7 +4,7 @@ import pandas as pd
 
 from omicsweave.interpret.clinical import cohort_variables
 from omicsweave.interpret.factors import cluster_samples, continuum_silhouette, factor_space
-from omicsweave.numerics.embedding import embed
+from omicsweave.numerics.embedding import embed, embedding_name
 from omicsweave.report.figures.factors import biplot
 from omicsweave.report.figures.scatter import sample_scatter
 from omicsweave.report.section import Section
@@ -114,7 +114,7 @@ def _add_map(run: FactorRun, section: Section, annotations: pd.DataFrame) -> Non
         "explains; unless given, k maximised the mean silhouette.",
     )
     method = job.annotation["embedding"]
-    name = {"tsne": "t-SNE", "umap": "UMAP"}[method]
+    name = embedding_name(method)
     places = embed(space.to_numpy(), method, seed=job.seed)
     points = pd.DataFrame(places, index=space.index, columns=[f"{name} 1", f"{name} 2"])
     section.write("embedding", points.set_axis(["x", "y"], axis=1))
