@@ -68,7 +68,7 @@ def test_epic_v2_replicates_are_averaged_and_mapped_by_their_bare_names(tmp_path
     block = cohort.blocks["a"]
     np.testing.assert_allclose(block.values["cg1"], values.iloc[[0, 2]].mean())
     assert block.features["gene"].dropna().to_dict() == {"cg1": "TP53", "cg2": "MYC"}
-    assert "2 map to one gene" in said(cohort)
+    assert cohort.notes["identifiers"]["a"] == {"mapped": 2, "ambiguous": 0, "unmapped": 1}
 
 
 def test_probes_collapse_to_promoters_by_region_or_by_position(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from omicsweave.catalog.kinds import GERMLINE
 from omicsweave.cohort import Cohort
 from omicsweave.errors import examples
 from omicsweave.interpret.associations import associate
@@ -99,6 +100,7 @@ def findings(cohort: Cohort, assessment: Assessment) -> list[Finding]:
     for check in (
         _swaps,
         _swap_power,
+        _unmapped,
         _duplicates,
         _sex,
         _outliers,
@@ -146,11 +148,10 @@ def _swap_power(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
     for one in assessment.agreements:
         share = sensitivity(one, len(cohort.tumours))
         power |= {block: max(share, power.get(block, 0)) for block in one.blocks}
-    checked = [f"{block} ({share:.0%})" for block, share in power.items() if share >= 0.1]
-    if checked:
-        verdict = "No swap was found" if assessment.swaps.empty else "Swaps were sought"
+    if checked := [f"{share:.0%} in {block}" for block, share in power.items() if share >= 0.1]:
+        verdict = "No swap was found. " if assessment.swaps.empty else ""
         yield (
-            f"{verdict} in {', '.join(checked)}; in brackets, the share of swaps that would show.",
+            f"{verdict}Of all possible swaps, the check would catch {', '.join(checked)}.",
             "result",
         )
     if len(cohort.blocks) > 1 and (
@@ -158,6 +159,21 @@ def _swap_power(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
     ):
         yield (
             f"Swaps cannot be seen in {', '.join(rest)}: too little agrees with another block.",
+            "result",
+        )
+
+
+def _unmapped(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
+    lacking: dict[str, list[str]] = {}
+    for block, counts in cohort.notes["identifiers"].items():
+        total, lost = sum(counts.values()), counts["ambiguous"] + counts["unmapped"]
+        if lost and cohort.kinds[block] not in GERMLINE:
+            lacking.setdefault(f"{lost:,} of {total:,}", []).append(block)
+    if lacking:
+        listed = "; ".join(f"{share} in {', '.join(blocks)}" for share, blocks in lacking.items())
+        yield (
+            f"Features that name no single gene: {listed}. They stay in the analysis, but "
+            "enrichment needs a `probe_map`, or `mirna_targets`, to use them.",
             "result",
         )
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from omicsweave.cohort import Block, Cohort
 from omicsweave.io.matrix import row_chunks
+from omicsweave.prepare.journal import counted
 
 TMM = (
     "Robinson MD, Oshlack A (2010). A scaling normalization method for differential expression "
@@ -49,24 +50,35 @@ def block_table(cohort: Cohort) -> pd.DataFrame:
 
 
 def methods_text(cohort: Cohort) -> Iterator[tuple[str, list[str]]]:
-    """Yield a sentence on how each block was prepared, with its citations."""
+    """Yield sentences on how the samples and blocks were prepared, each with its citations."""
+    for row in cohort.notes["dropped"]:
+        if row["what"] == "sample" and row["block"] is None:
+            reason = (
+                row["reason"].replace("listed in `exclude`", "excluded by name").replace("`", "")
+            )
+            yield f"We left out {counted(row['count'], 'sample')} ({reason}).", []
+    given = []
     for name, block in cohort.blocks.items():
-        first, *filters = cohort.notes["filters"][name]
-        scale = _scale(block)
-        sentence = f"Values of {name} ({block.kind}) were "
-        sentence += {"as given": "used as given"}.get(
-            scale, scale if scale.startswith("tr") else f"converted to {scale}"
-        )
-        citations = [TMM] if block.preparation.get("tmm") else []
+        scale, steps, citations = _scale(block), [], [TMM] if block.preparation.get("tmm") else []
+        if scale != "as given":
+            steps.append(scale if scale.startswith("transformed") else f"converted to {scale}")
         if batches := cohort.notes.get("batches", {}).get(name):
-            sentence += f" and corrected for {batches['column']} with ComBat"
-            sentence += (
+            protected = (
                 f", protecting {', '.join(batches['protected'])}" if batches["protected"] else ""
             )
+            steps.append(f"corrected for {batches['column']} with ComBat{protected}")
             citations.append(COMBAT)
+        first, *filters = cohort.notes["filters"][name]
+        features = counted(first["features"], "feature")
         if filters:
-            sentence += (
-                f"; {filters[-1]['features']:,} of {first['features']:,} features were kept "
-                f"(dropped: {'; '.join(step['step'] for step in filters)})"
+            reasons = "; ".join(step["step"] for step in filters)
+            steps.append(f"filtered to {filters[-1]['features']:,} (dropped: {reasons})")
+        if steps:
+            yield (
+                f"The {features} of {name} were {', and '.join(steps)}.",
+                citations,
             )
-        yield f"{sentence}.", citations
+        else:
+            given.append(f"{name} ({features})")
+    if given:
+        yield f"Values were used as given for {', '.join(given)}.", []

@@ -12,7 +12,7 @@ from omicsweave.io.genes import NEVER_GENES, gene_table, map_ids, plain_chromoso
 from omicsweave.io.matrix import Matrix
 from omicsweave.io.probe_map import placed_genes, read_list, read_probe_map, without_design_suffix
 from omicsweave.prepare.collapsing import collapse, merge_repeats
-from omicsweave.prepare.journal import Journal, counted
+from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.links import in_promoter, listed_links, nearest_links
 
 Spec = Mapping[str, Any]
@@ -162,12 +162,6 @@ def _report(
     outcome = np.select([ambiguous, unmapped], ["ambiguous", "unmapped"], "mapped")
     shown = ambiguous | unmapped | ((genes != ids) & (spec["probe_map"] is None))
     journal.identify(block, ids[shown], genes[shown], outcome[shown], candidates[shown])
-    if ambiguous.any() or unmapped.any():
-        journal.note(
-            f"Block '{block}': of {counted(len(ids), 'feature')}, {counts['mapped'].sum():,} "
-            f"map to one gene, {ambiguous.sum():,} to several (rule: {spec['ambiguous']}) and "
-            f"{unmapped.sum():,} to none; identifiers.tsv lists them."
-        )
 
 
 def _place_by_gene(matrix: Matrix, spec: Spec) -> None:

@@ -10,7 +10,13 @@ import pandas as pd
 from omicsweave.catalog import METHODS
 from omicsweave.cohort import Cohort
 from omicsweave.errors import InputError
-from omicsweave.interpret.quality import assess, findings, label_by_batch, tracking_batches
+from omicsweave.interpret.quality import (
+    Assessment,
+    assess,
+    findings,
+    label_by_batch,
+    tracking_batches,
+)
 from omicsweave.planning.files import localise
 from omicsweave.planning.plan import Plan
 from omicsweave.planning.runs import Run
@@ -36,9 +42,14 @@ def check(plan: Plan) -> bool:
         for task in tasks_of(offline):
             if task.rule in EARLY_RULES:
                 _provide(task, outdir, plan)
-        sound = [_check_cohort(name, offline, outdir) for name in plan.config["cohorts"]]
-    print("The inputs are sound." if all(sound) else "The run would fail.")
-    return all(sound)
+        serious = [_check_cohort(name, offline, outdir) for name in plan.config["cohorts"]]
+    if None in serious:
+        print("The run would fail.")
+    elif total := sum(filter(None, serious)):
+        print(f"The study can run, but first read the {counted(total, 'serious finding')}.")
+    else:
+        print("The study can run.")
+    return None not in serious
 
 
 def _provide(task: Task, outdir: Path, plan: Plan) -> None:
@@ -51,20 +62,22 @@ def _provide(task: Task, outdir: Path, plan: Plan) -> None:
         raise InputError(reason) from None
 
 
-def _check_cohort(name: str, plan: Plan, outdir: Path) -> bool:
+def _check_cohort(name: str, plan: Plan, outdir: Path) -> int | None:
+    """Return the number of serious findings, or None if the run would fail."""
     try:
         cohort = prepare_cohort(name, localise(plan.cohort_settings(name), outdir))
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
-        return False
+        return None
     runs = [run for run in plan.runs.values() if run.cohort == name]
     faults = {
         run.name: fault for run in runs if not run.obstacle and (fault := _fault(run, cohort))
     }
-    for line in (*_describe(cohort), "", "Methods", *_methods(runs, faults), ""):
+    assessment = assess(cohort)
+    for line in (*_describe(cohort, assessment), "", "Methods", *_methods(runs, faults), ""):
         # A name from a file must not steer the terminal.
         print("".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in line))
-    return not faults
+    return None if faults else sum(level == "serious" for _, level in findings(cohort, assessment))
 
 
 def _indented(table: pd.DataFrame) -> str:
@@ -72,7 +85,7 @@ def _indented(table: pd.DataFrame) -> str:
     return "\n".join(f"  {line}" for line in text.splitlines())
 
 
-def _describe(cohort: Cohort) -> Iterator[str]:
+def _describe(cohort: Cohort, assessment: Assessment) -> Iterator[str]:
     assays = cohort.assays.astype(int)
     yield (
         f"Cohort {cohort.name}: {counted(len(cohort.tumours), 'tumour')} and "
@@ -91,7 +104,6 @@ def _describe(cohort: Cohort) -> Iterator[str]:
         )
         owner, example = row["block"] or "cohort", row["examples"][0]
         yield f"  {owner}: {things}, {row['reason']} (such as '{example}')"
-    assessment = assess(cohort)
     yield "\nFindings"
     for text, level in findings(cohort, assessment) or [("None.", "result")]:
         yield f"  {'note' if level == 'result' else level}: {text}"

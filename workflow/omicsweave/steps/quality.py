@@ -45,14 +45,15 @@ def _add_inputs(section: Section, cohort: Cohort) -> None:
     )
     assays = cohort.assays.rename_axis("sample")
     section.write("assays", assays)
-    section.figure(
-        "assays",
-        figures.assay_map(assays, cohort.design["normal"]),
-        "Which samples have which assays",
-        "One column per sample: blue if a tumour has the assay, green if a normal has it, grey if "
-        "it is missing. A method that needs every block uses only the fully blue columns.",
-        "assays",
-    )
+    if not assays.all(axis=None):
+        section.figure(
+            "assays",
+            figures.assay_map(assays, cohort.design["normal"]),
+            "Which samples have which assays",
+            "One column per sample: blue if a tumour has the assay, green if a normal has it, "
+            "grey if it is missing. A method that needs every block uses only the blue columns.",
+            "assays",
+        )
     if dropped := cohort.notes["dropped"]:
         table = pd.DataFrame(dropped).fillna({"block": "all"})
         section.table(

@@ -56,7 +56,7 @@ def _add_identity(section: Section, assessment: Assessment) -> None:
                 agreement[agreement["blocks"].isin(strongest)],
                 {*swaps["sample"], *swaps["partner"][swaps["finding"] == "swap"]},
             ),
-            "Does each sample match itself?",
+            "How well each sample matches itself",
             "Agreement between a tumour's two blocks, in standard deviations from that of two "
             "different tumours. A sample far above the dashed line matches another better than "
             "itself; red ones are named as swapped or mislabelled.",

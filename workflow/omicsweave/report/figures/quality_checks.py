@@ -107,6 +107,7 @@ def self_agreement(table: pd.DataFrame, flagged: set[str]) -> Figure:
                 (row.own, row.score),
                 offset,
                 textcoords="offset points",
+                bbox={"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5},
                 size=7,
             )
         axes.axline((0, 0), slope=1, color=style.GREY, linewidth=0.7, linestyle="--")
