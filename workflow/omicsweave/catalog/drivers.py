@@ -1,5 +1,6 @@
 """Declarations of the drivers methods."""
 
+from omicsweave.catalog import references
 from omicsweave.catalog.kinds import COPY_NUMBER, EXPRESSION, MOLECULAR
 from omicsweave.catalog.method import Method
 from omicsweave.catalog.setting import choice, flag, group, integer, listing, number, text
@@ -50,7 +51,7 @@ IGC = Method(
         "than {loss_prop}, expression in the altered tumours was compared with the {reference} by "
         "Welch's test (iGC), with Benjamini-Hochberg correction in each direction."
     ),
-    citation="Lai et al. (2017). iGC. BMC Bioinformatics.",
+    citation=references.IGC,
     parameters=(
         number("gain_prop", 0.2, "Test genes gained in over this share.", minimum=0, maximum=1),
         number("loss_prop", 0.2, "Test genes lost in over this share.", minimum=0, maximum=1),
@@ -77,7 +78,7 @@ CNAMET = Method(
         "combined, with one-sided tests of at least {permutations} permutations and "
         "Benjamini-Hochberg correction."
     ),
-    citation="Louhimo and Hautaniemi (2011). CNAmet. Bioinformatics.",
+    citation=references.CNAMET,
     parameters=(
         *SHUFFLING,
         number("hypo_below", 0.2, "Lower betas are hypomethylated.", minimum=0, maximum=1),
@@ -117,7 +118,7 @@ PLRS = Method(
         "over the states with at least {min_obs} tumours, and tested against a constant, with "
         "Benjamini-Hochberg correction."
     ),
-    citation="Leday and van de Wiel (2013). PLRS. Bioinformatics.",
+    citation=references.PLRS,
     parameters=(
         integer("min_obs", 3, "Fewest tumours in a copy-number state.", minimum=2),
         choice(
@@ -159,7 +160,7 @@ ONCODRIVE_CIS = Method(
         "gain or loss relative to other genes (Oncodrive-CIS), with {significance} p-values and "
         "Benjamini-Hochberg correction in each direction."
     ),
-    citation="Tamborero, Lopez-Bigas and Gonzalez-Perez (2013). Oncodrive-CIS. PLoS ONE.",
+    citation=references.ONCODRIVE_CIS,
     parameters=(
         USE_NORMALS,
         flag("high_level_only", False, "Count only calls of 2 and -2 as altered."),
@@ -189,7 +190,7 @@ METHYLMIX = Method(
         "Genes whose expression fell with methylation (p < {max_p}, r squared > {min_r_squared}) "
         "were found by MethylMix, with Benjamini-Hochberg correction over all tested genes."
     ),
-    citation="Gevaert (2015). MethylMix. Bioinformatics.",
+    citation=references.METHYLMIX,
     parameters=(
         number("max_p", 0.001, "A predictive feature has a smaller p.", minimum=0, maximum=1),
         number("min_r_squared", 0.1, "And a larger partial r squared.", minimum=0, maximum=1),
@@ -216,7 +217,7 @@ CIS_CORRELATION = Method(
         "{adjusted_for}. P-values allowed for skewed values, were combined over a gene's probes "
         "by Simes's rule, and were corrected by the Benjamini-Hochberg method within each assay."
     ),
-    citation="Benjamini and Hochberg (1995). Controlling the false discovery rate. JRSS B.",
+    citation=references.BENJAMINI_HOCHBERG,
     parameters=(
         choice(
             "scores",
@@ -246,7 +247,7 @@ DRIVER_CONSENSUS = Method(
         "Genes that shared events were grouped into loci with one lead each. No list of cancer "
         "genes was used."
     ),
-    citation="omicsweave, driver_consensus.",
+    citation=references.BENJAMINI_HOCHBERG,
     parameters=(
         listing("members", list(MEMBERS), "Runs whose evidence is used. Those that apply run too."),
         COVARIATES,
@@ -270,7 +271,7 @@ TRANS_EFFECTS = Method(
         "on the other chromosomes, adjusted for {adjusted_for} and, where measured, for the "
         "target's and the tumour's mean copy number, with Benjamini-Hochberg correction."
     ),
-    citation="Benjamini and Hochberg (1995). Controlling the false discovery rate. JRSS B.",
+    citation=references.BENJAMINI_HOCHBERG,
     parameters=(
         integer("n_loci", 20, "How many of the consensus's loci to follow.", minimum=1),
         listing("leads", None, "Genes to follow instead of the consensus's loci."),

@@ -123,7 +123,7 @@ def _find_states(
     assay: Assay, features: np.ndarray, samples: pd.Index, normals: Assay | None
 ) -> dict[str, np.ndarray]:
     parts = []
-    for rows in list(chunks(len(features), len(samples), cells=60_000)) or [slice(0, 0)]:
+    for rows in chunks(len(features), len(samples), cells=60_000) or [slice(0, 0)]:
         beta = assay.take(features[rows], samples)
         mixtures = fit_mixtures(beta, min_gap=MIN_DIFFERENCE, min_size=MIN_COMPONENT_SIZE)
         reference = None

@@ -1,6 +1,5 @@
 """Pair the features of an assay with the expression of their genes, without copying either."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import pandas as pd
 
 from omicsweave.blocks import as_frame
 from omicsweave.errors import DataError, examples, warn
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.scaling import column_moments
 
 #: ``GENE---suffix`` names one of several features of a gene.
@@ -115,7 +115,7 @@ class Pairs:
         """Return the position of each pair in a third assay, or -1."""
         return third.locate(self.other.features[self.in_other], self.other.genes[self.in_other])
 
-    def chunks(self) -> Iterator[slice]:
+    def chunks(self) -> list[slice]:
         """Cut the pairs into pieces of a handy size."""
         return chunks(len(self), len(self.samples))
 
@@ -144,10 +144,9 @@ def pair_each(expression: Assay, others: list[Assay]) -> list[Pairs]:
     return paired
 
 
-def chunks(count: int, width: int, cells: int = CHUNK_CELLS) -> Iterator[slice]:
+def chunks(count: int, width: int, cells: int = CHUNK_CELLS) -> list[slice]:
     """Cut ``count`` rows of ``width`` cells into pieces of about ``cells``."""
-    step = max(1, cells // max(width, 1))
-    return (slice(start, start + step) for start in range(0, count, step))
+    return pieces(count, cells // max(width, 1))
 
 
 def common_samples(expression: Assay, other: Assay) -> pd.Index:
