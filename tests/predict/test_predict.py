@@ -33,7 +33,7 @@ def trained(tmp_path_factory):
     settings = cohort_settings(folder, *draw(60, 1, "T"), methods=METHODS, **OUTCOMES)
     plan = load_plan(write_config(folder, {"cohorts": {"old": settings}}))
     for task in tasks_of(plan):
-        reported = task.rule == "interpret" and "repeats" in METHODS[task.name.partition("/")[2]]
+        reported = task.rule == "interpret" and task.name != "old/concatenation"
         if reported or task.rule in ("prepare", *METHODS) or task.name.endswith("supervised"):
             run_step(task.description(), plan.outdir / task.output)
     return plan.outdir / "old"
@@ -163,7 +163,7 @@ def test_an_odd_sample_is_marked_and_kept(predict):
         ("ensemble", "The model holds"),
         ("risk_model", "The model holds"),
         ("concatenation", "adjusted Rand index of 1.00"),
-        ("ajive", "go with the outcome"),
+        ("ajive", "held here: "),
     ],
 )
 def test_outcomes_give_a_validation_report(predict, tmp_path, method, says):
@@ -185,6 +185,17 @@ def test_a_validation_that_fails_or_cheats_says_so(predict, tmp_path):
     assert "not shown to beat chance" in said
     assert "45 samples have the id of a training sample" in said
     assert "unknown to the model ('D')" in said
+
+
+def test_unstable_clusters_are_not_called_subtypes(trained, tmp_path, capsys):
+    model = shutil.copytree(trained / "concatenation", tmp_path / "model")
+    (model / "summary.json").write_text(json.dumps(read_summary(model) | {"stable": False}))
+    config = new_config(tmp_path / "new", *draw(30, 6, "N"), label="class")
+    assert main(["predict", str(model), str(config), "--outdir", str(tmp_path / "out")]) == 0
+    said = capsys.readouterr().out
+    assert "Do not report them as subtypes" in said
+    assert "the assigned clusters agree" in said
+    assert "Called: C1 10, C2 10 and C3 10." in said
 
 
 def test_training_samples_get_their_factor_scores_back(predict, trained):

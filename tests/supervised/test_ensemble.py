@@ -40,6 +40,14 @@ def test_it_trains_when_no_sample_has_every_assay(planted):
     assert (result.model.predict(fresh).predictions["predicted"] == truth["label"]).mean() > 0.85
 
 
+def test_a_missing_block_that_the_model_ignores_raises_no_doubt(planted):
+    blocks, sheet = planted(widths=(40,))
+    noise = pd.DataFrame(np.random.default_rng(3).normal(size=(60, 1)), sheet.index)
+    model = train_ensemble(blocks | {"noise": noise}, sheet["label"])
+    assert model.predict(blocks).predictions["doubtful"].mean() < 0.2
+    assert model.predict({"noise": noise}).predictions["reason"].str.contains("assay: a").all()
+
+
 def test_covariates_are_used_when_they_know_more(planted):
     blocks, sheet = planted(sizes=(30, 30), signal=0)
     covariates = sheet[["age"]].add(30 * (sheet["label"] == "K1"), axis=0)

@@ -19,7 +19,7 @@ EVALUATION: tuple[Setting, ...] = (
     ),
 )
 EVALUATED = (
-    " Performance was estimated by {n_repeats} repeat(s) of stratified {n_folds}-fold "
+    " Performance was estimated by {n_repeats} x {n_folds}-fold stratified "
     "cross-validation, with a patient's samples kept together and all filtering, imputation, "
     "scaling and tuning redone in each training fold; 95% intervals come from a Bayesian "
     "bootstrap of patients."
@@ -56,7 +56,7 @@ RISK_MODEL = Method(
     family="supervised",
     title="Penalised Cox model",
     description=(
-        "Risk was predicted by Cox regression on all features, with the covariates unpenalised "
+        "Risk was predicted by Cox regression on all features, with any covariates unpenalised "
         "and an elastic-net penalty chosen by inner cross-validation of the partial likelihood."
         + EVALUATED
     ),
@@ -175,7 +175,7 @@ COMPONENT_MODELS = Method(
     title="Models on aJIVE components",
     description=(
         "Classes were predicted by logistic regression and random forests ({trees} trees) on the "
-        "joint and up to {per_block} individual aJIVE components per block, with the covariates, "
+        "joint and up to {per_block} individual aJIVE components per block, with any covariates, "
         "and compared with per-block principal components and a lasso on all features." + EVALUATED
     ),
     citation=(

@@ -17,7 +17,7 @@ from omicsweave.planning.files import localise
 from omicsweave.planning.plan import Plan, make_plan, read_config
 from omicsweave.planning.tasks import tasks_of
 from omicsweave.prepare.build import prepare_cohort
-from omicsweave.report.wording import count
+from omicsweave.report.wording import count, series
 from omicsweave.steps.job import SUMMARY, collected_warnings
 from omicsweave.steps.launch import run_step
 from omicsweave.steps.saved import Saved, open_saved
@@ -26,6 +26,7 @@ from omicsweave.supervised.transfer import (
     MIN_COVERAGE,
     Profile,
     coverage_table,
+    doubts_in_words,
     receive_all,
     sample_checks,
     with_doubt,
@@ -33,6 +34,10 @@ from omicsweave.supervised.transfer import (
 
 TABLES = ("predictions", "patient_predictions", "scores", "sample_checks", "coverage")
 RECORD, PAGE, REPORT_FOLDER = "prediction.json", "validation.html", "validation_report"
+UNSTABLE = (
+    "The discovery found no stable subtypes, so these are only clusters: cuts through gradual "
+    "variation. Do not report them as subtypes."
+)
 #: Where a new cohort's simulated files and download records go.
 INPUT_FOLDER = "prediction_inputs"
 #: Kinds that are alike once prepared, so that one can stand in for another.
@@ -55,6 +60,8 @@ def predict(
     options = {"min_coverage": min_coverage, "scaling": scaling}
     with collected_warnings() as warnings:
         cohort = _prepare(plan, saved.profiles)
+        if saved.unstable:
+            warn(UNSTABLE)
         tables = (_classify if saved.model else _project)(saved, cohort, options)
 
     _remove_earlier(outdir)
@@ -152,7 +159,9 @@ def _project(saved: Saved, cohort: Cohort, options: Mapping[str, Any]) -> dict[s
     scores = project(saved.facts["projection"], blocks).reindex(patients.index)
     return {
         "scores": scores.rename_axis("sample"),
-        "sample_checks": _mark_normals(sample_checks(received, patients.index), saved, cohort),
+        "sample_checks": _mark_normals(
+            sample_checks(received, saved.profiles, patients.index), saved, cohort
+        ),
         "coverage": coverage_table(received),
     }
 
@@ -178,6 +187,8 @@ def _account(tables: Mapping[str, pd.DataFrame], outdir: Path) -> list[str]:
         for row in tables["coverage"].itertuples()
     ]
     name = next(iter(tables))
-    doubtful = int(tables.get("sample_checks", tables[name])["doubtful"].sum())
-    written = f"{count(len(tables[name]), 'sample')}, {doubtful:,} marked doubtful"
-    return [*lines, f"Wrote {outdir / name}.tsv: {written}."]
+    if "predicted" in tables[name]:
+        sizes = tables[name]["predicted"].value_counts().sort_index()
+        lines.append(f"Called: {series((f'{call} {n:,}' for call, n in sizes.items()), 20)}.")
+    doubts = doubts_in_words(tables.get("sample_checks", tables[name]))
+    return [*lines, f"Wrote {outdir / name}.tsv: {doubts}."]

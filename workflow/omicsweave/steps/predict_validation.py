@@ -10,8 +10,9 @@ from omicsweave.cohort import Cohort
 from omicsweave.errors import examples
 from omicsweave.interpret.associations import one_per_patient
 from omicsweave.interpret.clinical import clinical_associations
-from omicsweave.io.output import read_json
+from omicsweave.io.output import read_json, read_table
 from omicsweave.numerics.agreement import adjusted_rand, matched_accuracy
+from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.report import style
 from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.page import Chapter, Part, Statement, write_page
@@ -34,9 +35,11 @@ from omicsweave.steps.saved import Saved, fingerprints
 from omicsweave.supervised.data import as_text
 from omicsweave.supervised.performance import Evaluation, Forecasts, Scorer
 from omicsweave.supervised.study import patient_codes
+from omicsweave.supervised.transfer import doubts_in_words
 
 VALIDATION = "validation"
 FDR = 0.05
+COHORT_COLOURS = {"discovery": style.GREY, VALIDATION: "#222222"}
 
 
 def write_validation(
@@ -59,7 +62,9 @@ def write_validation(
         elif "predicted" in made:
             _validate_calls(section, saved, cohort, made)
         else:
-            _validate_factors(section, cohort, made)
+            _validate_factors(section, saved, cohort, made)
+        if (checks := tables.get("sample_checks", next(iter(tables.values()))))["doubtful"].any():
+            section.finding(f"Samples: {doubts_in_words(checks)}.", "warning")
         caption = "How many of the model's features each block has, and the scaling applied."
         section.table("coverage", tables["coverage"], "Feature coverage", caption)
 
@@ -71,8 +76,10 @@ def write_validation(
         chapters.append(Chapter("Discovery", [Part(origin, saved.folder)]))
     findings = [f for f in read_json(folder / SECTION)["findings"] if f["level"] != "result"]
     opening = [Statement("Validation", f["text"], f["level"], folder) for f in findings]
-    write_page(page, f"Validation of {saved.facts['run']} in {cohort.name}", chapters, opening)
-    return [statement.text for statement in opening]
+    cautions = [Statement("Validation", text, "warning", folder) for text in warnings]
+    title = f"Validation of {saved.facts['run']} in cohort {cohort.name}"
+    write_page(page, title, chapters, [*opening, *cautions])
+    return [statement.text for statement in opening if not statement.text.startswith("Samples:")]
 
 
 def _usable(section: Section, saved: Saved, cohort: Cohort, samples: pd.Index) -> pd.Index:
@@ -94,10 +101,11 @@ def _validate_calls(section: Section, saved: Saved, cohort: Cohort, calls: pd.Da
     labels = pd.Series() if cohort.labels is None else as_text(cohort.labels)
     labels = labels[labels.index.isin(calls.index)]
     discovered = saved.facts["family"] == "subtypes"
+    noun = "predicted label" if not discovered else "cluster" if saved.unstable else "subtype"
     if len(labels) and discovered:
         one_each = labels[one_per_patient(labels.index, cohort.design["patient"])]
         section.finding(
-            f"In {count(len(one_each), 'patient')}, the assigned subtypes agree with "
+            f"In {count(len(one_each), 'patient')}, the assigned {noun}s agree with "
             f"'{cohort.label}' with an adjusted Rand index of "
             f"{adjusted_rand(one_each, calls['predicted']):.2f} (0 is chance); matched one to one, "
             f"{matched_accuracy(one_each, calls['predicted']):.0%} coincide.",
@@ -115,13 +123,12 @@ def _validate_calls(section: Section, saved: Saved, cohort: Cohort, calls: pd.Da
     shares = shares.fillna(0.0).loc[style.natural_order(shares.index)].rename_axis("class")
     section.figure(
         "shares",
-        bar_chart(shares, "Share of samples"),
+        bar_chart(shares, "Share of samples", colours=COHORT_COLOURS),
         "Classes in the two cohorts",
         "The training labels beside the new calls. A class that swells or vanishes may be real, "
         "or may come from a difference between platforms.",
         shares,
     )
-    noun = "subtype" if discovered else "predicted label"
     add_group_survival(section, calls["predicted"], cohort, noun=noun, level="headline")
 
 
@@ -156,8 +163,11 @@ def _validate_risks(section: Section, saved: Saved, cohort: Cohort, calls: pd.Da
     made = Forecasts("model", known[["risk"]].to_numpy()[None], np.zeros((1, len(known)), int))
     _score(section, saved, cohort, known, made, event, time)
     add_calibration_slope(section, known)
-    colours = {"low": style.BLUE, "high": style.RED}
-    add_group_survival(section, known["risk_group"], cohort, noun="risk group", colours=colours)
+    # The first name in the alphabet is the reference of the hazard ratio.
+    names = {"low": "below median", "high": "over median"}
+    colours = {names["low"]: style.BLUE, names["high"]: style.RED}
+    groups = known["risk_group"].map(names)
+    add_group_survival(section, groups, cohort, noun="risk group", colours=colours)
 
 
 def _score(
@@ -191,7 +201,7 @@ def _score(
     else:
         verdict = "The model holds: it beats chance, and is not clearly worse than in discovery"
     section.finding(
-        f"On {count(len(calls), 'sample')} of {cohort.name}: {scores_in_words(scores)}. {verdict} "
+        f"On {count(len(calls), 'sample')} of cohort {cohort.name}: {scores_in_words(scores)}. {verdict} "
         f"(cross-validated {WORDS[measure]} in discovery: {then['estimate']:.3f}).",
         "headline",
     )
@@ -212,14 +222,61 @@ def _score(
     return tables
 
 
-def _validate_factors(section: Section, cohort: Cohort, scores: pd.DataFrame) -> None:
+def _validate_factors(section: Section, saved: Saved, cohort: Cohort, scores: pd.DataFrame) -> None:
+    """Test again only what the discovery found, so that a chance hit cannot lead."""
     table = clinical_associations(scores.dropna(axis=1, how="all"), cohort)
-    found = table[(table["q_value"] < FDR) & table["role"].isin(["label", "survival"])]
-    pairs = [
-        f"{row.score} with {row.variable} ({p_text(row.q_value, 'q')})"
-        for row in found.nsmallest(4, "q_value").itertuples()
-    ]
-    verdict = f"go with the outcome: {series(pairs)}" if pairs else "do not go with the outcome"
-    section.finding(f"The factors projected onto {cohort.name} {verdict}.", "headline")
-    caption = "Each projected factor against each variable. Compare with the discovery's table."
+    path = saved.folder / "associations.tsv"
+    before = read_table(path, ["score", "variable", "role"]) if path.is_file() else table.iloc[:0]
+    both = _outcome_rows(before[before["q_value"] < FDR]).merge(
+        _outcome_rows(table), on=["score", "outcome"], suffixes=("_discovery", "")
+    )
+    if both.empty:
+        section.finding(
+            "The discovery reported no link between a factor and an outcome of cohort "
+            f"{cohort.name}, so there is none to confirm.",
+            "headline",
+        )
+    else:
+        _add_recurrence(section, both)
+    caption = "Each projected factor against each variable. A link seen only here is a new claim."
     section.table("associations", table, "Associations in the new cohort", caption)
+
+
+def _outcome_rows(table: pd.DataFrame) -> pd.DataFrame:
+    rows = table[(table["role"] == "label") | (table["variable"] == "survival")]
+    return rows.assign(outcome=rows["role"])[["score", "outcome", "strength", "effect", "p_value"]]
+
+
+def _add_recurrence(section: Section, both: pd.DataFrame) -> None:
+    neutral = (both["outcome"] == "survival").astype(float)
+    opposed = (both["effect"] - neutral) * (both["effect_discovery"] - neutral) < 0
+    both = both.assign(q_value=benjamini_hochberg(both["p_value"]))
+    both = both.assign(recurs=(both["q_value"] < FDR) & ~opposed).sort_values("p_value")
+    names = both["score"] + " with " + both["outcome"].replace("label", "the label")
+    pairs = []
+    for name, row in zip(names, both.itertuples(), strict=True):
+        ratios = f"hazard ratio {row.effect:.2f}, in discovery {row.effect_discovery:.2f}; "
+        if row.recurs:
+            pairs.append(
+                f"{name} ({ratios * (row.outcome == 'survival')}{p_text(row.q_value, 'q')})"
+            )
+    section.finding(
+        f"Of the discovery's {count(len(both), 'link')} between a factor and an outcome, "
+        f"{len(pairs)} held here{': ' + series(pairs, 4) if pairs else ''}.",
+        "headline",
+    )
+    strengths = {"discovery": both["strength_discovery"], VALIDATION: both["strength"]}
+    section.figure(
+        "recurrence",
+        bar_chart(
+            pd.DataFrame(strengths).set_axis(names).head(20), "Strength", colours=COHORT_COLOURS
+        ),
+        "The discovery's links in both cohorts",
+        "Strength runs from 0 (unrelated) to 1. Links that were picked as significant tend to "
+        "weaken in a new cohort.",
+        "recurrence",
+    )
+    caption = (
+        "A link recurs if its q-value, over this table, is under 0.05 and its direction is kept."
+    )
+    section.table("recurrence", both, "The discovery's links", caption)

@@ -8,12 +8,13 @@ from typing import Any
 
 import pandas as pd
 
-from omicsweave.blocks import all_samples
+from omicsweave.blocks import all_samples, rows, shared_samples
 from omicsweave.catalog.method import Recipe
 from omicsweave.errors import DataError, InputError, NotApplicable, warn
 from omicsweave.io.model import load_model
+from omicsweave.io.output import read_json
 from omicsweave.prepare.recipe import FittedRecipe
-from omicsweave.steps.job import Inputs, Job
+from omicsweave.steps.job import SUMMARY, Inputs, Job
 from omicsweave.supervised._ensemble import train_ensemble
 from omicsweave.supervised.model import Model
 from omicsweave.supervised.result import Supervised
@@ -21,6 +22,8 @@ from omicsweave.supervised.state import from_state, to_state
 from omicsweave.supervised.study import Design
 from omicsweave.supervised.transfer import Profile, profile_block
 
+#: A block is minor if the factor scores of some training samples change this little without it.
+MINOR_CHANGE, TRIED_SAMPLES = 0.15, 100
 FACTS = ("method", "family", "cohort", "run", "trained_on", "with_normals")
 
 
@@ -35,6 +38,12 @@ class Saved:
     profiles: Mapping[str, Profile]
     #: Its ``method`` and ``family``, what it was trained on, and how it did there.
     facts: Mapping[str, Any]
+
+    @property
+    def unstable(self) -> bool:
+        """Whether the run's summary, if it is at hand, says that its clusters are no subtypes."""
+        path = self.folder / SUMMARY
+        return path.is_file() and read_json(path).get("stable") is False
 
 
 def open_saved(folder: Path) -> Saved:
@@ -109,6 +118,23 @@ def factor_model(job: Job, inputs: Inputs, projection: Mapping[str, Any]) -> dic
         name: profile_block(job.blocks[name], recipe, inputs.blocks[name].index)
         for name, recipe in inputs.recipes.items()
     }
+    for name in _minor_blocks(projection, inputs.blocks):
+        profiles[name] = replace(profiles[name], minor=True)
     samples = all_samples(inputs.blocks)
     state = {"recipes": to_state(inputs.recipes), "profiles": to_state(profiles)}
     return _origin(job, samples) | state | {"projection": projection}
+
+
+def _minor_blocks(projection: Mapping[str, Any], blocks: Mapping[str, pd.DataFrame]) -> list[str]:
+    from omicsweave.factors.projection import project
+
+    samples = shared_samples(blocks)[:TRIED_SAMPLES]
+    if len(blocks) < 2 or len(samples) < 2:
+        return []
+    some = {name: rows(block, samples) for name, block in blocks.items()}
+    scores, minor = project(projection, some), []
+    for name in some:
+        without = project(projection, {other: some[other] for other in some if other != name})
+        if ((scores - without).std() < MINOR_CHANGE * scores.std()).all():
+            minor.append(name)
+    return minor

@@ -1,7 +1,7 @@
 """A trained model with its preparation, and its calls on new samples."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -23,6 +23,8 @@ from omicsweave.supervised.votes import Vote
 
 #: A call with less confidence than this is doubtful.
 SURE = 0.7
+#: A block with a smaller share of the importance, summed or as a length, is hardly used.
+MINOR_SHARE = 0.05
 
 
 class Predictor(Protocol):
@@ -81,6 +83,12 @@ class Model:
             name: profile_block(study.blocks[name], recipe, samples, importance.get(name))
             for name, recipe in preparation.recipes.items()
         }
+        sizes = np.array(
+            [[np.linalg.norm(each, q) for q in (1, 2)] for each in importance.values()]
+        )
+        for name, size in zip(importance, sizes, strict=True):
+            if name in profiles and np.all(size < MINOR_SHARE * sizes.sum(axis=0)):
+                profiles[name] = replace(profiles[name], minor=True)
         return cls(preparation, profiles, predictor, study.classes)
 
     def predict(
@@ -122,7 +130,7 @@ class Model:
         frames = {name: each.frame for name, each in received.items() if each.frame is not None}
         data = self.preparation.arrange(frames, sheet)
         columns = self.columns(data)
-        checks = sample_checks(received, sheet.index)
+        checks = sample_checks(received, self.profiles, sheet.index)
         coding = self.preparation.coding
         for name, gap in dict(
             zip(coding.sources, np.isnan(coding.raw(sheet)).T, strict=True)

@@ -35,6 +35,8 @@ class Profile:
     importance: np.ndarray
     #: The usual range of a sample's root mean square z-score.
     distances: np.ndarray
+    #: Whether the model hardly uses the block, so that a sample can do without it.
+    minor: bool = False
 
 
 @dataclass(frozen=True)
@@ -160,7 +162,9 @@ def coverage_table(received: Mapping[str, Received]) -> pd.DataFrame:
     return pd.DataFrame([{"block": name, **each.facts} for name, each in received.items()])
 
 
-def sample_checks(received: Mapping[str, Received], samples: pd.Index) -> pd.DataFrame:
+def sample_checks(
+    received: Mapping[str, Received], profiles: Mapping[str, Profile], samples: pd.Index
+) -> pd.DataFrame:
     """Return each sample's ``coverage`` of the blocks it has, its doubts, and their evidence."""
     table = pd.DataFrame({"coverage": 0.0, "doubtful": False, "reason": None}, index=samples)
     found, wanted = np.zeros((2, len(samples)))
@@ -174,12 +178,23 @@ def sample_checks(received: Mapping[str, Received], samples: pd.Index) -> pd.Dat
         lacking = (
             "missing assay" if each.facts["status"] in ("used", "absent") else "unusable assay"
         )
-        table = with_doubt(table, coverage.isna(), f"{lacking}: {name}")
+        table = with_doubt(
+            table, coverage.isna() & (not profiles[name].minor), f"{lacking}: {name}"
+        )
         table = with_doubt(table, coverage < FULL_COVERAGE, f"low coverage of {name} features")
         table = with_doubt(
             table, checks["unlike"].eq(True), f"{name} values unlike the training data"
         )
+    table = with_doubt(table, wanted == 0, "no usable assay")
     return table.assign(coverage=found / np.maximum(wanted, 1))
+
+
+def doubts_in_words(checks: pd.DataFrame) -> str:
+    """Count the doubtful samples, and each reason."""
+    reasons = checks["reason"].dropna().astype(str).str.split("; ").explode().value_counts()
+    listed = "; ".join(f"{reason} in {n:,}" for reason, n in reasons.items())
+    marked = f"{checks['doubtful'].sum():,} of {len(checks):,} marked doubtful"
+    return f"{marked} ({listed})" if listed else marked
 
 
 def with_doubt(table: pd.DataFrame, marked: Any, reason: str) -> pd.DataFrame:

@@ -26,6 +26,7 @@ from omicsweave.steps.interpret.supervised_performance import (
     scores_in_words,
 )
 from omicsweave.steps.job import Job
+from omicsweave.supervised.data import COVARIATES
 
 CROSSED = "cross_validation"
 SHOWN_FEATURES = 20
@@ -59,7 +60,7 @@ DETAILS = {
 def interpret(job: Job, section: Section) -> None:
     """Give a run's verdicts, its figures and its tables."""
     performance, features = job.table("performance"), job.table("features")
-    _add_verdicts(job, section, performance)
+    _add_verdicts(job, section, performance, features)
     add_interval_plot(
         section,
         "performance",
@@ -102,14 +103,18 @@ def _target(job: Job) -> str:
     return "survival" if "n_events" in job.summary else f"'{job.cohort.label}'"
 
 
-def _add_verdicts(job: Job, section: Section, performance: pd.DataFrame) -> None:
+def _add_verdicts(
+    job: Job, section: Section, performance: pd.DataFrame, features: pd.DataFrame
+) -> None:
     facts, scores = job.summary, own_scores(performance, CROSSED)
     does = (
         "predicts {}" if beats_chance(scores) else "is not shown to predict {} better than chance"
     )
+    covariates = features.loc[features["block"] == COVARIATES, "feature"].str.split("=").str[0]
+    inputs = series([*job.block_names, *sorted(set(covariates))], 10)
     section.finding(
-        f"In cross-validation on {count(facts['n_training'], 'sample')}, {job.name} "
-        f"{does.format(_target(job))}: {scores_in_words(scores)}.",
+        f"In cross-validation on {count(facts['n_training'], 'sample')}, from {inputs}, "
+        f"{job.name} {does.format(_target(job))}: {scores_in_words(scores)}.",
         "headline",
     )
     comparison = job.table("comparison")
@@ -172,7 +177,10 @@ def _add_features(job: Job, section: Section, features: pd.DataFrame, predictive
         section.finding("Since the model is no better than chance, its features are not markers.")
     top = features[features["importance"] > 0].head(SHOWN_FEATURES)
     if len(top):
-        labels = {"importance": "Importance", "stability": "Share of folds that chose it"}
+        labels = {"importance": "Importance"}
+        if "log_hazard_ratio" in top:
+            labels = {"log_hazard_ratio": "Log hazard ratio per SD (right is harmful)"}
+        labels["stability"] = "Share of folds that chose it"
         bars = top.set_axis(feature_names(top))
         section.figure(
             "features",

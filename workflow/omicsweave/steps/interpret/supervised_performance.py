@@ -45,7 +45,7 @@ def with_interval(row: Mapping[str, Any], column: str = "estimate", sign: str = 
 def scores_in_words(scores: pd.DataFrame) -> str:
     """Write the leading measures of one model."""
     if "concordance" in scores.index:
-        return f"concordance {with_interval(scores.loc['concordance'])}"
+        return f"concordance {with_interval(scores.loc['concordance'])}, where 0.5 is chance"
     accuracy, auc = scores.loc["accuracy"], scores.loc["auc"]
     words = f"accuracy {with_interval(accuracy)}"
     if np.isnan(auc["estimate"]):
