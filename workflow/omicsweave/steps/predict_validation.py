@@ -201,8 +201,8 @@ def _score(
     else:
         verdict = "The model holds: it beats chance, and is not clearly worse than in discovery"
     section.finding(
-        f"On {count(len(calls), 'sample')} of cohort {cohort.name}: {scores_in_words(scores)}. {verdict} "
-        f"(cross-validated {WORDS[measure]} in discovery: {then['estimate']:.3f}).",
+        f"On {count(len(calls), 'sample')} of cohort {cohort.name}: {scores_in_words(scores)}. "
+        f"{verdict} (cross-validated {WORDS[measure]} there: {then['estimate']:.3f}).",
         "headline",
     )
     both = pd.concat([scores.reset_index(), before], ignore_index=True)
