@@ -1,5 +1,6 @@
 """Declarations of the supervised methods."""
 
+from omicsweave.catalog import references
 from omicsweave.catalog.method import Method, Recipe
 from omicsweave.catalog.setting import Setting, choice, flag, integer, listing, named, number
 
@@ -34,7 +35,7 @@ ENSEMBLE = Method(
         "discriminant and kernel classifiers on the blocks' joined above-noise principal "
         "components, weighted by inner cross-validation." + EVALUATED
     ),
-    citation="Wolpert DH. Stacked generalization. Neural Networks 1992;5:241-259.",
+    citation=references.STACKING,
     parameters=(
         integer("max_components", 50, "Most principal components taken from a block.", minimum=1),
         number(
@@ -60,10 +61,7 @@ RISK_MODEL = Method(
         "and an elastic-net penalty chosen by inner cross-validation of the partial likelihood."
         + EVALUATED
     ),
-    citation=(
-        "Simon N, Friedman J, Hastie T, Tibshirani R. Regularization paths for Cox's proportional "
-        "hazards model via coordinate descent. Journal of Statistical Software 2011;39(5):1-13."
-    ),
+    citation=references.COXNET,
     parameters=(
         listing(
             "mixing",
@@ -91,10 +89,7 @@ DIABLO = Method(
         "component tuned by {inner_folds}-fold inner cross-validation, and classes were called by "
         "a {rule} of the blocks' scores." + EVALUATED
     ),
-    citation=(
-        "Singh A, Shannon CP, Gautier B, et al. DIABLO: an integrative approach for identifying "
-        "key molecular drivers from multi-omics assays. Bioinformatics 2019;35:3055-3062."
-    ),
+    citation=references.DIABLO,
     parameters=(
         integer(
             "components",
@@ -178,11 +173,7 @@ COMPONENT_MODELS = Method(
         "joint and up to {per_block} individual aJIVE components per block, with any covariates, "
         "and compared with per-block principal components and a lasso on all features." + EVALUATED
     ),
-    citation=(
-        "Ponzi E, Thoresen M, Haugdahl Nost T, Mollersen K. Integrative, multi-omics, analysis of "
-        "blood samples improves model predictions: applications to cancer. BMC Bioinformatics "
-        "2021;22:395."
-    ),
+    citation=references.PONZI,
     parameters=(
         choice(
             "classifier",

@@ -13,6 +13,7 @@ from omicsweave.interpret.clinical import clinical_associations
 from omicsweave.io.output import read_json, read_table
 from omicsweave.numerics.agreement import adjusted_rand, matched_accuracy
 from omicsweave.numerics.fdr import benjamini_hochberg
+from omicsweave.numerics.patients import patient_codes
 from omicsweave.report import style
 from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.page import Chapter, Part, Statement, write_page
@@ -34,7 +35,6 @@ from omicsweave.steps.interpretation import writing_section
 from omicsweave.steps.saved import Saved, fingerprints
 from omicsweave.supervised.data import as_text
 from omicsweave.supervised.performance import Evaluation, Forecasts, Scorer
-from omicsweave.supervised.study import patient_codes
 from omicsweave.supervised.transfer import doubts_in_words
 
 VALIDATION = "validation"

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.blocks import all_samples
+from omicsweave.numerics.patients import patient_codes
 from omicsweave.supervised.data import Data, Preparation
-from omicsweave.supervised.study import Study, as_prepared, covariate_sheet, patient_codes
+from omicsweave.supervised.study import Study, as_prepared, covariate_sheet
 from omicsweave.supervised.transfer import (
     MIN_COVERAGE,
     Profile,

@@ -11,6 +11,7 @@ from omicsweave.blocks import all_samples, as_blocks
 from omicsweave.catalog.method import Recipe
 from omicsweave.cohort import Block
 from omicsweave.errors import DataError, NotApplicable, examples, warn
+from omicsweave.numerics.patients import patient_codes
 from omicsweave.supervised.data import Preparation, Training, as_text, fit_preparation
 
 #: Patients that a class needs: one to test on, one to tune on and one to learn from.
@@ -131,14 +132,6 @@ def survival_study(data: Any, survival: pd.DataFrame, design: Design, recipe: Re
         )
     sheet = covariate_sheet(samples, design.covariates)
     return Study(blocks, recipe, sheet, [], events, time, groups, is_test)
-
-
-def patient_codes(samples: pd.Index, patients: pd.Series | None) -> np.ndarray:
-    """Give each sample its patient's number; a sample without a patient is its own."""
-    if patients is None:
-        return np.arange(len(samples))
-    codes = pd.factorize(patients.reindex(samples))[0]
-    return pd.factorize(np.where(codes < 0, -1 - np.arange(len(codes)), codes))[0]
 
 
 def covariate_sheet(
