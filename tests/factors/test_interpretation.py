@@ -40,7 +40,7 @@ def test_clusters_and_their_silhouette():
     groups = np.repeat([0, 1, 2], [30, 20, 10])
     space = pd.DataFrame(8 * np.eye(3)[groups] + rng.standard_normal((60, 3)))
     clusters, widths = cluster_samples(space, None, seed=1)
-    assert clusters.tolist() == [f"C{group + 1}" for group in groups]
+    assert clusters.tolist() == [f"K{group + 1}" for group in groups]
     assert widths[3] == pytest.approx(silhouette_score(space, groups))
     assert widths[3] > continuum_silhouette(space, 3, seed=1) + 0.2
     cloud = pd.DataFrame(rng.standard_normal((200, 2)) * [3, 1])

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -109,6 +110,15 @@ def test_requests_are_met_or_refused_by_name(study):
     assert "age" in read_result(folder / "ajive/figures/scores.tsv")
     assert not list(folder.glob("slide/imputed_*"))
     assert "Did you mean 'joint_1'?" in read_summary(folder / "typo")["reason"]
+
+
+def test_the_leading_factor_is_described_with_the_signs_of_its_features(study):
+    folder = study[0] / "mofa"
+    sentence = re.search(r"A high factor_1 means (high|low) (\S+) .*?\((\w+)\)", findings(folder))
+    level, name, block = sentence.groups()
+    top = read_result(folder / "top_features.tsv").query("factor == 'factor_1' and rank == 1")
+    [row] = top[top["block"] == block].itertuples()
+    assert (row.name, row.loading > 0) == (name, level == "high")
 
 
 def test_methods_agree_on_the_strongest_factor(study):

@@ -19,6 +19,8 @@ from omicsweave.numerics.svd import axis_signs
 #: The change in the bound, per observed value, below which it counts as flat.
 TOLERANCES = {"fast": 1e-4, "medium": 1e-5, "slow": 1e-6}
 LIKELIHOODS = ("gaussian", "bernoulli")
+#: The share of a block's variance from which the weakest factor suggests that some are missing.
+LARGE_LAST_FACTOR = 0.025
 DEFAULT_FACTORS = 20
 
 
@@ -90,7 +92,12 @@ def mofa(
     )
     result = _report(fit, observed, samples, min_variance, intercepts)
     if len(result.structure) == rank and n_factors is None and initial is None and min_variance:
-        warn(f"All {rank} starting factors are active, so there may be more. Raise `n_factors`.")
+        # Real cohorts nearly always use up their factors; that matters only if the last is large.
+        shares = result.variance.groupby("factor")["variance_explained"].max()
+        if shares.min() > LARGE_LAST_FACTOR:
+            warn(
+                f"All {rank} starting factors are strong, so there may be more. Raise `n_factors`."
+            )
     return result
 
 

@@ -91,7 +91,8 @@ def cluster_samples(space: pd.DataFrame, k: int | None, seed: int) -> tuple[pd.S
     labels = {choice: kmeans(x, choice, rng, starts=10) for choice in choices}
     widths = pd.Series({choice: silhouette(x, labels[choice]) for choice in labels})
     best = pd.Series(labels[widths.idxmax()], index=space.index)
-    names = {label: f"C{i}" for i, label in enumerate(best.value_counts().index, start=1)}
+    # C1, C2 and so on are the subtypes' names, and these are other groups.
+    names = {label: f"K{i}" for i, label in enumerate(best.value_counts().index, start=1)}
     return best.map(names).rename("cluster"), widths.rename_axis("k").rename("silhouette")
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import cycle
 from typing import Any
 
 import matplotlib
@@ -72,6 +73,11 @@ def natural_order(levels: Iterable[Any]) -> list[Any]:
 def colours(levels: Iterable[Any]) -> dict[Any, str]:
     """Give each level its colour. Pass all of a variable's levels, so it looks alike everywhere."""
     return {level: PALETTE[i % len(PALETTE)] for i, level in enumerate(natural_order(levels))}
+
+
+def block_colours(blocks: Iterable[str]) -> dict[str, str]:
+    """Colour all of a cohort's blocks, from the half of the palette that subtypes rarely reach."""
+    return dict(zip(blocks, cycle(PALETTE[8:]), strict=False))
 
 
 def shorten(name: Any, width: int = 28) -> str:

@@ -54,7 +54,7 @@ def biplot(
     left.legend(handles=legend_keys(shown), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
     left.set_title("Loadings")
 
-    draw_samples(right, scores, annotation)
+    draw_samples(right, scores, annotation, muted=True)
     tips = loadings[[first, second]].to_numpy() * scores.abs().max().to_numpy()[:2] * 0.9
     chosen = _spread_out(loadings[[first, second]].to_numpy())
     lines = [[(0, 0), tip] for tip in tips[chosen]]

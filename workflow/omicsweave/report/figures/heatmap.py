@@ -34,7 +34,12 @@ def matrix_heatmap(
     slanted = longest * len(columns) > width
     size = (
         width + 0.068 * max(map(len, rows), default=0) + 1.4,
-        max(1.7, min(7.5, 0.26 * len(rows)) + (0.75 * longest if slanted else 0) + 0.55),
+        max(
+            1.7,
+            min(7.5, 0.8 + 0.17 * len(rows), 0.26 * len(rows))
+            + (0.75 * longest if slanted else 0)
+            + 0.55,
+        ),
     )
     figure, axes = style.new_figure(size=size)
     image = axes.imshow(

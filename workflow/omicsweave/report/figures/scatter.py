@@ -23,13 +23,13 @@ def sample_scatter(
     annotations: pd.DataFrame | pd.Series | None = None,
     *,
     ticks: bool = True,
-    contrast: bool = False,
+    muted_from: int | None = None,
 ) -> Figure:
     """Plot the first two columns of ``points``, in one panel per column of ``annotations``.
 
     Give the annotations of the whole cohort, so that each level has the same colour everywhere.
-    Switch ``ticks`` off where the units mean nothing, as in t-SNE. With ``contrast``, panels after
-    the first use other colours, so that their levels are not taken for those of the first.
+    Switch ``ticks`` off where the units mean nothing, as in t-SNE. From panel ``muted_from`` on,
+    levels take other colours than the subtypes', so that they are not mistaken for them.
     """
     table = pd.DataFrame(annotations)
     panels = max(table.shape[1], 1)
@@ -42,7 +42,7 @@ def sample_scatter(
             axes.remove()
             continue
         column = table.iloc[:, number] if table.shape[1] else None
-        draw_samples(axes, points, column, muted=contrast and number > 0)
+        draw_samples(axes, points, column, muted=muted_from is not None and number >= muted_from)
         axes.set(xlabel=str(points.columns[0]), ylabel=str(points.columns[1]))
         if ticks:
             axes.locator_params(nbins=4)

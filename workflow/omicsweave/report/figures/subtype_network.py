@@ -11,8 +11,6 @@ from omicsweave.report import style
 from omicsweave.report.figures.scatter import LEGEND, legend_keys
 from omicsweave.report.wording import cell
 
-#: The later colours of the palette, so that no block looks like a subtype.
-BLOCK_INKS = style.PALETTE[8:]
 OTHER_SUPPORT = {
     "several": ("several blocks", style.GREY),
     "none": ("no single block", style.LIGHT),
@@ -20,7 +18,11 @@ OTHER_SUPPORT = {
 
 
 def patient_network(
-    nodes: pd.DataFrame, edges: pd.DataFrame, colours: dict[str, str], size_label: str
+    nodes: pd.DataFrame,
+    edges: pd.DataFrame,
+    colours: dict[str, str],
+    block_colours: dict[str, str],
+    size_label: str,
 ) -> Figure:
     """Draw samples joined to their most similar ones.
 
@@ -28,7 +30,7 @@ def patient_network(
     ``target``, ``support`` and a column ``support_BLOCK`` per block.
     """
     blocks = [name.removeprefix("support_") for name in edges if name.startswith("support_")]
-    kinds = {name: (name, BLOCK_INKS[i % len(BLOCK_INKS)]) for i, name in enumerate(blocks)}
+    kinds = {name: (name, block_colours[name]) for name in blocks}
     kinds |= OTHER_SUPPORT
     figure = Figure(figsize=(6.8, 4.8))
     axes = figure.add_axes((0.0, 0.0, 0.72, 1.0))

@@ -9,17 +9,16 @@ from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.figures.factors import PART_COLOURS
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, p_text, series
-from omicsweave.steps.interpret.clinical import SIGNIFICANT, add_associations
+from omicsweave.report.wording import count, series
+from omicsweave.steps.interpret.clinical import add_associations
 from omicsweave.steps.interpret.factors_diagnostics import add_diagnostics
 from omicsweave.steps.interpret.factors_features import add_features
+from omicsweave.steps.interpret.factors_meaning import state_meaning
 from omicsweave.steps.interpret.factors_run import FactorRun
 from omicsweave.steps.interpret.factors_samples import add_samples
 from omicsweave.steps.job import Job
 
 FIGURE_FACTORS = 30
-#: A factor this strongly tied to a batch or to having an assay is called possibly technical.
-TECHNICAL = 0.3
 #: From this correlation, two factors count as the same one.
 SAME = 0.8
 
@@ -33,9 +32,8 @@ def interpret(job: Job, section: Section) -> None:
         _add_variance(run, section)
         section.heading("What the factors go with")
         associations = add_associations(job, section, run.scores, noun="factor", figure=run.full)
-        _state_associations(run, section, associations)
         add_samples(run, section, associations)
-        add_features(run, section)
+        state_meaning(run, section, associations, add_features(run, section))
     else:
         section.finding(
             f"{run.title} found no factor in {series(job.block_names)} "
@@ -74,8 +72,9 @@ def _add_truth(run: FactorRun, section: Section) -> None:
 
 def _add_variance(run: FactorRun, section: Section) -> None:
     blocks = run.job.table("blocks").set_index("block")
-    explained = series(f"{share:.0%} of {name}" for name, share in blocks["explained"].items())
-    section.finding(f"{_counts_sentence(run)} They explain {explained}.", "headline")
+    explained = series(f"{share:.0%} in {name}" for name, share in blocks["explained"].items())
+    subject = "it explains" if len(run.parts) == 1 else "they explain"
+    section.finding(f"{_counts_sentence(run)} Of the variance, {subject} {explained}.", "headline")
     section.heading("Variance explained")
     shown = run.shares[run.shares.index.isin(run.ranked[:FIGURE_FACTORS])]
     cut = f" The {len(shown)} strongest are shown." if len(shown) < len(run.shares) else ""
@@ -123,36 +122,6 @@ def _counts_sentence(run: FactorRun) -> str:
     kinds.append(f"{parts['individual'] or 'none'} in one block alone")
     unshared = "" if joint or parts["partial"] else "no joint structure, and "
     return f"{run.title} found {unshared}{total} in {samples}: {series(kinds)}."
-
-
-def _state_associations(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
-    if table.empty:
-        return
-    significant = table[table["q_value"] < SIGNIFICANT].sort_values("p_value", kind="stable")
-    technical = table["role"].isin(["batch", "assay"])
-    suspect = significant[technical[significant.index] & (significant["strength"] >= TECHNICAL)]
-    if len(suspect):
-        ties = series(_tie(row) for _, row in suspect.drop_duplicates("score").iterrows())
-        section.finding(f"Some {run.title} factors may be technical: {ties}.", "warning")
-    clinical = significant[~technical[significant.index]].drop_duplicates("variable")
-    clinical = clinical[clinical["variable"] != "survival, adjusted"]
-    if len(clinical):
-        ties = series((_tie(row) for _, row in clinical.iterrows()), limit=5)
-        section.finding(f"Among {run.title}'s factors, {ties}.", "headline")
-    if not technical.all():
-        tested = set(table.loc[~technical, "role"])
-        if clinical.empty:
-            what = "a clinical variable" + (" or survival" if "survival" in tested else "")
-            section.finding(f"No {run.title} factor goes with {what} (q < 0.05).", "headline")
-        elif "survival" in tested and "survival" not in set(significant["role"]):
-            section.finding(f"No {run.title} factor goes with survival (q < 0.05).", "headline")
-
-
-def _tie(row: pd.Series) -> str:
-    size = f"strength {row['strength']:.2f}"
-    if row["role"] == "survival":
-        size = f"hazard ratio {row['effect']:.2f} per standard deviation"
-    return f"{row['score']} goes with {row['variable']} ({size}, {p_text(row['q_value'], 'q')})"
 
 
 def compare(jobs: Sequence[Job], section: Section) -> None:

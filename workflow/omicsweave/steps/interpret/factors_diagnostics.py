@@ -141,10 +141,17 @@ def _add_structures(run: FactorRun, section: Section, table: pd.DataFrame) -> No
 
 def _add_bound(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
     summary = run.job.summary
+    outcome = ""
+    if weak := summary["weak_factors"]:
+        outcome = (
+            f" Too weak to report, and kept only for imputation and projection: "
+            f"{count(weak, 'factor')}."
+        )
+    elif run.scores.shape[1] == summary["starting_factors"]:
+        outcome = " It kept them all, so a higher `n_factors` may find further ones."
     section.text(
         f"The fit started from {count(summary['starting_factors'], 'factor')} and ran for "
-        f"{count(summary['iterations'], 'iteration')}. {summary['weak_factors']} of those that "
-        "survived explain too little to be reported, and serve only imputation and projection."
+        f"{count(summary['iterations'], 'iteration')}.{outcome}"
     )
     section.figure(
         "elbo",

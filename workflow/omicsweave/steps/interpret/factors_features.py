@@ -17,13 +17,14 @@ from omicsweave.steps.interpret.notes import add_methods
 FIGURE_FACTORS, FIGURE_FEATURES = 6, 10
 
 
-def add_features(run: FactorRun, section: Section) -> None:
-    """Add what the loadings say."""
+def add_features(run: FactorRun, section: Section) -> pd.DataFrame | None:
+    """Add what the loadings say, and return the gene sets enriched in the main block's."""
     section.heading("Features behind the factors")
     _add_top_features(run, section)
-    _add_enrichment(run, section)
+    enriched = _add_enrichment(run, section)
     if run.job.annotation.get("mirna_targets"):
         _add_mirna_targets(run, section)
+    return enriched
 
 
 def _add_top_features(run: FactorRun, section: Section) -> None:
@@ -55,7 +56,7 @@ def _add_top_features(run: FactorRun, section: Section) -> None:
     )
 
 
-def _add_enrichment(run: FactorRun, section: Section) -> None:
+def _add_enrichment(run: FactorRun, section: Section) -> pd.DataFrame | None:
     """Test every block that has genes. Copy number would only find sets of neighbours."""
     job = run.job
     blocks = [
@@ -69,11 +70,12 @@ def _add_enrichment(run: FactorRun, section: Section) -> None:
     if not blocks:
         section.text("Gene sets were not tested: too few features with a loading are known genes.")
     blocks.sort(key=lambda name: job.cohort.kinds[name] not in EXPRESSION)
+    enriched = None
     for name in blocks:
         if name != blocks[0]:
             section.heading(f"Gene sets in the {name} loadings", folded=True)
         factors = run.active.index[run.active[name]]
-        add_ranked_enrichment(
+        table = add_ranked_enrichment(
             job,
             section,
             run.loadings[name][factors],
@@ -83,6 +85,11 @@ def _add_enrichment(run: FactorRun, section: Section) -> None:
             figure=run.full and name == blocks[0],
             subject=f"the {name} loadings",
         )
+        if enriched is None:
+            enriched = table[table["q_value"] < job.annotation["enrichment"]["fdr"]].assign(
+                block=name
+            )
+    return enriched
 
 
 def _add_mirna_targets(run: FactorRun, section: Section) -> None:

@@ -74,7 +74,7 @@ class FactorRun:
     @property
     def colours(self) -> dict[str, str]:
         """Each block's colour."""
-        return style.colours(self.job.cohort.blocks)
+        return style.block_colours(self.job.cohort.blocks)
 
     def inputs(self, samples: pd.Index) -> dict[str, pd.DataFrame]:
         """Return these samples' blocks as the method saw them."""

@@ -66,7 +66,7 @@ def _add_scores(
         points = points.assign(rank=points[pair[0]].rank())
     section.figure(
         f"scores{suffix}",
-        sample_scatter(points, annotations),
+        sample_scatter(points, annotations, muted_from=0),
         f"Scores on {series(pair)}",
         "Each point is a sample. Colours that separate along an axis mean that the factor follows "
         "that variable. A factor's sign is arbitrary. See `plot_factors` and `colour_by`.",
@@ -103,10 +103,11 @@ def _add_map(run: FactorRun, section: Section, annotations: pd.DataFrame) -> Non
     section.write("silhouettes", silhouettes.to_frame())
     width, sizes = silhouettes.max(), clusters.value_counts()
     cloud = continuum_silhouette(space, len(sizes), job.seed)
-    reading = "" if width > cloud + DISTINCT else ": these may be mere cuts of a continuum"
+    reading = "not tested subtypes" if width > cloud + DISTINCT else "perhaps cuts of a continuum"
     section.finding(
         f"In factor space, k-means gives {len(sizes)} clusters of {series(sizes, 8)} samples. "
-        f"The mean silhouette is {width:.2f}, against {cloud:.2f} without any groups{reading}."
+        f"The mean silhouette is {width:.2f}, against {cloud:.2f} without any groups. "
+        f"These are a description, {reading}."
     )
     add_methods(
         section,
@@ -122,9 +123,10 @@ def _add_map(run: FactorRun, section: Section, annotations: pd.DataFrame) -> Non
         shown = annotations if job.parameters["colour_by"] else annotations.iloc[:, :1]
         section.figure(
             "embedding",
-            sample_scatter(points, pd.concat([clusters, shown], axis=1), ticks=False),
+            sample_scatter(points, pd.concat([clusters, shown], axis=1), ticks=False, muted_from=0),
             f"{name} of the factors",
             "Samples that are close have similar scores on all factors. Distances between groups, "
-            "and the groups' sizes, mean little. clusters.tsv has each sample's cluster.",
+            "and the groups' sizes, mean little. clusters.tsv has each sample's k-means "
+            "cluster; these are not the subtypes.",
             "embedding",
         )

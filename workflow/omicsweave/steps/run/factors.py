@@ -29,10 +29,16 @@ def run(job: Job) -> Output:
     for key in ("plot_factors", "regress_out"):
         _check_factors(key, job.parameters[key] or (), result)
     for row in mean_following(result, inputs.blocks).itertuples():
+        advice = (
+            "In methylation that is often biology, such as a CpG island methylator phenotype; "
+            "suspect the arrays only if the factor also follows a batch."
+            if job.cohort.kinds[row.block] == "methylation"
+            else "That is often a fault of normalising; if it is, centre the samples or list the "
+            "factor in `regress_out`."
+        )
         warn(
             f"{row.factor} follows each sample's mean over block '{row.block}' (r = "
-            f"{row.correlation:.2f}) and moves its features together. That is often a fault of "
-            "normalising; if it is, centre the samples or list the factor in `regress_out`."
+            f"{row.correlation:.2f}) and moves its features together. {advice}"
         )
 
     details = {name: table for name, table in result.details.items() if name != "inclusion"}
