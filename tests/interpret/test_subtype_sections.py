@@ -1,13 +1,19 @@
 """The subtype sections of whole runs: what they say, and that odd cohorts do not break them."""
 
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from omicsweave.io.gene_sets import gene_ontology
-from tests.support import REPOSITORY, read_result, run_steps
+from omicsweave.io.prepared import load_cohort
+from omicsweave.report.section import Section
+from omicsweave.steps.interpret.subtypes_run import SubtypeRun
+from omicsweave.steps.interpret.subtypes_structure import add_verdict
+from omicsweave.steps.job import Job
+from tests.support import REPOSITORY, read_result, read_summary, run_steps
 
 GENES = gene_ontology("cc").genes[5000:5300]
 
@@ -173,3 +179,18 @@ def test_the_documented_example_runs(results, tmp_path, monkeypatch):
     assert names["model"].tests.at["subtype", "p_value"] < 1e-6
     assert set(names["enriched"]["list"]) == {"C1", "C2", "C3"}
     assert (tmp_path / "survival.svg").is_file()
+
+
+@pytest.mark.parametrize("another_passes", [True, False])
+def test_a_failing_k_does_not_deny_the_subtypes_at_another(results, tmp_path, another_passes):
+    folder = shutil.copytree(results / "subtype_consensus", tmp_path / "subtype_consensus")
+    summary = read_summary(folder) | {"stable": False, "p_value": 0.5}
+    (folder / "summary.json").write_text(json.dumps(summary))
+    tried = read_result(folder / "k_choice.tsv")
+    tried["p_value"] = np.where((tried["k"] == 4) & another_passes, 0.003, 0.5)
+    tried.to_csv(folder / "k_choice.tsv", sep="\t", index=False)
+    written = Section(folder)
+    add_verdict(SubtypeRun(Job.finished(load_cohort(results / "prepared"), folder, {})), written)
+    verdict = written.findings[0]["text"]
+    assert ("The test is passed at k = 4;" in verdict) == another_passes
+    assert ("No stable subtypes" in verdict) != another_passes

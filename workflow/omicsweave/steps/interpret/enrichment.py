@@ -259,7 +259,7 @@ def _sentence(enriched: pd.DataFrame, best: pd.DataFrame, subject: str, fdr: flo
         if isinstance(locus := getattr(row, "locus", None), str):
             notes.append(f"mostly neighbouring genes at {locus}")
         where = f"{row.direction} in" if hasattr(row, "direction") else "in"
-        leaders.append(f"{row.name} {where} {row.list} ({'; '.join(notes)})")
+        leaders.append(f"'{row.name}' {where} {row.list} ({'; '.join(notes)})")
     total = len(enriched.drop_duplicates(["collection", "term"]))
     return (
         f"{count(total, 'gene set is', 'gene sets are')} enriched in {subject} (q < {fdr:g}), led "

@@ -34,6 +34,12 @@ HEATMAP_ROWS = 48
 SCORED_TERMS = 15
 #: Kinds in which a raised feature means more of a gene's product.
 ABUNDANCE = (*EXPRESSION, "intensity", "continuous")
+TESTED_AS = {
+    "counts": "voom weights for counts",
+    "methylation": "M-values for methylation",
+    "mutation": "Fisher's exact test for binary features",
+    "categorical": "Fisher's exact test for binary features",
+}
 
 
 @dataclass(frozen=True)
@@ -132,11 +138,13 @@ def add_markers(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMa
         "markers and do not report them as tests.",
         shown=table.groupby(["block", "cluster"], sort=False).head(per_list),
     )
+    kinds = {job.cohort.kinds[name] for name in markers}
+    special = ", ".join(dict.fromkeys(how for kind, how in TESTED_AS.items() if kind in kinds))
     add_methods(
         section,
-        "Markers were ranked by moderated t-statistics of each subtype against the other samples "
-        "(voom weights for counts, M-values for methylation, Fisher's exact test for binary "
-        "features); as the subtypes came from the same data, their p-values are descriptive.",
+        f"Markers were ranked by moderated t-statistics of each {run.noun} against the other "
+        f"samples{f' ({special})' if special else ''}; as the {run.noun}s came from the same data, "
+        "their p-values are descriptive.",
         [references.MODERATED_T],
     )
     genes = {name: job.cohort.blocks[name].features["gene"].nunique() for name in markers}
@@ -170,8 +178,8 @@ def _marker_sentence(run: SubtypeRun, table: pd.DataFrame) -> str:
         if len(own):
             best = own.iloc[0]
             level = "high" if best["direction"] == "up" else "low"
-            leaders.append(f"{level} {best['feature']} ({best['block']}) for {cluster}")
-    return f"The strongest markers are {series(leaders)}."
+            leaders.append(f"{cluster} by {level} '{best['feature']}' ({best['block']})")
+    return f"The {run.noun}s are marked most clearly as follows: {series(leaders)}."
 
 
 def _add_marker_sets(

@@ -21,9 +21,11 @@ from omicsweave.report.section import Section
 from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.subtypes_markers import BlockMarkers
 from omicsweave.steps.interpret.subtypes_run import SubtypeRun
+from omicsweave.subtypes._subtype_consensus import STABLE_P
 
 MAX_EMBEDDED = 2000
 DOUBTFUL = 0.6
+NO_GROUPS = "simulated cohorts that vary alike but have no groups"
 #: Adjusted Rand indices above which a block alone gives the subtypes, and below which it does not.
 REPRODUCES, UNRELATED = 0.8, 0.1
 
@@ -42,16 +44,10 @@ def add_verdict(run: SubtypeRun, section: Section) -> None:
     elif summary["stable"]:
         sentence = (
             f"The {tumours} fall into {len(sizes)} stable subtypes ({listed}; {how}), better "
-            "separated than in data with the same covariance and no clusters "
-            f"({p_text(summary['p_value'])})."
+            f"separated than in {NO_GROUPS} ({p_text(summary['p_value'])})."
         )
     else:
-        p = np.nan if summary["p_value"] is None else summary["p_value"]
-        sentence = (
-            f"No stable subtypes were found among {tumours}: the division into {len(sizes)} "
-            "clusters is not clearly better than in data with the same covariance and no clusters "
-            f"({p_text(p)}; stable needs p < 0.01). Read the clusters as slices of a continuum."
-        )
+        sentence = _unstable(run, tumours, listed)
     section.finding(sentence, "headline")
     if (tested := summary.get("tested_samples", len(run.labels))) < len(run.labels):
         blocks = series(summary["tested_blocks"])
@@ -65,6 +61,26 @@ def add_verdict(run: SubtypeRun, section: Section) -> None:
         planted = f"subtypes found ({truth['subtype'].nunique()} planted)"
         measures = {"accuracy": scores["accuracy"], "adjusted Rand index": scores["ari"]}
         section.fact("truth", {planted: len(sizes), **measures})
+
+
+def _unstable(run: SubtypeRun, tumours: str, listed: str) -> str:
+    """Say that the division fails the test. If its k was given, another may well pass."""
+    summary, k = run.job.summary, run.labels.nunique()
+    p = np.nan if summary["p_value"] is None else summary["p_value"]
+    failure = (
+        f"not clearly better separated than in {NO_GROUPS} ({p_text(p)}; stable needs "
+        f"p < {STABLE_P:g})"
+    )
+    tried = run.job.table("k_choice")
+    if len(passing := tried.loc[tried["p_value"] < STABLE_P, "k"]):
+        return (
+            f"The {k} clusters asked for ({listed}) are not stable subtypes: they are {failure}. "
+            f"The test is passed at k = {series(passing)}; leave `k` out to have it chosen."
+        )
+    return (
+        f"No stable subtypes were found among {tumours}. The {k} clusters ({listed}) are "
+        f"{failure}, so read them as slices of a continuum."
+    )
 
 
 def add_embedding(run: SubtypeRun, section: Section) -> None:
@@ -84,7 +100,7 @@ def add_embedding(run: SubtypeRun, section: Section) -> None:
     annotations = pd.concat([run.labels, run.shown_annotations], axis=1)
     section.figure(
         "embedding",
-        sample_scatter(points, annotations, ticks=False, contrast=True),
+        sample_scatter(points, annotations, ticks=False, muted_from=1),
         f"The samples in two dimensions ({method})",
         "From the leading components of each block, without knowing the subtypes. Neighbours are "
         "alike, but the sizes of groups and the gaps between them mean nothing, and noise can form "
@@ -154,7 +170,9 @@ def _add_network(run: SubtypeRun, section: Section, samples: pd.Index) -> None:
     nodes = nodes.assign(cluster=run.labels, size=sizes)
     section.figure(
         "network",
-        patient_network(nodes, edges, run.colours, str(sizes.name)),
+        patient_network(
+            nodes, edges, run.colours, style.block_colours(run.job.cohort.blocks), str(sizes.name)
+        ),
         "The patient network",
         "Each sample is joined to its five most similar ones. An edge has the colour of the one "
         "block in which the two are close neighbours, or is grey if they are in several. "

@@ -120,7 +120,12 @@ def _worst(result: GroupSurvival, facts: Mapping[str, Any]) -> str:
     if not facts["log_rank_p"] < SIGNIFICANT:
         return ""
     excess = (result.groups["events"] / result.groups["expected"]).dropna()
-    return f" Unadjusted, {excess.idxmax()} does worst and {excess.idxmin()} best."
+    worst, best = result.groups.loc[excess.idxmax()], result.groups.loc[excess.idxmin()]
+    return (
+        f" Before any adjustment it is worst in {worst.name} "
+        f"({count(int(worst['events']), 'event')} in {count(int(worst['patients']), 'patient')}) "
+        f"and best in {best.name} ({best['events']:,.0f} in {best['patients']:,.0f})."
+    )
 
 
 def _add_cautions(section: Section, facts: Mapping[str, Any], noun: str, n_groups: int) -> None:
@@ -159,7 +164,7 @@ def _add_curves(
         f"Events and median survival by {noun}",
         "Expected is the number of events if all shared one hazard. A median, or an end of its 95% "
         f"interval, is NA if it was not reached. Log-rank chi-square {test.statistic:.4g} on "
-        f"{test.df} degrees of freedom, asymptotic {p_text(test.p_value)}.",
+        f"{count(test.df, 'degree')} of freedom, asymptotic {p_text(test.p_value)}.",
     )
 
 
