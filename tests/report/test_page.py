@@ -87,6 +87,23 @@ def test_overlap_of_lists_is_held_against_chance():
     assert genes_in_common(lists)["analyses"].to_dict() == {"Z": 3, "X": 2}
     rng = np.random.default_rng(0)
     random_lists = {str(i): list(rng.choice(500, 60, replace=False)) for i in range(25)}
-    pairs = agreement_by_chance(random_lists, 500)
+    pairs = agreement_by_chance(random_lists, dict.fromkeys(random_lists, range(500)))
     assert (pairs["p_value"] < 0.05).mean() < 0.06
     assert abs(pairs["shared"].mean() - pairs["expected"].mean()) < 0.5
+
+
+def test_lists_from_a_small_panel_do_not_agree_for_being_on_it():
+    panel, genome = [f"g{i}" for i in range(30)], [f"g{i}" for i in range(5000)]
+    lists = {"a": panel[:10], "b": [*panel[::3], *genome[100:150]]}
+    [pair] = agreement_by_chance(lists, {"a": panel, "b": genome}).itertuples()
+    assert (pair.candidates, pair.genes_second, pair.shared) == (30, 10, 4)
+    assert pair.p_value > 0.3
+
+
+def test_keys_are_set_as_code_and_a_question_keeps_its_mark(tmp_path):
+    section = Section(tmp_path / "part")
+    section.table("t", pd.DataFrame({"a": [1]}), "Why?", "Raise `<k>` or `n`.")
+    section.save(section.folder / SECTION)
+    write_page(tmp_path / "page.html", "", [Chapter("", [Part("", section.folder)])])
+    page = (tmp_path / "page.html").read_text()
+    assert "<b>Why?</b> Raise <code>&lt;k&gt;</code> or <code>n</code>." in page

@@ -1,6 +1,6 @@
 """How the results of different families bear on each other."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
@@ -50,18 +50,22 @@ def genes_in_common(lists: Mapping[str, Sequence[str]]) -> pd.DataFrame:
     return table[table["analyses"] > 1]
 
 
-def agreement_by_chance(lists: Mapping[str, Sequence[str]], n_genes: int) -> pd.DataFrame:
-    """Hold the overlap of each two lists against that of random lists from ``n_genes`` genes."""
-    pairs = pd.DataFrame(
-        (
-            (first, second, len(a), len(b), len(set(a) & set(b)))
-            for (first, a), (second, b) in combinations(lists.items(), 2)
-        ),
-        columns=["first", "second", "genes_first", "genes_second", "shared"],
-    )
-    n_genes = max(n_genes, len(set().union(*lists.values())))
-    sizes = pairs["genes_first"].to_numpy(), pairs["genes_second"].to_numpy()
-    p = hypergeometric_tail(pairs["shared"].to_numpy(), *sizes, n_genes)
-    return pairs.assign(
-        expected=sizes[0] * sizes[1] / n_genes, p_value=p, q_value=benjamini_hochberg(p)
-    )
+def agreement_by_chance(
+    lists: Mapping[str, Sequence[str]], candidates: Mapping[str, Collection[str]]
+) -> pd.DataFrame:
+    """Hold the overlap of each two lists against that of random ones.
+
+    ``candidates`` has the genes that each list was drawn from. Only those that both could have
+    listed count: otherwise two lists from one small panel would always seem to agree.
+    """
+    rows = []
+    for first, second in combinations(lists, 2):
+        both = set(candidates[first]) & set(candidates[second])
+        a, b = both.intersection(lists[first]), both.intersection(lists[second])
+        rows.append((first, second, len(both), len(a), len(b), len(a & b)))
+    columns = ["first", "second", "candidates", "genes_first", "genes_second", "shared"]
+    pairs = pd.DataFrame(rows, columns=columns)
+    total, a_size, b_size, shared = pairs[columns[2:]].to_numpy().T
+    total = np.maximum(total, 1)
+    p = hypergeometric_tail(shared, a_size, b_size, total)
+    return pairs.assign(expected=a_size * b_size / total, p_value=p, q_value=benjamini_hochberg(p))

@@ -77,6 +77,8 @@ def write_page(
     )
     environment.filters |= {
         "cell": cell,
+        "stop": lambda title: title if title.endswith((".", "?")) else f"{title}.",
+        "pieces": re.compile(r"`([^`]+)`").split,
         "relative": relative,
         "link": lambda target: quote(relative(target)),
         "anchor": lambda folder: "at-" + re.sub(r"[^\w.-]", "--", relative(folder)),

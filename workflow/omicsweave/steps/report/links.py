@@ -1,5 +1,7 @@
 """Link the families: drivers and factors against subtypes, and genes that analyses agree on."""
 
+import math
+
 import pandas as pd
 
 from omicsweave.blocks import rows
@@ -10,14 +12,14 @@ from omicsweave.io.output import read_table
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
 from omicsweave.report.wording import count, p_text, series
+from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.job import Job
 from omicsweave.steps.report.results import Results
 
 DRIVERS, FACTORS, LIST_LENGTH, FDR = 20, 20, 100, 0.05
-CIRCULAR = (
-    "The subtypes were found in the same data, so these q-values rank the links and do not show "
-    "that the subtypes are real."
-)
+#: Of a small panel, at most this share of the genes counts as leading.
+LEADING_SHARE = 0.25
+ALTERATIONS = {"hyper": "hypermethylation", "hypo": "hypomethylation"}
 
 
 def top_drivers(job: Job, limit: int, *, leads_only: bool = True) -> pd.DataFrame:
@@ -57,7 +59,7 @@ def _alterations(job: Job) -> pd.DataFrame:
         features = block.features.index[block.features["gene"].eq(driver.gene).fillna(False)]
         features = [named] if named in block.values else features
         sign = -1 if driver.direction in ("loss", "hypo") else 1
-        what = driver.direction
+        what = ALTERATIONS.get(driver.direction, driver.direction)
         if what == "any":
             what = "copy number" if block.kind in COPY_NUMBER else block.name
         values = rows(block.values[list(features)], job.cohort.tumours)
@@ -71,103 +73,130 @@ def _link_to_subtypes(
     table, means = against_groups(scores, clusters, job.cohort.design["patient"], seed=job.seed)
     if table.empty:
         return
+    group = "subtype" if stable else "cluster"
     linked = table[(table["q_value"] < FDR) & (table["strength"] >= 0.3)]
+    leading = f"of the {count(len(table), f'leading {noun}')}"
     if linked.empty:
-        sentence = f"None of the {len(table)} leading {noun}s differs clearly between the subtypes."
+        sentence = f"None {leading} differs clearly between the {group}s."
     else:
-        pairs = series(
-            (
-                f"{row.score} ({'high' if row.higher else 'low'} in {row.group})"
-                for row in linked.itertuples()
-            ),
-            limit=4,
+        more, less = ("more", "less") if noun == "driver" else ("high", "low")
+        pairs = (
+            f"{row.score} ({more if row.higher else less} in {row.group})"
+            for row in linked.itertuples()
         )
-        verb = "mark a subtype" if noun == "driver" else "separate the subtypes"
-        sentence = f"{len(linked)} of the {len(table)} leading {noun}s {verb}: {pairs}."
+        verb = "differs" if len(linked) == 1 else "differ"
+        sentence = f"{len(linked)} {leading} {verb} between the {group}s: {series(pairs, limit=4)}."
     section.finding(sentence, "headline" if stable else "result")
     name = f"{noun}s_by_subtype"
-    section.heading(f"{noun.capitalize()}s and subtypes")
-    more = " Red means more altered." if noun == "driver" else ""
+    section.heading(f"{noun.capitalize()}s and {group}s")
+    red = " Red means more altered." if noun == "driver" else ""
     section.figure(
         name,
         matrix_heatmap(means, "mean, in standard deviations", diverging=True, text=True),
-        f"Each {noun} of {job.name} in each subtype",
-        f"The subtype's mean, measured from the cohort's.{more} A row with one strong cell marks "
-        "that subtype; the clearest rows come first.",
+        f"Each {noun} of {job.name} in each {group}",
+        f"The {group}'s mean, measured from the cohort's.{red} A row with one strong cell marks "
+        f"that {group}; the clearest rows come first. A small {group} strays further by chance.",
         means.rename_axis(noun),
     )
     section.table(
         name,
         table.rename(columns={"score": noun, "group": "subtype"}),
-        f"{noun.capitalize()}s against the subtypes",
-        "A Kruskal-Wallis test. Strength runs from 0 to 1, and the subtype is the one furthest "
-        f"from the rest. A link counts as clear at q < {FDR} and a strength of 0.3. {CIRCULAR}",
+        f"{noun.capitalize()}s against the {group}s",
+        f"A Kruskal-Wallis test. Strength runs from 0 to 1, and the {group} is the one furthest "
+        f"from the rest. A link counts as clear at q < {FDR} and a strength of 0.3. The {group}s "
+        "were found in the same data, so these q-values rank the links and do not show that the "
+        f"{group}s are real.",
+    )
+    add_methods(
+        section,
+        f"The leading {noun}s were compared between the {group}s by Kruskal-Wallis tests.",
     )
 
 
 def _agreed_genes(results: Results, section: Section) -> None:
-    lists = {job.name: genes for job in results.leading if len(genes := _leading_genes(job))}
+    ranked = {job.name: _ranked_genes(job) for job in results.leading}
+    candidates = {name: pool for name, (_, pool) in ranked.items()}
+    heads = {
+        name: genes[: min(LIST_LENGTH, math.ceil(LEADING_SHARE * len(pool)))]
+        for name, (genes, pool) in ranked.items()
+    }
+    lists = {name: genes for name, genes in heads.items() if genes}
     if len(lists) < 2:
         return
-    table = genes_in_common(lists)
-    measured = [block.features["gene"].dropna() for block in results.cohort.blocks.values()]
-    pairs = agreement_by_chance(lists, pd.concat(measured).nunique())
-    if table.empty:
-        sentence = f"No gene is among the leading {LIST_LENGTH} of more than one analysis."
-    else:
-        most = table["analyses"].max()
-        best = series(table.index[table["analyses"] == most])
-        beyond = pairs[pairs["q_value"] < FDR]
-        sentence = (
-            f"{count(len(table), 'gene leads', 'genes lead')} in more than one analysis, against "
-            f"{pairs['expected'].sum():.0f} chance overlaps; {best} in {most} of {len(lists)}."
-        )
-        if beyond.empty:
-            least = p_text(pairs["q_value"].min(), "q")
-            sentence += f" No two analyses agree beyond chance (at best {least})."
-    section.finding(sentence, "headline")
+    table, pairs = genes_in_common(lists), agreement_by_chance(lists, candidates)
+    section.finding(_agreement_sentence(table, pairs, len(lists)), "headline")
     section.heading("Genes that several analyses agree on")
     section.table(
         "agreed_genes",
         table,
         "Genes that lead in more than one analysis",
-        f"A gene's place among each run's leading {LIST_LENGTH} genes: listed drivers, subtype "
-        "markers, the heaviest loadings, predictors chosen in most folds, or significant "
-        "associations. The analyses share their data, so agreement is support, not replication.",
+        f"A gene's place among each run's leading {LIST_LENGTH} genes (at most "
+        f"{LEADING_SHARE:.0%} of those it had): listed drivers, subtype markers, the heaviest "
+        "loadings, predictors chosen in most folds, or significant associations. The analyses "
+        "share their data, so agreement is support, not replication.",
     )
     section.table(
         "agreement_of_lists",
         pairs,
         "Overlap of each two lists",
-        "Expected is the overlap of random lists of measured genes. Variable genes and neighbours "
-        "on a chromosome overlap more than that, so read the p-values as optimistic.",
+        "Expected is the overlap of random lists of the candidates, the genes that both analyses "
+        "could have listed. Variable genes and neighbours on a chromosome overlap more than that, "
+        "so read the p-values as optimistic.",
+    )
+    add_methods(
+        section,
+        "The overlap of two analyses' leading genes was tested with the hypergeometric test, "
+        "among the genes that both could have listed.",
     )
 
 
-def _leading_genes(job: Job) -> list[str]:
-    """Return a run's leading genes, best first."""
+def _agreement_sentence(table: pd.DataFrame, pairs: pd.DataFrame, n_lists: int) -> str:
+    if table.empty:
+        return "No gene is among the leading ones of more than one analysis."
+    shared = f"{count(len(table), 'gene is', 'genes are')} near the top of more than one analysis"
+    beyond = pairs[pairs["q_value"] < FDR].sort_values("p_value")
+    if beyond.empty:
+        return f"{shared}, but no two analyses share more genes than chance would give."
+    most, best = table["analyses"].max(), beyond.iloc[0]
+    return (
+        f"{shared}, led by {series(table.index[table['analyses'] == most])} (in {most} of "
+        f"{n_lists}). The closest are {best['first']} and {best['second']}, which share "
+        f"{best['shared']} where chance would give {best['expected']:.2g} "
+        f"({p_text(best['q_value'], 'q')})."
+    )
+
+
+def _ranked_genes(job: Job) -> tuple[list[str], set[str]]:
+    """Return the genes that a run picks, best first, and the candidates that it picked from."""
     family, markers = job.method.family, job.folder / "markers.tsv"
     if family == "drivers":
-        return top_drivers(job, LIST_LENGTH, leads_only=False)["gene"].tolist()
+        picked = top_drivers(job, LIST_LENGTH, leads_only=False)["gene"]
+        return picked.tolist(), set(job.table("genes")["gene"].dropna())
+    if family == "association" and job.has_table("features"):
+        table = job.table("features")
+        if not {"gene", "q_value"} <= set(table):
+            return [], set()
+        picked = table.loc[table["q_value"] < FDR, "gene"]
+        return picked.dropna().unique().tolist(), set(table["gene"].dropna())
     if family == "subtypes" and markers.is_file():
         table = read_table(markers, ["block", "feature", "gene"]).sort_values("p_value")
-    elif family == "factors":
-        table = job.table("loadings")
-        weight = table["loading"].abs()
-        weight /= (table["loading"] ** 2).groupby(table["block"]).transform("mean") ** 0.5
-        table = table.loc[weight[weight > 0].sort_values(ascending=False).index]
+    elif family == "factors" and len(job.table("factors")):
+        table = _heaviest_loadings(job)
     elif family == "supervised":
         table = job.table("features").query("stability >= 0.5")
         table = table.sort_values("importance", ascending=False)
-    elif family == "association" and job.has_table("features"):
-        table = job.table("features")
-        if not {"gene", "q_value"} <= set(table):
-            return []
-        table = table[table["q_value"] < FDR]
     else:
-        return []
-    if "gene" not in table:
-        genes = pd.concat({name: block.features["gene"] for name, block in job.blocks.items()})
-        keys = pd.MultiIndex.from_frame(table[["block", "feature"]])
-        table = table.assign(gene=genes.reindex(keys).to_numpy())
-    return table["gene"].dropna().drop_duplicates().head(LIST_LENGTH).tolist()
+        return [], set()
+    genes = pd.concat({name: block.features["gene"] for name, block in job.cohort.blocks.items()})
+    picked = genes.reindex(pd.MultiIndex.from_frame(table[["block", "feature"]])).dropna()
+    pool = genes[genes.index.isin(picked.index.unique("block"), level=0)]
+    return picked.unique().tolist(), set(pool.dropna())
+
+
+def _heaviest_loadings(job: Job) -> pd.DataFrame:
+    """Sort the loadings by their size within each block, without the blocks that no factor has."""
+    table = job.table("loadings")
+    table = table[table["block"].isin(job.table("factors")["blocks"].str.split(", ").explode())]
+    weight = table["loading"].abs()
+    weight /= (table["loading"] ** 2).groupby(table["block"]).transform("mean") ** 0.5
+    return table.loc[weight[weight > 0].sort_values(ascending=False).index]

@@ -27,7 +27,7 @@ def opening(results: Results, prefix: str) -> list[Statement]:
     """
     quality = results.folder / "quality"
     from_quality = list(statements_of(f"{prefix}Data", quality, results.sections[quality]))
-    said = [Statement(f"{prefix}Cohort", _patients(results), "headline", quality)]
+    said = [Statement(f"{prefix}Cohort", describe_patients(results), "headline", quality)]
     said += [statement for statement in from_quality if statement.level != "headline"]
     for family, title in FAMILIES.items():
         topic = prefix + title
@@ -60,7 +60,8 @@ def opening(results: Results, prefix: str) -> list[Statement]:
     return list(first.values())
 
 
-def _patients(results: Results) -> str:
+def describe_patients(results: Results) -> str:
+    """Say who was studied, on which assays, and how many samples were left out."""
     cohort = results.cohort
     tumours, normals = cohort.tumours, cohort.normals
     assays = cohort.assays.loc[tumours]
@@ -71,10 +72,15 @@ def _patients(results: Results) -> str:
     who = count(patients, "patient")
     if patients != len(tumours) or len(normals):
         who += f" ({samples})"
-    blocks = series((f"{name} ({n:,})" for name, n in assays.sum().items()), limit=10)
-    sentence = f"{who}, measured on {blocks}."
-    if assays.shape[1] > 1:
-        sentence += f" {assays.all(axis=1).sum():,} have every assay."
+    if assays.all(axis=None):
+        sentence = f"{who}, all measured on {series(assays.columns, limit=10)}."
+    else:
+        blocks = series((f"{name} ({n:,})" for name, n in assays.sum().items()), limit=10)
+        sentence = f"{who}, measured on {blocks}; {assays.all(axis=1).sum():,} have every assay."
+    flow = [step["samples"] for step in cohort.notes.get("flow", [])]
+    if flow and flow[0] > flow[-1]:
+        left_out = count(flow[0] - flow[-1], "further sample was", "further samples were")
+        sentence += f" {left_out} left out."
     if (survival := cohort.survival) is not None:
         events = count(int(survival["event"].sum()), "event")
         sentence += f" Survival is known for {len(survival):,}, with {events}."

@@ -12,6 +12,7 @@ from omicsweave import __version__
 from omicsweave.report.section import Section
 from omicsweave.report.wording import cell, series
 from omicsweave.steps.job import Job
+from omicsweave.steps.report.opening import describe_patients
 from omicsweave.steps.report.results import Results
 
 LIBRARIES = (
@@ -31,7 +32,7 @@ def describe_methods(all_results: Sequence[Results], section: Section) -> None:
     citations: dict[str, None] = {}
     paragraphs = [f"The analysis used omicsweave {__version__}, a Snakemake workflow."]
     for results in all_results:
-        start = f"Cohort {results.cohort.name}. " if len(all_results) > 1 else ""
+        paragraphs.append(f"Cohort {results.cohort.name} has {describe_patients(results)}")
         said: set[str] = set()
         runs = {job.folder: job for job in results.jobs}
         for folder in dict.fromkeys([results.folder / "quality", *runs, *results.sections]):
@@ -43,8 +44,7 @@ def describe_methods(all_results: Sequence[Results], section: Section) -> None:
             said.update(sentences)
             citations |= dict.fromkeys(_as_list(facts.get("citations")))
             if sentences:
-                paragraphs.append(start + " ".join(sentences))
-                start = ""
+                paragraphs.append(" ".join(sentences))
     references = sorted(filter(None, citations))
     for paragraph in paragraphs:
         section.text(paragraph)
@@ -105,10 +105,12 @@ def record_runs(all_results: Sequence[Results], section: Section) -> None:
         name, notes = results.cohort.name, results.cohort.notes
         flow += [(name, step["step"], step["samples"]) for step in notes.get("flow", [])]
         inputs += [{"cohort": name, **facts} for facts in notes.get("inputs", [])]
+        if (survival := results.cohort.survival) is not None:
+            flow.append((name, "Patients with known survival", len(survival)))
         for job in results.jobs:
             summary = job.summary
             if summary.get("n_samples"):
-                flow.append((name, f"used by {job.name}", summary["n_samples"]))
+                flow.append((name, f"Used by {job.name}", summary["n_samples"]))
             settings = "; ".join(f"{key}: {_in_words(v)}" for key, v in job.parameters.items())
             outcome = (summary["status"], summary["reason"] or "", job.seed, summary["cpu_seconds"])
             runs.append((name, job.name, job.method.name, *outcome, settings))
