@@ -26,7 +26,7 @@ COLOURS = {
     "state 1": style.GREEN,
     "state 2": style.ORANGE,
     "state 3": "#762A83",
-    "tumour": style.GREY,
+    "tumour": style.PALETTE[11],
     "normal": "black",
 }
 CALL_NAMES = {-2: "deep loss", -1: "loss", 0: "neutral", 1: "gain", 2: "amplification"}

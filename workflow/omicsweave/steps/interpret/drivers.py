@@ -56,8 +56,9 @@ def interpret(job: Job, section: Section) -> None:
         "genes",
         genes,
         "Genes, strongest first",
-        "The file has every tested gene; listed marks the driver list. A small q-value shows that "
-        "expression follows the alteration, which is true of most passengers too.",
+        "The file has every tested gene. Listed marks the driver list: a gene can rank high and "
+        "still miss the list's cut-off. A small q-value shows that expression follows the "
+        "alteration, which is true of most passengers too.",
         shown=shown.loc[:, ~shown.columns.str.endswith("_rank")],
     )
     add_cancer_genes(job, section, tested)
@@ -73,18 +74,30 @@ def _headline(job: Job, genes: pd.DataFrame, tested: pd.DataFrame) -> str:
     if not listed:
         return f"{title} lists none of {among} in {tumours}."
     if job.has_table("loci"):
-        leads = genes[genes["listed"]]
-        by_copies = int(leads["direction"].isin(["gain", "loss"]).sum())
-        first = [f"{row.gene} ({row.direction})" for row in leads.head(5).itertuples()]
-        kinds = {
-            "for recurrent focal or high-level copy-number change": by_copies,
-            "for methylation": len(leads) - by_copies,
-        }
-        parts = series(f"{n:,} {kind}" for kind, n in kinds.items() if n)
-        return f"Of {among}, the consensus lists {parts}, led by {series(first)}."
+        return _consensus_headline(job, genes[genes["listed"]], among)
     sentence = f"{title} lists {len(listed):,} of {among}, led by {series(listed[:5])}."
     if len(listed) > LONG_LIST * total:
         sentence += " So long a list is mostly passengers; driver_consensus ranks for selection."
+    return sentence
+
+
+def _consensus_headline(job: Job, leads: pd.DataFrame, among: str) -> str:
+    by_copies = leads["direction"].isin(["gain", "loss"])
+    kinds = {
+        "recurrent focal or high-level copy-number change": leads[by_copies],
+        "methylation": leads[~by_copies],
+    }
+    parts = [
+        f"{len(rows):,} for {kind}, led by "
+        + series(f"{row.gene} ({row.direction})" for row in rows.head(4).itertuples())
+        for kind, rows in kinds.items()
+        if len(rows)
+    ]
+    sentence = f"Of {among}, the consensus lists {'; and '.join(parts)}."
+    if len(leads) == job.parameters["max_genes"]:
+        sentence += (
+            f" The list is cut at {len(leads):,} (`max_genes`), so its length is no finding."
+        )
     return sentence
 
 
@@ -92,6 +105,7 @@ def _note_untested(section: Section, genes: pd.DataFrame) -> None:
     untested = genes.loc[genes["p_value"].isna(), "reason"].value_counts()
     if len(untested):
         causes = series(f"{reason} ({n:,})" for reason, n in untested.items())
+        causes = causes if len(untested) > 1 else untested.index[0]
         section.text(f"{count(untested.sum(), 'row has', 'rows have')} no p-value: {causes}.")
 
 

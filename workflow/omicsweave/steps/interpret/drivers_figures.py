@@ -167,12 +167,16 @@ def _add_mixtures(job: Job, section: Section, top: pd.DataFrame, points: pd.Data
         state="state " + curves["component"].astype(str),
         density=curves["weight"] * np.exp(log_density),
     )
+    reference = (
+        "Black ticks are normal samples: a state away from them is hyper- or hypomethylated."
+        if points["state"].eq("normal").any()
+        else "Without normal samples, no state can be called hyper- or hypomethylated."
+    )
     section.figure(
         "mixtures",
         mixture_panels(points, curves),
         "Methylation states of the strongest genes",
-        "The tumours' beta values in grey, with one curve per fitted state. Black ticks are "
-        "normal samples: a state away from them is hyper- or hypomethylated.",
+        "The tumours' beta values in grey, with one curve per fitted state. " + reference,
         curves,
     )
 
