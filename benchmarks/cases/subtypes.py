@@ -26,6 +26,7 @@ from benchmarks.harness import (
 from omicsweave import subtypes
 from omicsweave.numerics.agreement import adjusted_rand, matched_accuracy
 from omicsweave.simulate.benchmark import DESIGNS, benchmark_cohort
+from tests.subtypes.continua import SHAPES, continuum, with_clusters
 
 Blocks = dict[str, pd.DataFrame]
 #: The accuracy of one iClusterPlus fit on glioblastoma; its tuned, published one is 0.41.
@@ -185,6 +186,41 @@ def consensus_null() -> Iterator[Row]:
     blocks = _stored("sim_a_small", "omics1", "omics2", "omics3")[0]
     p_value = subtypes.subtype_consensus(blocks).summary["p_value"]
     yield at_most("p-value on the published scenario A", p_value, 0.01)
+
+
+def _is_stable(blocks: Blocks, seed: int) -> bool:
+    # Few resamples give rougher clusters, but the same test.
+    result = subtypes.subtype_consensus(blocks, resamples=3, null_draws=199, seed=seed)
+    return result.summary["stable"]
+
+
+@case("consensus_continua", slow=True)
+def consensus_continua() -> Iterator[Row]:
+    sizes = (30, 30, 60, 60, 60, 100, 100, 100, 200, 400)
+    for shape in SHAPES:
+        stable = sum(_is_stable(continuum(shape, n, s), s) for s, n in enumerate(sizes, start=100))
+        yield at_most(f"stable, of 10 cohorts of 30 to 400 without clusters: {shape}", stable, 1)
+
+
+@case("consensus_power")
+def consensus_power() -> Iterator[Row]:
+    designs = [
+        ("three even clusters", [0.34, 0.33, 0.33], 6, 60, 7),
+        ("three even clusters", [0.34, 0.33, 0.33], 4, 200, None),
+        ("a cluster of 9%", [0.91, 0.09], 10, 100, None),
+        ("a cluster of 9%", [0.91, 0.09], 7, 200, None),
+        ("a cluster of 9%", [0.91, 0.09], 10, 200, 7),
+    ]
+    for name, shares, distance, n, target in designs:
+        cohorts = {seed: with_clusters(shares, distance, n, seed)[0] for seed in range(100, 108)}
+        stable = sum(_is_stable(blocks, seed) for seed, blocks in cohorts.items())
+        job = f"stable, of 8 cohorts of {n} with gradients and {name}, {distance} SD apart"
+        yield at_least(job, stable, target) if target else Row(job, str(stable))
+    stable = sum(
+        _is_stable(benchmark_cohort(*design, seed=seed).blocks, seed)
+        for seed, design in enumerate(DESIGNS, start=100)
+    )
+    yield at_least("stable, of the 16 simulated designs", stable, 16)
 
 
 def run_at_scale(method: str, n: int) -> None:

@@ -12,8 +12,9 @@ from omicsweave.simulate.benchmark import benchmark_cohort
 from omicsweave.subtypes import subtype_consensus
 from omicsweave.subtypes.components import principal_scores
 from omicsweave.subtypes.members import MEMBERS
-from omicsweave.subtypes.separation import rotated_nulls, separation_test
+from omicsweave.subtypes.separation import flat_nulls, separation_test
 from tests.subtypes.cohorts import cluster, correlated_noise, ids, planted, stored_blocks
+from tests.subtypes.continua import SHAPES, continuum, with_clusters
 
 pytestmark = pytest.mark.filterwarnings("ignore::omicsweave.errors.DataWarning")
 
@@ -39,14 +40,37 @@ def test_the_published_scenario_a_is_stable():
     assert consensus(stored_blocks("sim_a_small", ("omics1", "omics2", "omics3"))).summary["stable"]
 
 
-def test_p_values_hold_on_null_data_when_the_best_k_is_taken():
+def test_p_values_hold_on_uniform_data_when_the_best_k_is_taken():
     rng, smallest = np.random.default_rng(0), []
     for seed in range(100):
-        scores = principal_scores(rng.normal(size=(30, 6)) * [3, 2, 1, 1, 1, 1], 5)
-        solutions = {k: kmeans(scores[:, : k - 1], k, rng, starts=3) for k in (2, 3, 4)}
-        table = separation_test(scores, rotated_nulls(scores, 39, seed), solutions, seed, None)
-        smallest.append(table["p_value"].min())
-    assert 0.03 <= np.mean(np.array(smallest) <= 0.2) <= 0.28
+        scores = principal_scores(rng.random((30, 6)) * [3, 2, 1, 1, 1, 1], 5)
+        solutions = {k: kmeans(scores, k, rng, starts=3) for k in (2, 3, 4)}
+        test = separation_test(scores, flat_nulls(scores, 39, seed), solutions, seed, None)
+        smallest.append(test.table["p_value"].min())
+    assert 0.05 <= np.mean(np.array(smallest) <= 0.2) <= 0.28
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_continuum_of_any_shape_is_not_stable(shape):
+    result = consensus(continuum(shape, 100, seed=5), resamples=2)
+    assert not result.summary["stable"]
+    assert len(result.summary["groups"]) == 1
+
+
+def test_a_small_cluster_beside_gradients_is_stable():
+    blocks, classes = with_clusters([0.91, 0.09], 10, 200, seed=0)
+    result = consensus(blocks, resamples=2)
+    assert result.summary["stable"]
+    assert sorted(set(result.labels[classes == 1])) in result.summary["groups"]
+
+
+def test_too_large_a_k_names_the_clusters_without_a_gap():
+    blocks, classes = with_clusters([0.67, 0.33], 10, 120, seed=0)
+    with pytest.warns(DataWarning, match="The 3 clusters form only 2 separate groups"):
+        result = consensus(blocks, k=3)
+    assert result.summary["stable"]
+    groups = [sorted(set(labels)) for _, labels in result.labels.groupby(classes)]
+    assert sorted(groups) == result.summary["groups"]
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -29,9 +29,9 @@ CONSENSUS = Method(
     title="Subtype consensus",
     description=(
         "Network-based and centroid-based clusterings of {resamples} subsamples of the patients "
-        "were combined into {k} consensus clusters. Their separation was tested against "
-        "{null_draws} data sets with the same covariance and no clusters, allowing for any choice "
-        "of the number of clusters."
+        "were combined into {k} consensus clusters. The deepest gap in sample density that divides "
+        "them was tested against {null_draws} uniform data sets with the same covariance and no "
+        "clusters, allowing for any choice of the number of clusters."
     ),
     citation=(
         "Strehl A, Ghosh J. Cluster ensembles: a knowledge reuse framework for combining multiple "

@@ -24,10 +24,12 @@ from omicsweave.subtypes.irregular import (
     merge_replicates,
     patient_codes,
     require_patients,
+    without_kin,
 )
 from omicsweave.subtypes.members import MEMBERS, Subsample
 from omicsweave.subtypes.resampling import (
     CONFIDENCE,
+    NEARLY_AS_STABLE,
     SIMILARITY,
     co_association,
     consensus_of,
@@ -44,10 +46,12 @@ from omicsweave.subtypes.result import (
     membership_table,
 )
 from omicsweave.subtypes.separation import (
+    Separation,
+    flat_nulls,
     level_nulls,
-    rotated_nulls,
     separation_test,
     testable_samples,
+    tested_components,
 )
 from omicsweave.subtypes.views import MIN_SAMPLES, Views, as_views, candidate_ks
 
@@ -94,7 +98,8 @@ def subtype_consensus(
     -------
     Subtypes
         ``summary["stable"]`` says whether ``summary["p_value"]``, which allows for the choice of
-        k, is below 0.01.
+        k, is below 0.01. That shows a gap somewhere among the clusters; ``summary["groups"]``
+        lists the sets of clusters that have none between them.
     """
     members = list(dict.fromkeys(members or MEMBERS))
     for name in members:
@@ -117,12 +122,18 @@ def subtype_consensus(
         for size, run in runs.items()
     }
     solutions = {size: consensus.labels for size, consensus in found.items()}
-    table, tested = _test(views, distances, codes, solutions, null_draws, seed, k)
+    test, tested = _test(views, distances, codes, solutions, null_draws, seed, k)
+    table = test.table
+    groups = {
+        size: _named(test.groups[size] if p < STABLE_P else [list(range(size))], solutions[size])
+        for size, p in zip(ks, table["p_value"], strict=True)
+    }
+    table["groups"] = [len(groups[size]) for size in ks]
     table["stability"] = [(found[size].confidence.mean() * size - 1) / (size - 1) for size in ks]
     table["score"] = table["stability"]
     k = k or _choose_k(table)
     p_value = float(table.loc[table["k"] == k, "p_value"].item())
-    _report(views, outliers, p_value, k)
+    _report(views, outliers, table.set_index("k")["p_value"], groups[k], k)
 
     # An outlier has nearest neighbours like any sample, but that is no reason to trust them.
     shares = found[k].membership + remote[:, None] * (1 / k - found[k].membership)
@@ -141,6 +152,7 @@ def subtype_consensus(
         summary={
             "stable": p_value < STABLE_P,
             "p_value": p_value,
+            "groups": groups[k],
             "members": members,
             "outliers": list(views.samples[outliers]),
             **tested,
@@ -189,12 +201,14 @@ def _test(
     draws: int,
     seed: int,
     k: int | None,
-) -> tuple[pd.DataFrame, dict]:
+) -> tuple[Separation, dict]:
     """Test the solutions on one sample per patient, and say which samples and blocks served."""
     tested, used = testable_samples(views, one_per_patient(codes, np.random.default_rng(seed)))
-    blocks, rank = [views.blocks[at] for at in used], max(solutions) + 1
     if len(tested) < MIN_SAMPLES:
         raise DataError(f"No block has {MIN_SAMPLES} distinct patients, so no test is possible.")
+    tested = without_kin(views, distances, tested)
+    blocks = [views.blocks[at] for at in used]
+    rank = tested_components(len(tested), max(solutions))
     if any(view.coarse for view in blocks):
         parts = [view.standardised()[np.isin(view.rows, tested)] for view in blocks]
         x = np.hstack([(part - part.mean(axis=0)) / np.sqrt(part.shape[1]) for part in parts])
@@ -205,28 +219,50 @@ def _test(
             replace(views, blocks=blocks), [distances[at] for at in used], tested, rank
         )
         scores = sample.denoised[:, :rank]
-        nulls = rotated_nulls(scores, draws, seed)
+        nulls = flat_nulls(scores, draws, seed)
     labels = {size: found[tested] for size, found in solutions.items()}
     facts = {"tested_samples": len(tested), "tested_blocks": [view.name for view in blocks]}
     return separation_test(scores, nulls, labels, seed, k), facts
 
 
 def _choose_k(table: pd.DataFrame) -> int:
-    """Take the most stable of the solutions that pass the test, or of all if none does."""
+    """Take the most stable of the solutions that pass the test, or of all if none does.
+
+    Among those nearly as stable, one with gaps between all its clusters comes first.
+    """
     passed = table["p_value"] < STABLE_P
-    return most_stable(table[passed] if passed.any() else table)
+    rivals = table[passed] if passed.any() else table
+    near = rivals["score"] >= rivals["score"].max() - NEARLY_AS_STABLE
+    apart = near & (rivals["groups"] == rivals["k"])
+    return most_stable(rivals[apart] if apart.any() else rivals)
 
 
-def _report(views: Views, outliers: np.ndarray, p_value: float, k: int) -> None:
+def _named(groups: list[list[int]], labels: np.ndarray) -> list[list[str]]:
+    """Give the clusters in each group their final names."""
+    final = by_size(labels)
+    ranked = sorted(np.unique(final[np.isin(labels, group)]).tolist() for group in groups)
+    return [list(cluster_names(np.array(group))) for group in ranked]
+
+
+def _report(
+    views: Views, outliers: np.ndarray, p_values: pd.Series, groups: list[list[str]], k: int
+) -> None:
     if outliers.any():
         warn(
             f"Samples {examples(views.samples[outliers])} lie far from all others in a block. They "
             "did not shape the clusters, and join the nearest one with a lowered confidence."
         )
-    if p_value >= STABLE_P:
+    if p_values[k] >= STABLE_P:
+        passing = p_values.index[p_values < STABLE_P]
         warn(
             f"The {k} clusters are no better separated than those found in data without clusters "
-            f"(p = {p_value:.2g}). Do not report them as subtypes."
+            f"(p = {p_values[k]:.2g}). Do not report them as subtypes."
+            + (f" There is a gap among the clusters at k = {passing[0]}." if len(passing) else "")
+        )
+    elif joined := [" + ".join(group) for group in groups if len(group) > 1]:
+        warn(
+            f"The {k} clusters form only {len(groups)} separate groups: no gap was found within "
+            f"{' or '.join(joined)}. Those clusters may be slices of one subtype."
         )
 
 

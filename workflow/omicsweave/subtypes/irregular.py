@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.errors import DataError, examples, warn
-from omicsweave.subtypes.views import Views
+from omicsweave.subtypes.views import MIN_SAMPLES, Views
 
 #: Groups of up to 2, 3, 4 and 5 samples are taken for replicates when they are this much nearer
 #: to each other than to any other sample, in squared distance.
 REPLICATE_RATIOS = np.array([0.5, 0.5, 0.3, 0.3])
+#: The test of the clusters counts once any such group that is even this much nearer.
+KIN_RATIO = 0.9
 #: With fewer features than this, unrelated samples can be that near by chance.
 REPLICATE_FEATURES = 50
 #: An outlier's neighbours are this many robust deviations farther away than is usual, and this
@@ -44,26 +46,8 @@ def merge_replicates(
     views: Views, distances: Sequence[np.ndarray], codes: np.ndarray
 ) -> np.ndarray:
     """Give near-identical samples one patient code, whatever the sample sheet says."""
-    total, features = np.zeros((2, views.n, views.n), np.float32)
-    for view, squared in zip(views.blocks, distances, strict=True):
-        if not view.discrete:
-            total[np.ix_(view.rows, view.rows)] += squared
-            features[np.ix_(view.rows, view.rows)] += len(view.features)
-    apart = np.divide(
-        total, features, out=np.full_like(total, np.inf), where=features >= REPLICATE_FEATURES
-    )
-    np.fill_diagonal(apart, np.inf)
-    # In a small cohort, a tight group of several samples may be all there is of a subtype.
-    most = min(len(REPLICATE_RATIOS) + 1, max(2, views.n // 6))
-    nearest = np.sort(np.partition(apart, most - 1, axis=1)[:, :most], axis=1)
-    gap = (nearest[:, :-1] < REPLICATE_RATIOS[: most - 1] * nearest[:, 1:]) & np.isfinite(
-        nearest[:, 1:]
-    )
-    reach = np.where(gap, nearest[:, :-1], -1).max(axis=1, keepdims=True)
-    near = apart <= reach
-
     merged, unexpected = codes.copy(), set()
-    for first, second in np.argwhere(np.triu(near & near.T)):
+    for first, second in _close_pairs(views, distances, np.arange(views.n), REPLICATE_RATIOS):
         if codes[first] != codes[second]:
             unexpected |= {first, second}
         merged[merged == merged[second]] = merged[first]
@@ -73,6 +57,38 @@ def merge_replicates(
             "another, and were treated as replicates. Name a `patient` column, or `exclude` them."
         )
     return merged
+
+
+def without_kin(views: Views, distances: Sequence[np.ndarray], samples: np.ndarray) -> np.ndarray:
+    """Keep one of any few ``samples`` (rising positions) that might be noisy replicates.
+
+    Replicates would deepen every chance gap. Unrelated samples taken for them only cost power.
+    """
+    pairs = _close_pairs(views, distances, samples, np.full_like(REPLICATE_RATIOS, KIN_RATIO))
+    kept = np.delete(samples, pairs[:, 1])
+    return kept if len(kept) >= MIN_SAMPLES else samples
+
+
+def _close_pairs(
+    views: Views, distances: Sequence[np.ndarray], samples: np.ndarray, ratios: np.ndarray
+) -> np.ndarray:
+    """Return the pairs, as places in ``samples``, of groups much nearer within than without."""
+    total, features = np.zeros((2, len(samples), len(samples)), np.float32)
+    for view, squared in zip(views.blocks, distances, strict=True):
+        if not view.discrete:
+            _, places, own = np.intersect1d(samples, view.rows, return_indices=True)
+            total[np.ix_(places, places)] += squared[np.ix_(own, own)]
+            features[np.ix_(places, places)] += len(view.features)
+    apart = np.divide(
+        total, features, out=np.full_like(total, np.inf), where=features >= REPLICATE_FEATURES
+    )
+    np.fill_diagonal(apart, np.inf)
+    # In a small cohort, a tight group of several samples may be all there is of a subtype.
+    most = min(len(ratios) + 1, max(2, len(samples) // 6))
+    nearest = np.sort(np.partition(apart, most - 1, axis=1)[:, :most], axis=1)
+    gap = (nearest[:, :-1] < ratios[: most - 1] * nearest[:, 1:]) & np.isfinite(nearest[:, 1:])
+    near = apart <= np.where(gap, nearest[:, :-1], -1).max(axis=1, keepdims=True)
+    return np.argwhere(np.triu(near & near.T))
 
 
 def find_outliers(views: Views, distances: Sequence[np.ndarray], codes: np.ndarray) -> np.ndarray:

@@ -6,23 +6,33 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from omicsweave.numerics.kmeans import indicators, kmeans_runs
+from omicsweave.numerics.kmeans import first_best
 from omicsweave.subtypes.components import principal_scores
+from omicsweave.subtypes.gaps import barriers, gap_depths, unbent_depths
+from omicsweave.subtypes.resampling import cluster_draws
 from omicsweave.subtypes.views import Views
 
-STARTS = 3
 MAX_TESTED = 600
+#: The wide search for gaps has a component for every six samples, up to this many.
+MAX_COMPONENTS = 20
+SAMPLES_PER_COMPONENT = 6
+#: Two clusters are apart if their gap is deeper than this share of those in data without clusters.
+APART = 0.95
 
 
 @dataclass(frozen=True)
-class _Measure:
-    """Separation, as -log of the share of variance left within clusters."""
+class Separation:
+    """The test of the solutions."""
 
-    observed: float
-    null: np.ndarray
+    #: A row per k: ``separation``, ``null_mean``, ``null_upper``, ``z`` and ``p_value``.
+    table: pd.DataFrame
+    #: Per k, the sets of clusters that have no gap within them.
+    groups: dict[int, list[list[int]]]
 
-    def standardise(self, values: np.ndarray | float) -> np.ndarray:
-        return (values - self.null.mean()) / np.maximum(self.null.std(), 1e-9)
+
+def tested_components(n: int, k: int) -> int:
+    """Return how many components are searched for the gaps between k clusters of n samples."""
+    return max(k + 1, min(MAX_COMPONENTS, n // SAMPLES_PER_COMPONENT))
 
 
 def testable_samples(views: Views, candidates: np.ndarray) -> tuple[np.ndarray, list[int]]:
@@ -39,22 +49,21 @@ def testable_samples(views: Views, candidates: np.ndarray) -> tuple[np.ndarray, 
     return np.sort(candidates[has[used].all(axis=0)][:MAX_TESTED]), sorted(used)
 
 
-def rotated_nulls(scores: np.ndarray, draws: int, seed: int) -> np.ndarray:
+def flat_nulls(scores: np.ndarray, draws: int, seed: int) -> np.ndarray:
     """Return the principal components of data without clusters: draws x samples x components.
 
-    Normal data look the same after any rotation of the samples, which keeps the sample covariance
-    exactly. So a null data set is a random orthonormal basis times the observed singular values,
-    and no covariance has to be estimated.
+    They have exactly the observed covariance, and are uniform. Of all shapes with one mode, that
+    shows the deepest gaps by chance (Hartigan and Hartigan, 1985), so it covers the skewed too.
     """
     n, rank = scores.shape
-    noise = [np.random.default_rng([seed, j]).standard_normal((draws, n)) for j in range(rank)]
+    noise = [np.random.default_rng([seed, j]).random((draws, n)) for j in range(rank)]
     stacked = np.stack(noise, axis=2)
     stacked -= stacked.mean(axis=1, keepdims=True)
     return np.linalg.qr(stacked).Q * np.linalg.norm(scores, axis=0)
 
 
 def level_nulls(x: np.ndarray, rank: int, draws: int, seed: int) -> np.ndarray:
-    """Like `rotated_nulls`, for centred features of a few levels, which the nulls must have too.
+    """Like `flat_nulls`, for centred features of a few levels, which the nulls must have too.
 
     Each feature's own values are dealt out in the order of a normal variable with its correlations.
     """
@@ -73,11 +82,11 @@ def separation_test(
     solutions: Mapping[int, np.ndarray],
     seed: int,
     k: int | None,
-) -> pd.DataFrame:
-    """Compare each solution's separation with the best that k-means finds in null data.
+) -> Separation:
+    """Compare the deepest gap that divides each solution with those of k-means in null data.
 
-    Separation is the share of variance between clusters, measured twice: in the first k - 1
-    components, and in k + 1 components of equal weight, where a strong gradient cannot hide them.
+    Gaps are sought twice: in k + 1 components, where chance makes few, and in
+    `tested_components`, where clusters show that are weaker than many gradients.
 
     Parameters
     ----------
@@ -91,33 +100,36 @@ def separation_test(
     """
     sizes = np.linalg.norm(scores, axis=0)
     real = sizes > 1e-3 * sizes[0]
-    weighted = np.concatenate([scores[None], nulls])[:, :, real]
-    even = weighted / np.maximum(np.linalg.norm(weighted, axis=1, keepdims=True), 1e-12)
-    rows, null_z = [], []
+    scores, nulls = scores[:, real] / sizes[0], nulls[:, :, real] / sizes[0]
+    rows, null_z, groups = [], [], {}
     for size, labels in solutions.items():
-        rng = np.random.default_rng([seed, 0, size])
-        spaces = (weighted[:, :, : size - 1], even[:, :, : size + 1])
-        measures = [_measure(space, labels, size, rng) for space in spaces]
-        z = [float(measure.standardise(measure.observed)) for measure in measures]
-        null_z.append(np.max([measure.standardise(measure.null) for measure in measures], axis=0))
-        best = measures[int(np.argmax(z))]
-        shares = -np.expm1(
-            -np.array([best.observed, best.null.mean(), np.quantile(best.null, 0.99)])
-        )
-        rows.append((size, *shares, max(z)))
+        found, codes = np.unique(labels, return_inverse=True)
+        observed, null = _barriers(scores, codes, nulls, size, seed)
+        deepest, by_chance = observed.max(axis=(1, 2)), null.max(axis=(2, 3))
+        mean, spread = by_chance.mean(axis=1), np.maximum(by_chance.std(axis=1), 1e-9)
+        z = (deepest - mean) / spread
+        null_z.append(((by_chance.T - mean) / spread).max(axis=1))
+        at = first_best(z)
+        rows.append((size, deepest[at], mean[at], np.quantile(by_chance[at], 0.99), z[at]))
+
+        limits = np.quantile(null[:, :, *np.triu_indices(size, 1)], APART, axis=(1, 2))
+        joined = (observed <= limits[:, None, None]).all(axis=0)
+        groups[size] = [found[row].tolist() for row in np.unique(joined, axis=0)]
     table = pd.DataFrame(rows, columns=["k", "separation", "null_mean", "null_upper", "z"])
     rivals = np.where(table[["k"]].to_numpy() == (k or 0), null_z, np.max(null_z, axis=0))
     reached = (rivals >= table[["z"]].to_numpy() - 1e-9).sum(axis=1)
-    return table.assign(p_value=(1 + reached) / (1 + len(nulls)))
+    return Separation(table.assign(p_value=(1 + reached) / (1 + len(nulls))), groups)
 
 
-def _measure(space: np.ndarray, labels: np.ndarray, k: int, rng: np.random.Generator) -> _Measure:
-    """Measure ``labels`` in the first data set of ``space``, and k-means in each of the others."""
-    space = space / np.linalg.norm(space, axis=(1, 2), keepdims=True)
-    members = indicators(labels, k)
-    within = 1 - np.sum((members.T @ space[0]) ** 2 / np.maximum(members.sum(axis=0), 1)[:, None])
-    everyone = np.ones(space[1:].shape[:2])
-    inertia = np.min(
-        [kmeans_runs(space[1:], k, everyone, rng).inertia for _ in range(STARTS)], axis=0
-    )
-    return _Measure(-np.log(max(within, 1e-9)), -np.log(np.maximum(inertia, 1e-9)))
+def _barriers(
+    scores: np.ndarray, labels: np.ndarray, nulls: np.ndarray, k: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return `barriers` in both searches: between ``labels``, and after k-means in each null."""
+    widths = (k + 1, tested_components(len(scores), k))
+    rng, everyone = np.random.default_rng([seed, 0, k]), np.ones(nulls.shape[:2])
+    space = np.ascontiguousarray(nulls[:, :, : widths[1]])
+    cuts = cluster_draws(space, k, everyone, rng)
+
+    observed = [unbent_depths(scores[:, :width], labels, labels.max() + 1) for width in widths]
+    null = [gap_depths(space[:, :, :width], cuts, k) for width in widths]
+    return barriers(np.array(observed)), barriers(np.array(null))
