@@ -131,6 +131,13 @@ def test_another_platform_is_rescaled_but_a_cohort_of_one_class_is_not(predict, 
     assert accuracy(predict("ensemble", one_class, sheet), sheet) > 0.9
 
 
+@pytest.mark.parametrize("kind", ["counts", "continuous"])
+def test_a_model_of_expression_takes_a_kind_that_is_alike(predict, kind):
+    blocks, sheet = draw(60, 3, "N")
+    rna = np.exp2(blocks["rna"]).round() if kind == "counts" else blocks["rna"]
+    assert accuracy(predict("ensemble", {"rna": rna}, sheet, kinds={"rna": kind}), sheet) > 0.85
+
+
 def test_one_patient_with_replicates(predict, tmp_path):
     blocks, sheet = draw(3, 4, "N")
     ids, rng = pd.Index(["r1", "r2", "r3"], name="sample"), np.random.default_rng(0)

@@ -42,7 +42,8 @@ def prepare_cohort(
         The cohort's checked config, in which every file has a local ``path``.
     trained
         The ``preparation`` of each block of a training cohort. Only those blocks are then read;
-        they are normalised against it, sample by sample, and no feature is dropped.
+        they are normalised against it, sample by sample, and no feature is dropped. A block of
+        another kind than in training is normalised on its own.
     journal
         Receives the tables of what was dropped and how ids were mapped.
     """
@@ -67,7 +68,8 @@ def _prepare(
     for block in order:
         matrix, spec, model = assembly.matrices[block], specs[block], (trained or {}).get(block)
         identify(block, matrix, spec, settings.get("downloads"), journal)
-        facts[block] = normalise(matrix, spec, model)
+        same_kind = model is not None and model.get("kind", spec["kind"]) == spec["kind"]
+        facts[block] = normalise(matrix, spec, model if same_kind else None)
         facts[block] |= {"kind": spec["kind"], "transform": spec["transform"]}
         if model is None:
             sieves[block], facts[block]["combat"] = _refine(block, spec, assembly, roles, journal)
@@ -153,11 +155,6 @@ def _trained_blocks(specs: Settings, trained: Mapping[str, Settings]) -> dict[st
         raise InputError(
             f"It has the blocks {examples(specs)}, but the model takes {examples(trained)}."
         )
-    for block, spec in wanted.items():
-        if spec["kind"] != (kind := trained[block].get("kind", spec["kind"])):
-            raise InputError(
-                f"blocks.{block}: it is of kind {spec['kind']}, but was {kind} in training."
-            )
     return wanted
 
 
