@@ -161,9 +161,9 @@ def test_check_and_the_report_both_name_a_swap_and_names_stay_text(tmp_path, cap
     printed = capsys.readouterr().out
     assert "serious: Samples '<script>" in printed and "snf: will run on a, b" in printed
     assert "igc: will be skipped" in printed and "first read the 1 serious finding" in printed
-    config["cohorts"]["c"]["methods"] = {"snf": {"k": 41}}
+    config["cohorts"]["c"]["methods"] = {"snf": {"k": 40}}
     assert main(["check", str(write_config(tmp_path, config))]) == 1
-    assert "k is 41, but there are 40" in capsys.readouterr().out
+    assert "k is 40, but there are 40" in capsys.readouterr().out
     config["cohorts"]["c"]["blocks"]["a"]["kind"] = "methylation"
     assert main(["check", str(write_config(tmp_path, config))]) == 1
     assert "a.csv: the value" in capsys.readouterr().err

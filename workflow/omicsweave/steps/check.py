@@ -123,7 +123,7 @@ def _fault(run: Run, cohort: Cohort) -> str | None:
         return f"only {counted(usable, 'tumour')} can be used; choose fewer `blocks`"
     k = run.parameters.get("k")
     return (
-        f"k is {k}, but there are {usable} tumours" if isinstance(k, int) and k > usable else None
+        f"k is {k}, but there are {usable} tumours" if isinstance(k, int) and k >= usable else None
     )
 
 
