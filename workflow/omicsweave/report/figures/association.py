@@ -1,6 +1,6 @@
 """Figures of many tests: volcanoes, p-value histograms, QQ and Manhattan plots."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
-from omicsweave.io.genes import genome_order
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import legend_keys
+from omicsweave.report.figures.genome import genome_axis
+from omicsweave.report.figures.scatter import legend_keys, name_points
 
 EVIDENCE = "-log10 p"
 
@@ -32,37 +32,13 @@ def _marks(axes: Axes, x: pd.Series, y: pd.Series, found: pd.Series) -> None:
     axes.scatter(x[found], y[found], color=style.RED, **options | {"s": max(options["s"], 6)})
 
 
-def _name_points(
-    axes: Axes, x: Sequence[float], y: Sequence[float], names: Sequence[str], width: float
-) -> None:
-    """Name points in turn, passing over those within ``width`` of the axes of an earlier name."""
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    taken: list[tuple[float, float]] = []
-    for at_x, at_y, name in zip(x, y, names, strict=True):
-        across, up = (at_x - left) / (right - left), (at_y - bottom) / (top - bottom)
-        side = -1 if across > 1 - width else 1
-        middle = across + side * width / 2
-        if all(abs(middle - a) > width or abs(up - b) > 0.07 for a, b in taken):
-            taken.append((middle, up))
-            text = axes.annotate(
-                style.shorten(name, 12),
-                (at_x, at_y),
-                (3 * side, 0),
-                textcoords="offset points",
-                ha="left" if side > 0 else "right",
-                va="center",
-                size=7,
-            )
-            text.set_in_layout(False)
-
-
 def volcanoes(points: pd.DataFrame, effect: str) -> Figure:
     """Draw ``effect`` against ``evidence`` for each ``block``; ``found`` points stand out."""
     figure, parts = facets(points, "block")
     for axes, rows in parts:
         _marks(axes, rows["effect"], rows["evidence"], rows["found"])
         best = rows[rows["found"]].nlargest(5, "evidence")
-        _name_points(axes, best["effect"], best["evidence"], best["feature"], 0.36)
+        name_points(axes, best["effect"], best["evidence"], best["feature"], 0.36)
     figure.supxlabel(effect, size=8.5)
     figure.supylabel(EVIDENCE, size=8.5)
     return figure
@@ -117,27 +93,12 @@ def qq_plots(points: pd.DataFrame) -> Figure:
 
 def manhattan(points: pd.DataFrame) -> Figure:
     """Draw ``evidence`` along ``chromosome`` and ``start``; ``found`` points carry a ``label``."""
-    points = points.iloc[genome_order(points)]
-    extent = points.groupby("chromosome", sort=False)["start"].agg(["min", "max"])
-    lengths = extent["max"] - extent["min"]
-    widths = lengths + max(0.012 * lengths.sum(), 1)
-    offsets = widths.cumsum() - widths
-    x = points["start"] + points["chromosome"].map(offsets - extent["min"])
-    odd = points["chromosome"].isin(extent.index[1::2])
-
     figure, axes = style.new_figure(size=(6.9, 2.8))
-    options = style.points(max(len(points), 200))
-    rest, found = ~points["found"], points["found"]
-    for chosen, ink in ((rest & odd, style.SKY), (rest & ~odd, style.GREY), (found, style.RED)):
-        axes.scatter(x[chosen], points["evidence"][chosen], color=ink, **options)
-    ticks: dict[float, str] = {}
-    for name, middle in (offsets + lengths / 2).items():
-        if not ticks or middle - max(ticks) > 0.027 * widths.sum():
-            ticks[middle] = style.shorten(name, 6)
-    axes.set_xticks(list(ticks), list(ticks.values()), size=7)
-    axes.set(xlabel="Chromosome", ylabel=EVIDENCE, ylim=(0, None), xmargin=0.01)
+    x, found = pd.Series(genome_axis(axes, points), points.index), points["found"]
+    _marks(axes, x, points["evidence"], found)
+    axes.set(ylabel=EVIDENCE, ylim=(0, None))
     best = points[found].nlargest(200, "evidence").drop_duplicates("label").head(12)
-    _name_points(axes, x[best.index], best["evidence"], best["label"], 0.11)
+    name_points(axes, x[best.index], best["evidence"], best["label"], 0.11)
     return figure
 
 

@@ -8,10 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
-from omicsweave.io.genes import genome_order
 from omicsweave.report import style
+from omicsweave.report.figures.genome import genome_axis
+from omicsweave.report.figures.scatter import legend_keys, name_points
 
 #: The colour of each kind of alteration, and of each state of a tumour.
 COLOURS = {
@@ -36,11 +36,7 @@ PANELS_PER_ROW = 4
 
 def add_key(figure: Figure, colours: Mapping[str, str], marker: str = "o") -> None:
     """Put a row of coloured keys under the figure."""
-    keys = [
-        Line2D([], [], color=colour, marker=marker, linestyle="", label=style.shorten(name))
-        for name, colour in colours.items()
-    ]
-    if keys:
+    if keys := legend_keys(dict(colours), marker):
         columns = min(len(keys), 5)
         figure.legend(handles=keys, loc="outside lower center", ncols=columns, handletextpad=0.1)
 
@@ -50,65 +46,35 @@ def genome_plot(genes: pd.DataFrame, label: str) -> Figure:
 
     Genes that are ``listed`` take the colour of their ``group``, and the first few are named.
     """
-    ordered = genes.iloc[genome_order(genes)]
-    spans = ordered.groupby("chromosome", sort=False)["start"].max() + 5e6
-    offsets = spans.cumsum() - spans
-    x = (genes["start"] + genes["chromosome"].map(offsets).astype(float)).to_numpy()
     y, listed = genes["evidence"].to_numpy(), genes["listed"].to_numpy(dtype=bool)
     groups = list(dict.fromkeys(genes["group"][listed]))
     palette = style.colours(groups) | {name: COLOURS[name] for name in groups if name in COLOURS}
 
     figure, axes = style.new_figure(size=(7.5, 3.4))
-    stripes = list(zip(offsets[1::2], spans[1::2], strict=True))
-    axes.broken_barh(stripes, (0, 1), transform=axes.get_xaxis_transform(), color="#F3F4F6")
+    x = genome_axis(axes, genes)
     axes.scatter(x[~listed], y[~listed], color="#B8BCC4", **style.points(len(genes)))
     for group in groups:
         rows = listed & (genes["group"] == group).to_numpy()
         axes.scatter(x[rows], y[rows], color=palette[group], **style.points(max(listed.sum(), 150)))
     axes.axhline(0, color="black", linewidth=0.5)
-    axes.set(xlim=(0, spans.sum()), xlabel="Chromosome", ylabel=label)
+    axes.set_ylabel(label)
     axes.margins(y=0.1)
     axes.yaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
     axes.locator_params(axis="y", nbins=6)
-    roomy = (spans > 0.028 * spans.sum()) | (np.arange(len(spans)) % 2 == 0)
-    axes.set_xticks((offsets + spans / 2)[roomy], spans.index[roomy], fontsize=7)
-    axes.tick_params(axis="x", length=0)
-    first = np.flatnonzero(listed & ~genes["gene"].duplicated().to_numpy())
-    _name_points(axes, x[first], y[first], genes["gene"].iloc[first])
+    first = np.flatnonzero(listed & ~genes["gene"].duplicated().to_numpy())[:NAMED_GENES]
+    name_points(axes, x[first], y[first], genes["gene"].iloc[first], 0.07)
     add_key(figure, palette)
     return figure
 
 
-def _name_points(axes: Axes, x: np.ndarray, y: np.ndarray, names: pd.Series) -> None:
-    """Name the first points, passing over any whose name would cover another."""
-    width, height = np.ptp(axes.get_xlim()), np.ptp(axes.get_ylim())
-    taken: list[tuple[float, float]] = []
-    for across, up, name in list(zip(x, y, names, strict=True))[:NAMED_GENES]:
-        if all(abs(across - a) > 0.08 * width or abs(up - b) > 0.05 * height for a, b in taken):
-            taken.append((across, up))
-            axes.text(
-                np.clip(across, 0.04 * width, 0.96 * width),
-                up + np.copysign(0.035 * height, up),
-                style.shorten(name, 12),
-                ha="center",
-                va="center",
-                size=7,
-                in_layout=False,
-            )
-
-
 def _panel_grid(titles: list[str]) -> tuple[Figure, list[Axes]]:
-    columns = min(len(titles), PANELS_PER_ROW)
-    rows = -(-len(titles) // columns)
-    size = (max(1.85 * columns + 0.3, 3.4), 1.75 * rows + 0.5)
-    figure, grid = style.new_figure(rows, columns, size=size, squeeze=False)
-    for spare in grid.ravel()[len(titles) :]:
-        spare.remove()
-    for axes, title in zip(grid.ravel(), titles, strict=False):
+    figure, grid = style.panels(len(titles), PANELS_PER_ROW, (1.9, 1.75))
+    figure.set_figheight(figure.get_figheight() + 0.5)  # For the key.
+    for axes, title in zip(grid, titles, strict=True):
         axes.set_title(style.shorten(title, 24), fontsize=8.5, y=1.0)
         axes.tick_params(labelsize=7, length=2)
         axes.locator_params(nbins=3)
-    return figure, list(grid.ravel()[: len(titles)])
+    return figure, grid
 
 
 def gene_panels(points: pd.DataFrame, lines: pd.DataFrame) -> Figure:

@@ -98,3 +98,28 @@ def legend_keys(colours: dict, marker: str = "o") -> list[Line2D]:
     if len(colours) > MAX_LEGEND:
         keys.append(Line2D([], [], linestyle="", label=f"{len(colours) - MAX_LEGEND} more"))
     return keys
+
+
+def name_points(
+    axes: Axes, x: Iterable[float], y: Iterable[float], names: Iterable[str], width: float
+) -> None:
+    """Name points in turn, passing over those within ``width`` of the axes of an earlier name."""
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    line = 8 / 72 * axes.figure.dpi / axes.bbox.height
+    taken: list[tuple[float, float]] = []
+    for at_x, at_y, name in zip(x, y, names, strict=True):
+        across, up = (at_x - left) / (right - left), (at_y - bottom) / (top - bottom)
+        side = -1 if across > 1 - width else 1
+        middle = across + side * width / 2
+        if all(abs(middle - a) > width or abs(up - b) > line for a, b in taken):
+            taken.append((middle, up))
+            text = axes.annotate(
+                style.shorten(name, 12),
+                (at_x, at_y),
+                (3 * side, 0),
+                textcoords="offset points",
+                ha="left" if side > 0 else "right",
+                va="center",
+                size=7,
+            )
+            text.set_in_layout(False)
