@@ -6,6 +6,7 @@ import pandas as pd
 from omicsweave.catalog.kinds import COPY_NUMBER
 from omicsweave.cohort import Block
 from omicsweave.io.matrix import row_chunks
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.scaling import zscore
 
 #: Kinds in which most samples are flat or sparse: unlike the rest, or alike, by nature.
@@ -68,8 +69,7 @@ def duplicates(block: Block, centred: pd.DataFrame, patients: pd.Series) -> pd.D
     z = zscore(z.T).T / np.sqrt(z.shape[1] - 1)
     owners = pd.factorize(patients[centred.index])[0]
     nearest, closest = np.empty(len(z), dtype=int), np.empty(len(z))
-    for start in range(0, len(z), 500):
-        rows = slice(start, start + 500)
+    for rows in pieces(len(z), 500):
         r = np.where(owners[rows, None] == owners, -1.0, z[rows] @ z.T)
         nearest[rows], closest[rows] = r.argmax(axis=1), r.max(axis=1)
     alike = (closest > 0.9999) | ((closest > 0.85) & (1 - closest < 0.2 * np.median(1 - closest)))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.errors import InputError
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.scaling import CHUNK_CELLS
 
 _FILE_ENDING = re.compile(
@@ -71,8 +72,7 @@ class Matrix:
 
 def row_chunks(values: np.ndarray) -> list[slice]:
     """Cut the rows into pieces that bound the temporary memory."""
-    step = max(1, CHUNK_CELLS // 4 // max(values.shape[1], 1))
-    return [slice(start, start + step) for start in range(0, len(values), step)]
+    return pieces(len(values), CHUNK_CELLS // 4 // max(values.shape[1], 1))
 
 
 def _compact(values: np.ndarray, rows: np.ndarray | None, columns: np.ndarray | None) -> np.ndarray:

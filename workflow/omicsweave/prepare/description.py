@@ -5,18 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from omicsweave.catalog import references
 from omicsweave.cohort import Block, Cohort
 from omicsweave.io.matrix import row_chunks
 from omicsweave.prepare.journal import counted
-
-TMM = (
-    "Robinson MD, Oshlack A (2010). A scaling normalization method for differential expression "
-    "analysis of RNA-seq data. Genome Biology 11:R25."
-)
-COMBAT = (
-    "Johnson WE, Li C, Rabinovic A (2007). Adjusting batch effects in microarray expression data "
-    "using empirical Bayes methods. Biostatistics 8:118-127."
-)
 
 
 def _scale(block: Block) -> str:
@@ -59,7 +51,11 @@ def methods_text(cohort: Cohort) -> Iterator[tuple[str, list[str]]]:
             yield f"We left out {counted(row['count'], 'sample')} ({reason}).", []
     given = []
     for name, block in cohort.blocks.items():
-        scale, steps, citations = _scale(block), [], [TMM] if block.preparation.get("tmm") else []
+        scale, steps, citations = (
+            _scale(block),
+            [],
+            [references.TMM] if block.preparation.get("tmm") else [],
+        )
         if scale != "as given":
             steps.append(scale if scale.startswith("transformed") else f"converted to {scale}")
         if batches := cohort.notes.get("batches", {}).get(name):
@@ -67,7 +63,7 @@ def methods_text(cohort: Cohort) -> Iterator[tuple[str, list[str]]]:
                 f", protecting {', '.join(batches['protected'])}" if batches["protected"] else ""
             )
             steps.append(f"corrected for {batches['column']} with ComBat{protected}")
-            citations.append(COMBAT)
+            citations.append(references.COMBAT)
         first, *filters = cohort.notes["filters"][name]
         features = counted(first["features"], "feature")
         if filters:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.catalog.kinds import DISCRETE
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.scaling import CHUNK_CELLS, column_moments
 
 
@@ -20,9 +21,7 @@ def combine(values: np.ndarray, rows: np.ndarray, groups: np.ndarray, rule: str)
         return values[rows[variances.groupby(groups).idxmax().to_numpy()]]
     merged = np.empty((groups.max(initial=-1) + 1, values.shape[1]))
     width = max(8, 8 * CHUNK_CELLS // max(len(rows), 1))
-    for start in range(0, values.shape[1], width):
-        grouped = pd.DataFrame(values[rows, start : start + width]).groupby(groups)
-        merged[:, start : start + width] = (
-            grouped.sum(min_count=1) if rule == "sum" else grouped.agg(rule)
-        )
+    for columns in pieces(values.shape[1], width):
+        grouped = pd.DataFrame(values[rows, columns]).groupby(groups)
+        merged[:, columns] = grouped.sum(min_count=1) if rule == "sum" else grouped.agg(rule)
     return merged

@@ -10,6 +10,7 @@ from omicsweave.errors import DataError, suggest, warn
 from omicsweave.factors.result import Factors
 from omicsweave.interpret.factors import mean_following, regress_out
 from omicsweave.prepare.recipe import FittedRecipe, m_values
+from omicsweave.prepare.values import beta_values
 from omicsweave.steps import saved
 from omicsweave.steps.job import Inputs, Job, Output
 
@@ -115,14 +116,10 @@ def _prepared_units(values: pd.DataFrame, recipe: FittedRecipe) -> pd.DataFrame:
     x = values.to_numpy()
     x = np.where(np.isnan(x), recipe.means, x * recipe.scales + recipe.means if recipe.scale else x)
     if recipe.transform == "m_values":
-        x = _betas(x)
+        x = beta_values(x)
     elif recipe.kind in ("mutation", "methylation"):
         x = np.clip(x, 0, 1)
     return pd.DataFrame(x, index=values.index, columns=values.columns)
-
-
-def _betas(m: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp2(-m))
 
 
 def _regressed(job: Job, scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
@@ -135,6 +132,6 @@ def _regressed(job: Job, scores: pd.DataFrame) -> dict[str, pd.DataFrame]:
         if logit:
             values = pd.DataFrame(m_values(values.to_numpy()), values.index, values.columns)
         cleared = regress_out(values, scores)
-        cleared = cleared.apply(_betas, raw=True, axis=1) if logit else cleared
+        cleared = cleared.apply(beta_values, raw=True, axis=1) if logit else cleared
         tables[f"regressed_{name}"] = cleared.T.rename_axis(index="feature", columns=None)
     return tables
