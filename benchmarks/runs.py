@@ -79,13 +79,15 @@ def run_workflow(config: Path, outdir: Path, *options: str) -> Cost:
         [*command, "--cores", "2", "--", *options], stderr=subprocess.PIPE, env=environment
     ) as run:
         while run.poll() is None:
-            total = 0
+            own = mapped = 0
             with contextlib.suppress(psutil.Error):
                 for process in run.children(recursive=True):
-                    total += (resident := process.memory_info().rss)
+                    memory = process.memory_info()
+                    # Jobs map the same prepared blocks and libraries, which count once.
+                    own, mapped = own + memory.rss - memory.shared, max(mapped, memory.shared)
                     if log := _log_of(process):
-                        jobs[log] = max(jobs.get(log, 0), resident / 1e6)
-            peak = max(peak, total)
+                        jobs[log] = max(jobs.get(log, 0), memory.rss / 1e6)
+            peak = max(peak, own + mapped)
             time.sleep(0.1)
         if run.returncode:
             raise RuntimeError(run.stderr.read().decode())

@@ -50,6 +50,7 @@ ENSEMBLE = Method(
     needs_keys=("label",),
     missing_assays=True,
     recipe=Recipe(scale=True),
+    threads=2,
 )
 
 RISK_MODEL = Method(
@@ -77,6 +78,7 @@ RISK_MODEL = Method(
     needs_keys=("survival",),
     missing_assays=True,
     recipe=Recipe(scale=True),
+    threads=2,
 )
 
 DIABLO = Method(
@@ -162,6 +164,7 @@ DIABLO = Method(
     needs_keys=("label",),
     missing_assays=True,
     recipe=Recipe(),
+    threads=2,
 )
 
 COMPONENT_MODELS = Method(

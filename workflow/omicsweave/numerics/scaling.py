@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from omicsweave.numerics.chunks import pieces
+
 #: Cells handled at once, which bounds the temporary memory on a very wide block.
 CHUNK_CELLS = 1_000_000
 
@@ -12,9 +14,7 @@ def column_moments(x: np.ndarray, rows: np.ndarray | None = None) -> tuple[np.nd
     A column with fewer than two distinct values has a variance of exactly 0.
     """
     means, variances = np.empty(x.shape[1]), np.empty(x.shape[1])
-    width = max(1, CHUNK_CELLS // max(len(x), 1))
-    for start in range(0, x.shape[1], width):
-        columns = slice(start, start + width)
+    for columns in pieces(x.shape[1], CHUNK_CELLS // max(len(x), 1)):
         part = x[:, columns] if rows is None else x[rows, columns]
         mean = part.mean(axis=0)
         count: np.ndarray | int = len(part)

@@ -1,7 +1,6 @@
 """Leading singular vectors, through the smaller Gram matrix or by Lanczos iteration."""
 
 import numpy as np
-import scipy.linalg
 
 #: From this size, Lanczos iteration finds a few vectors faster than a dense solver.
 LANCZOS_SIZE = 600
@@ -19,8 +18,10 @@ def top_eigen(matrix: np.ndarray, rank: int | None = None) -> tuple[np.ndarray, 
         start = np.random.default_rng(0).standard_normal(size)
         values, vectors = eigsh(matrix, k=rank, which="LA", v0=start)
     elif rank <= size // 4:
+        from scipy.linalg import eigh
+
         subset = (size - rank, size - 1)
-        values, vectors = scipy.linalg.eigh(matrix, subset_by_index=subset, check_finite=False)
+        values, vectors = eigh(matrix, subset_by_index=subset, check_finite=False)
     else:
         values, vectors = np.linalg.eigh(matrix)
     return values[::-1][:rank], vectors[:, ::-1][:, :rank]

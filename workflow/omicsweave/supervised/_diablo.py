@@ -50,6 +50,7 @@ def diablo(
     repeats: int | None = None,
     recipe: Recipe = RECIPE,
     seed: int = 1,
+    threads: int = 1,
 ) -> Supervised:
     """Tune, train and cross-validate sparse multi-block PLS-DA (Singh et al. 2019).
 
@@ -97,7 +98,9 @@ def diablo(
         rule,
         Rules(link, distance, error),
     )
-    return evaluate(study, learner, "diablo", design, folds=folds, repeats=repeats, seed=seed)
+    return evaluate(
+        study, learner, "diablo", design, folds=folds, repeats=repeats, seed=seed, threads=threads
+    )
 
 
 @dataclass(frozen=True)

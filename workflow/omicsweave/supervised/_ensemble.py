@@ -31,6 +31,7 @@ def ensemble(
     repeats: int | None = None,
     recipe: Recipe = RECIPE,
     seed: int = 1,
+    threads: int = 1,
 ) -> Supervised:
     """Train and cross-validate a stacked classifier that takes missing values and assays.
 
@@ -62,7 +63,9 @@ def ensemble(
     learner = partial(
         _learn, max_components=max_components, signature_threshold=signature_threshold
     )
-    return evaluate(study, learner, "ensemble", design, folds=folds, repeats=repeats, seed=seed)
+    return evaluate(
+        study, learner, "ensemble", design, folds=folds, repeats=repeats, seed=seed, threads=threads
+    )
 
 
 def train_ensemble(

@@ -42,6 +42,7 @@ def risk_model(
     repeats: int | None = None,
     recipe: Recipe = RECIPE,
     seed: int = 1,
+    threads: int = 1,
 ) -> Supervised:
     """Train and cross-validate a penalised Cox model (Simon et al. 2011).
 
@@ -63,7 +64,16 @@ def risk_model(
     design = design or Design()
     study = survival_study(blocks, survival, design, recipe)
     learner = partial(_learn, mixing=mixing)
-    return evaluate(study, learner, "risk_model", design, folds=folds, repeats=repeats, seed=seed)
+    return evaluate(
+        study,
+        learner,
+        "risk_model",
+        design,
+        folds=folds,
+        repeats=repeats,
+        seed=seed,
+        threads=threads,
+    )
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 
 from omicsweave.errors import DataError, warn
 from omicsweave.numerics.folds import splits, stratified_folds
+from omicsweave.numerics.parallel import thread_map
 from omicsweave.supervised.data import COVARIATES, Data, Preparation, Training
 from omicsweave.supervised.model import Model, Predictor, class_columns, forecast
 from omicsweave.supervised.performance import Evaluation, Forecasts, Scorer
@@ -80,29 +83,44 @@ def evaluate(
     folds: int | pd.Series,
     repeats: int | None,
     seed: int,
+    threads: int = 1,
 ) -> Supervised:
     """Cross-validate a learner on the training samples, then fit it on all of them.
 
     The preparation and the learner, with all its tuning, see only a fold's training samples. The
-    folds depend only on the samples, their outcome and the seed, so methods share them.
+    folds depend only on the samples, their outcome and the seed, so methods share them. With several
+    ``threads`` the fits run side by side, so the learner must keep nothing from one to the next.
     """
     train, test = np.flatnonzero(~study.is_test), np.flatnonzero(study.is_test)
     assignment = _assign_folds(study, train, folds, repeats, seed)
-    crossed, selections, choices = _Collector(study, train, assignment, name), [], []
-    for repeat, fold_of in enumerate(assignment):
-        for fold, (inside, held_out) in enumerate(splits(fold_of)):
-            preparation, _, fit, data = _fit(
-                study, learner, train[inside], train[held_out], [seed, repeat + 1, fold]
-            )
-            crossed.add(fit, data, repeat, held_out)
-            selections.append(_selected(fit, preparation))
-            choices.append({"repeat": repeat + 1, "fold": fold + 1, **fit.chosen})
-    evaluations = [crossed.evaluation(CROSS_VALIDATION)]
+    parts = [
+        (repeat, fold, inside, held_out)
+        for repeat, fold_of in enumerate(assignment)
+        for fold, (inside, held_out) in enumerate(splits(fold_of))
+    ]
 
-    preparation, training, fit, data = _fit(study, learner, train, test, [seed], final=True)
+    def in_fold(repeat: int, fold: int, inside: np.ndarray, held_out: np.ndarray) -> tuple:
+        fold_seed = [seed, repeat + 1, fold]
+        preparation, _, fit, data = _fit(study, learner, train[inside], train[held_out], fold_seed)
+        return _forecasts(fit, data, name), _selected(fit, preparation), fit.chosen
+
+    for block in study.blocks.values():
+        # pandas builds an index's look-up table at first use, which two threads must not share.
+        for labels in block.values.axes:
+            labels.get_indexer(labels[:1])
+    fits = [partial(in_fold, *part) for part in parts]
+    fits.append(partial(_fit, study, learner, train, test, [seed], final=True))
+    *by_fold, (preparation, training, fit, data) = thread_map(call, fits, threads)
+
+    crossed, selections, choices = _Collector(study, train, assignment), [], []
+    for (repeat, fold, _, held_out), (made, selected, chosen) in zip(parts, by_fold, strict=True):
+        crossed.add(made, repeat, held_out)
+        selections.append(selected)
+        choices.append({"repeat": repeat + 1, "fold": fold + 1, **chosen})
+    evaluations = [crossed.evaluation(CROSS_VALIDATION)]
     if len(test):
-        tested = _Collector(study, test, np.full((1, len(test)), -1), name)
-        tested.add(fit, data, 0, np.arange(len(test)))
+        tested = _Collector(study, test, np.full((1, len(test)), -1))
+        tested.add(_forecasts(fit, data, name), 0, np.arange(len(test)))
         evaluations.append(tested.evaluation(TEST))
 
     scored = [Scorer(each, seed).tables(_subgroups(study, design)) for each in evaluations]
@@ -174,31 +192,37 @@ def _fit(
     return preparation, training, learner(training, request), data
 
 
-class _Collector:
-    """Gathers each model's predictions as the folds come in."""
+#: A model's name and role, its values and calls, and which of the held-out samples they are for.
+Made = tuple[str, str, tuple[np.ndarray, np.ndarray], np.ndarray | slice]
 
-    def __init__(self, study: Study, rows: np.ndarray, folds: np.ndarray, name: str) -> None:
-        self.study, self.rows, self.folds, self.name = study, rows, folds, name
+
+def _forecasts(fit: Fit, data: Data, name: str) -> list[Made]:
+    """Predict the held-out samples with every model of a fit."""
+    made: list[Made] = [(name, "model", forecast(fit.predictor, data), slice(None))]
+    for other, predictor in fit.alternatives.items():
+        made.append((other, "alternative", forecast(predictor, data), slice(None)))
+    for reads, predictor in fit.baselines.items():
+        some = data.only(*reads)
+        if len(has := np.flatnonzero(some.complete)):
+            made.append((*_baseline_name(reads), forecast(predictor, some.take(has)), has))
+    return made
+
+
+class _Collector:
+    """Gathers each model's predictions over the folds."""
+
+    def __init__(self, study: Study, rows: np.ndarray, folds: np.ndarray) -> None:
+        self.study, self.rows, self.folds = study, rows, folds
         self.models: dict[str, Forecasts] = {}
 
-    def add(self, fit: Fit, data: Data, repeat: int, at: np.ndarray) -> None:
-        """Predict the held-out samples with every model of a fit."""
-        self._put(self.name, "model", forecast(fit.predictor, data), repeat, at)
-        for name, predictor in fit.alternatives.items():
-            self._put(name, "alternative", forecast(predictor, data), repeat, at)
-        for reads, predictor in fit.baselines.items():
-            some = data.only(*reads)
-            if len(has := np.flatnonzero(some.complete)):
-                made = forecast(predictor, some.take(has))
-                self._put(*_baseline_name(reads), made, repeat, at[has])
-
-    def _put(
-        self, name: str, role: str, made: tuple[np.ndarray, np.ndarray], repeat: int, at: np.ndarray
-    ) -> None:
-        if name not in self.models:
-            empty = np.full((*self.folds.shape, made[0].shape[1]), np.nan)
-            self.models[name] = Forecasts(role, empty, np.zeros_like(self.folds))
-        self.models[name].values[repeat, at], self.models[name].calls[repeat, at] = made
+    def add(self, made: Sequence[Made], repeat: int, held_out: np.ndarray) -> None:
+        """Take in the `_forecasts` of one fold."""
+        for name, role, (values, calls), which in made:
+            if name not in self.models:
+                empty = np.full((*self.folds.shape, values.shape[1]), np.nan)
+                self.models[name] = Forecasts(role, empty, np.zeros_like(self.folds))
+            model, at = self.models[name], held_out[which]
+            model.values[repeat, at], model.calls[repeat, at] = values, calls
 
     def evaluation(self, name: str) -> Evaluation:
         """Join the predictions with the truth."""

@@ -7,6 +7,7 @@ import pandas as pd
 
 from omicsweave.report.section import Section
 from omicsweave.report.wording import cell, count, series
+from omicsweave.steps.interpret.supervised_performance import own_scores
 from omicsweave.steps.job import Job
 from omicsweave.steps.report.links import top_drivers
 from omicsweave.steps.report.results import Results
@@ -89,14 +90,6 @@ def _leading_result(job: Job) -> dict[str, Any]:
         return {"factors": job.table("scores").shape[1] - 1}
     if family != "supervised":
         return {}
-    held_out = job.table("predictions")
-    if "predicted" in held_out:
-        return {"accuracy on unseen patients": (held_out["label"] == held_out["predicted"]).mean()}
-    from omicsweave.numerics.survival import concordance
-
-    outcome = job.cohort.design.loc[held_out["sample"]]
-    held_out = held_out.assign(time=outcome["time"].to_numpy(), event=outcome["event"].to_numpy())
-    by_repeat = [
-        concordance(p["time"], p["event"], p["risk"]) for _, p in held_out.groupby("repeat")
-    ]
-    return {"concordance on unseen patients": sum(by_repeat) / len(by_repeat)}
+    scores = own_scores(job.table("performance"), "cross_validation")["estimate"]
+    measures = scores.index.intersection(["accuracy", "concordance"])
+    return {f"{measure} on unseen patients": scores[measure] for measure in measures}
