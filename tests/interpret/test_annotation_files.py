@@ -54,6 +54,11 @@ def test_gmt_dialects_give_the_same_sets(saved, text):
     assert collections["own"].as_mapping() == {"one": ["EGFR", "TP53"], "two": ["MYC"]}
 
 
+def test_the_sets_of_another_species_keep_their_symbols(saved):
+    annotation = validate(CONFIG, {"gene_sets": {"own": saved("one\tna\tTrp53\tEgfr\n")}})
+    assert load_gene_sets(annotation)["own"].as_mapping() == {"one": ["Egfr", "Trp53"]}
+
+
 def test_a_zipped_gmt_keeps_sets_that_share_a_name(tmp_path):
     with zipfile.ZipFile(tmp_path / "sets.gmt.zip", "w") as archive:
         archive.writestr("sets.gmt", "repair\tR-HSA-1\tATM\nrepair\tR-HSA-2\tATR\n")
@@ -67,7 +72,7 @@ def test_a_zipped_gmt_keeps_sets_that_share_a_name(tmp_path):
     ("key", "text", "message"),
     [
         ("gene_sets", "one,na,TP53\n", "separated by tabs"),
-        ("gene_sets", "one\tna\tTrp53\tEgfr\n", "names no human gene"),
+        ("gene_sets", "one\tna\t1007_s_at\t1053_at\n", "names no known gene"),
         ("cancer_genes", "Trp53\nEgfr\n", "no column of human genes"),
         ("cancer_genes", "symbol\tcitations\nTP53\t1\n", "min_citations"),
         ("mirna_targets", "first\tgene\nx\tTP53\n", "mirna_column"),

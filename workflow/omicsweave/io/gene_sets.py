@@ -171,9 +171,10 @@ def load_gene_sets(annotation: Mapping[str, Any] | None = None) -> dict[str, Gen
 @cache
 def _user_collection(path: str, modified: int) -> GeneSets:
     sets = with_current_symbols(read_gmt(path))
-    if not sets.genes.isin(gene_table().index).any():
+    # In capitals, most symbols of other mammals are human ones.
+    if not sets.genes.str.upper().isin(gene_table().index).any():
         raise InputError(
-            f"{path} names no human gene; it has {examples(sets.genes)}. Give symbols, Entrez ids "
+            f"{path} names no known gene; it has {examples(sets.genes)}. Give symbols, Entrez ids "
             "or Ensembl ids, separated by tabs."
         )
     return sets
