@@ -13,15 +13,11 @@ from omicsweave.report import style
 
 def panels(count: int, across: int = 3, height: float = 2.0) -> tuple[Figure, list[Any]]:
     """Return a figure with this many panels, in rows."""
-    across = min(across, count)
-    down = -(-count // across)
-    size = (max(2.75 * across, 4.2), height * down + 0.3)
-    figure, grid = style.new_figure(down, across, size=size, squeeze=False)
-    for axes in grid.ravel()[count:]:
-        axes.remove()
-    for axes in grid.ravel()[:count]:
+    figure, grid = style.panels(count, across, (2.75, height))
+    figure.set_figheight(figure.get_figheight() + 0.3)  # For the key.
+    for axes in grid:
         axes.locator_params(nbins=3)
-    return figure, list(grid.ravel()[:count])
+    return figure, grid
 
 
 def assay_map(assays: pd.DataFrame, normal: pd.Series) -> Figure:
