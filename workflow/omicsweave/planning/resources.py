@@ -23,7 +23,8 @@ BASE_MINUTES = 15
 THREADED_CELLS = 3_000_000
 #: Copies held at once: of the input by prepare, of a method's features, and of a matrix of
 #: samples x samples.
-PREPARE_COPIES, WORKING_COPIES = 3, 8
+PREPARE_COPIES = 2
+WORKING_COPIES = {"drivers": 4, "subtypes": 8, "factors": 8, "supervised": 16, "association": 6}
 SAMPLE_MATRICES = {"subtypes": 14}
 
 
@@ -64,7 +65,7 @@ def _for_cohort(task: Task, blocks: Mapping[str, Any]) -> Needs:
     used = [blocks[name] for name in (run["blocks"] if run else blocks)]
     stored = sum(math.prod(block["shape"]) * (1 + len(block["layers"])) for block in used)
     if not run:
-        return _for_cells(2 * stored)
+        return _for_cells(1.5 * stored)
     method = METHODS[run["method"]]
     # Without a recipe, a method takes its features a gene-level block's worth at a time.
     limit = run["recipe"]["max_features"] if run["recipe"] else 25_000
@@ -76,7 +77,7 @@ def _for_cohort(task: Task, blocks: Mapping[str, Any]) -> Needs:
     samples = max((block["shape"][0] for block in used), default=0)
     pairs = SAMPLE_MATRICES.get(method.family, 3) * samples**2
     threads = method.threads if working + pairs >= THREADED_CELLS else 1
-    return _for_cells(stored + WORKING_COPIES * working + pairs, threads)
+    return _for_cells(stored + threads * WORKING_COPIES[method.family] * working + pairs, threads)
 
 
 def _input_cells(settings: Mapping[str, Any]) -> float:

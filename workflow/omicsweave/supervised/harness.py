@@ -88,8 +88,8 @@ def evaluate(
     """Cross-validate a learner on the training samples, then fit it on all of them.
 
     The preparation and the learner, with all its tuning, see only a fold's training samples. The
-    folds depend only on the samples, their outcome and the seed, so methods share them. With several
-    ``threads`` the fits run side by side, so the learner must keep nothing from one to the next.
+    folds depend only on the samples, their outcome and the seed, so methods share them. With
+    several ``threads`` the fits run side by side, so the learner must keep nothing between them.
     """
     train, test = np.flatnonzero(~study.is_test), np.flatnonzero(study.is_test)
     assignment = _assign_folds(study, train, folds, repeats, seed)
