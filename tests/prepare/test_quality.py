@@ -201,3 +201,16 @@ def test_the_section_is_whole_for_tiny_and_odd_blocks(tmp_path, samples):
     outdir = run_steps(tmp_path, study(tmp_path, tables, sheet, label="empty"), skip=SKIPPED)
     section = json.loads((outdir / "c/quality/section.json").read_text())
     assert section["items"][-1]["name"] == "identifier_counts"
+
+
+def test_the_batch_figure_shows_a_batch_that_lies_beyond_the_first_components(tmp_path):
+    rng, run = np.random.default_rng(0), np.arange(60) % 2
+    causes = np.column_stack([3 * rng.normal(size=(60, 2)), run])
+    values = causes @ rng.normal(size=(3, 200)) + 0.3 * rng.normal(size=(60, 200))
+    block = pd.DataFrame(values.T).add_prefix("S").rename(index=lambda i: f"f{i}")
+    tables = {"a": (block, "continuous", {"batch": "run"})}
+    config = study(tmp_path, tables, sheet_of(block.columns, run=np.array(["p", "q"])[run]))
+    points = read_result(run_steps(tmp_path, config, SKIPPED) / "c/quality/figures/batch_a.tsv")
+    before = points[points["when"] == "before"]
+    assert before["components"].iloc[0].startswith("PC3")
+    assert abs(before["x"].corr(before["sample"].str[1:].astype(int) % 2)) > 0.9

@@ -151,7 +151,7 @@ def _rescale(matrix: Matrix, kind: str, transform: Any) -> None:
 
 def _overview(matrix: Matrix, batch: pd.Series, fitted: np.ndarray) -> dict[str, Any]:
     scores, _ = principal_components(variable_part(matrix.values.T, np.flatnonzero(fitted)))
-    return {
-        "scores": scores[:, :2].round(4),
-        "r": group_correlation(scores, batch[fitted].to_numpy()),
-    }
+    r = group_correlation(scores, batch[fitted].to_numpy())
+    # The first two components can look clean while a later one splits the batches.
+    worst = np.argsort(-np.nan_to_num(np.asarray(r, dtype=float)), kind="stable")[:2]
+    return {"scores": scores[:, worst].round(4), "components": (worst + 1).tolist(), "r": r}

@@ -14,6 +14,7 @@ from omicsweave.numerics.scaling import column_moments
 from omicsweave.prepare.description import block_table, methods_text
 from omicsweave.report.figures import quality as figures
 from omicsweave.report.section import Section
+from omicsweave.report.style import block_colours
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.interpretation import writing_section
 from omicsweave.steps.quality_checks import add_checks
@@ -112,7 +113,7 @@ def _add_filters(section: Section, cohort: Cohort) -> None:
     if curves:
         section.figure(
             "variance",
-            figures.variance_curves(by_block(curves)),
+            figures.variance_curves(by_block(curves), block_colours(cohort.blocks)),
             "What a top-variance filter keeps",
             "Read off the variance that a given `top_variance` keeps. A curve that rises steeply "
             "loses little to a hard filter.",

@@ -8,6 +8,7 @@ from omicsweave.interpret.quality import Assessment, by_block, label_by_batch, t
 from omicsweave.report.figures import quality_checks as figures
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
+from omicsweave.report.wording import series
 
 #: The most variables that get a row of panels, and pairs of blocks that get a panel.
 MAX_VARIABLES, MAX_PAIRS = 12, 6
@@ -90,16 +91,16 @@ def _add_batches(section: Section, cohort: Cohort, assessment: Assessment) -> No
         points = pd.concat(
             pd.DataFrame(facts[when]["scores"], samples)
             .reindex(columns=[0, 1], fill_value=0.0)
-            .set_axis(["PC1", "PC2"], axis="columns")
-            .assign(when=when)
+            .set_axis(["x", "y"], axis="columns")
+            .assign(when=when, components=series(f"PC{n}" for n in facts[when]["components"]))
             for when in stages
         )
         section.figure(
             f"batch_{block}",
             figures.before_and_after(points, cohort.samples[facts["column"]]),
             f"{block} before and after correction",
-            f"Tumours on the first two components, coloured by {facts['column']}. After "
-            "correction the colours should mix.",
+            f"Tumours on the two leading components that follow {facts['column']} most closely, "
+            "coloured by it. After correction the colours should mix.",
             points,
         )
         table = pd.DataFrame({when: pd.Series(facts[when]["r"], dtype=float) for when in stages})

@@ -74,10 +74,9 @@ def sample_strips(table: pd.DataFrame) -> Figure:
     return figure
 
 
-def variance_curves(curves: pd.DataFrame) -> Figure:
+def variance_curves(curves: pd.DataFrame, inks: dict[str, str]) -> Figure:
     """Draw the share of each block's variance that its most variable features hold."""
     figure, axes = style.new_figure(size=(6.0, 2.8))
-    inks = style.colours(curves["block"])
     for name, curve in curves.groupby("block", sort=False):
         shares = 100 * curve[["features_kept", "variance_kept"]].to_numpy().T
         axes.plot(*shares, color=inks[name], label=f"\u200a{style.shorten(name)}")

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from omicsweave.numerics.design import is_numeric
 from omicsweave.report import style
 from omicsweave.report.figures.quality import panels
-from omicsweave.report.figures.scatter import LEGEND, draw_samples, legend_keys
+from omicsweave.report.figures.scatter import LEGEND, draw_samples, legend_keys, muted_colours
 
 #: Inches of one panel of the grid of components, and the levels that fit beside it.
 CELL, KEY_LINES = 1.15, 7
@@ -24,7 +24,7 @@ def _inks(column: pd.Series) -> tuple[np.ndarray, dict[str, object]]:
         scale = colormaps[style.SEQUENTIAL].with_extremes(bad=style.LIGHT)
         key = {f"{column.quantile(at):.3g}": scale(at) for at in (1.0, 0.5, 0.0)}
         return scale(column.rank(pct=True).to_numpy()), dict(key)
-    palette = style.colours(column.dropna())
+    palette = muted_colours(column.dropna())
     inks = to_rgba_array([palette.get(value, style.LIGHT) for value in column])
     return inks, {f"{k:g}" if isinstance(k, float) else k: ink for k, ink in palette.items()}
 
@@ -83,11 +83,12 @@ def component_grid(
 
 
 def before_and_after(table: pd.DataFrame, batches: pd.Series) -> Figure:
-    """Draw the first two components by batch; ``table`` has ``when``, ``PC1`` and ``PC2``."""
+    """Draw the samples by batch; ``table`` has ``when``, ``x``, ``y`` and their ``components``."""
     figure, grid = style.new_figure(1, 2, size=(7.0, 2.8))
     for axes, (when, points) in zip(grid, table.groupby("when", sort=False), strict=True):
-        draw_samples(axes, points[["PC1", "PC2"]], batches)
-        axes.set(title=f"{when} correction", xlabel="PC1", ylabel="PC2", xticks=[], yticks=[])
+        draw_samples(axes, points[["x", "y"]], batches, muted=True)
+        across, _, up = points["components"].iloc[0].partition(" and ")
+        axes.set(title=f"{when} correction", xlabel=across, ylabel=up, xticks=[], yticks=[])
     grid[0].get_legend().remove()
     return figure
 

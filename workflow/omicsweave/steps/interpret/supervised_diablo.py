@@ -1,7 +1,5 @@
 """DIABLO's own part of the report: its sample plots, circos plot and heatmap."""
 
-from itertools import cycle
-
 import numpy as np
 import pandas as pd
 
@@ -18,9 +16,8 @@ LEAST_CORRELATION = 0.5
 
 
 def block_colours(job: Job) -> dict[str, str]:
-    """Colour the run's blocks from the half of the palette that classes rarely reach."""
-    inks = cycle(style.PALETTE[len(style.PALETTE) // 2 :])
-    return dict(zip(job.block_names, inks, strict=False)) | {COVARIATES: style.GREY}
+    """Give each block its colour, and the covariates grey."""
+    return style.block_colours(job.cohort.blocks) | {COVARIATES: style.GREY}
 
 
 def feature_names(table: pd.DataFrame) -> list[str]:

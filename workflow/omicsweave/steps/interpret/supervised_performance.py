@@ -68,7 +68,8 @@ def baseline_sentences(comparison: pd.DataFrame, measure: str, n_blocks: int) ->
     single = with_covariates if len(with_covariates) else rows[rows["role"] == "block"]
     if n_blocks > 1 and len(single):
         best = single.loc[single["difference"].idxmin()]
-        against = f"the best single assay ({best['baseline']})"
+        baseline = best["baseline"].replace(" and covariates", ", with the same covariates")
+        against = f"the best single assay ({baseline})"
         yield f"Integration {_verdict(best)} {against}: {_gap(best)}."
     for _, row in rows[rows["role"] == "covariates"].iterrows():
         yield f"The model {_verdict(row)} the covariates alone: {_gap(row)}."

@@ -27,7 +27,11 @@ def opening(results: Results, prefix: str) -> list[Statement]:
     """
     quality = results.folder / "quality"
     from_quality = list(statements_of(f"{prefix}Data", quality, results.sections[quality]))
-    said = [Statement(f"{prefix}Cohort", describe_patients(results), "headline", quality)]
+    said = [
+        Statement(
+            f"{prefix}Cohort", describe_patients(results) + _left_out(results), "headline", quality
+        )
+    ]
     said += [statement for statement in from_quality if statement.level != "headline"]
     for family, title in FAMILIES.items():
         topic = prefix + title
@@ -60,8 +64,15 @@ def opening(results: Results, prefix: str) -> list[Statement]:
     return list(first.values())
 
 
+def _left_out(results: Results) -> str:
+    flow = [step["samples"] for step in results.cohort.notes.get("flow", [])]
+    if not flow or flow[0] == flow[-1]:
+        return ""
+    return f" {count(flow[0] - flow[-1], 'further sample was', 'further samples were')} left out."
+
+
 def describe_patients(results: Results) -> str:
-    """Say who was studied, on which assays, and how many samples were left out."""
+    """Say who was studied, and on which assays."""
     cohort = results.cohort
     tumours, normals = cohort.tumours, cohort.normals
     assays = cohort.assays.loc[tumours]
@@ -77,10 +88,6 @@ def describe_patients(results: Results) -> str:
     else:
         blocks = series((f"{name} ({n:,})" for name, n in assays.sum().items()), limit=10)
         sentence = f"{who}, measured on {blocks}; {assays.all(axis=1).sum():,} have every assay."
-    flow = [step["samples"] for step in cohort.notes.get("flow", [])]
-    if flow and flow[0] > flow[-1]:
-        left_out = count(flow[0] - flow[-1], "further sample was", "further samples were")
-        sentence += f" {left_out} left out."
     if (survival := cohort.survival) is not None:
         events = count(int(survival["event"].sum()), "event")
         sentence += f" Survival is known for {len(survival):,}, with {events}."
