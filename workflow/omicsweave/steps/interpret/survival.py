@@ -79,11 +79,12 @@ def add_group_survival(
     section.finding(survival_sentence(facts, f"The {noun}s") + _worst(result, facts), level)
     _add_cautions(section, facts, noun, len(result.groups))
     section.fact("survival", facts)
+    adjusted = f" adjusted for {series(cohort.covariates, limit=20)}" if cohort.covariates else ""
     add_methods(
         section,
         "Survival was estimated by the Kaplan-Meier method and compared by a log-rank test with "
-        f"{PERMUTATIONS:,} permutations, and by Cox models (Efron's ties; likelihood-ratio test; "
-        "proportional hazards checked on scaled Schoenfeld residuals).",
+        f"{PERMUTATIONS:,} permutations, and by Cox models{adjusted} (Efron's ties; "
+        "likelihood-ratio test; proportional hazards checked on scaled Schoenfeld residuals).",
         [references.PROPORTIONAL_HAZARDS],
     )
     return facts

@@ -29,9 +29,12 @@ def top_drivers(job: Job, limit: int, *, leads_only: bool = True) -> pd.DataFram
     if leads_only and "lead" in genes:
         keep &= genes["lead"].eq(True)
     top = genes[keep].sort_values("rank").drop_duplicates("gene").head(limit)
-    # Other runs and cohorts may know a gene by a newer symbol than this expression file does.
-    current = to_symbols(top["gene"]).reindex(top["gene"]).set_axis(top.index)
-    return top.assign(gene=current.fillna(top["gene"])).drop_duplicates("gene")
+    return top.assign(gene=_current(top["gene"])).drop_duplicates("gene")
+
+
+def _current(genes: pd.Series) -> pd.Series:
+    """Rename genes, since other runs and cohorts may know newer symbols than a file does."""
+    return to_symbols(genes).reindex(genes).set_axis(genes.index).fillna(genes)
 
 
 def link_families(results: Results, section: Section) -> None:
@@ -171,7 +174,7 @@ def _ranked_genes(job: Job) -> tuple[list[str], set[str]]:
     family, markers = job.method.family, job.folder / "markers.tsv"
     if family == "drivers":
         picked = top_drivers(job, LIST_LENGTH, leads_only=False)["gene"]
-        return picked.tolist(), set(job.table("genes")["gene"].dropna())
+        return picked.tolist(), set(_current(job.table("genes")["gene"].drop_duplicates()))
     if family == "association" and job.has_table("features"):
         table = job.table("features")
         if not {"gene", "q_value"} <= set(table):
