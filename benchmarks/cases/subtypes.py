@@ -207,9 +207,8 @@ def consensus_power() -> Iterator[Row]:
     designs = [
         ("three even clusters", [0.34, 0.33, 0.33], 6, 60, 7),
         ("three even clusters", [0.34, 0.33, 0.33], 4, 200, None),
-        ("a cluster of 9%", [0.91, 0.09], 10, 100, None),
+        ("a cluster of 9%", [0.91, 0.09], 10, 100, 6),
         ("a cluster of 9%", [0.91, 0.09], 7, 200, None),
-        ("a cluster of 9%", [0.91, 0.09], 10, 200, 7),
     ]
     for name, shares, distance, n, target in designs:
         cohorts = {seed: with_clusters(shares, distance, n, seed)[0] for seed in range(100, 108)}

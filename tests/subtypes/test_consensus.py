@@ -58,7 +58,7 @@ def test_a_continuum_of_any_shape_is_not_stable(shape):
 
 
 def test_a_small_cluster_beside_gradients_is_stable():
-    blocks, classes = with_clusters([0.91, 0.09], 10, 200, seed=0)
+    blocks, classes = with_clusters([0.91, 0.09], 10, 100, seed=0)
     result = consensus(blocks, resamples=2)
     assert result.summary["stable"]
     assert sorted(set(result.labels[classes == 1])) in result.summary["groups"]

@@ -35,9 +35,8 @@ class Components:
     @classmethod
     def from_distances(cls, rows: np.ndarray, squared: np.ndarray, n_features: int) -> "Components":
         """Decompose a block given by its squared distances, as in classical scaling."""
-        means = squared.mean(axis=0, dtype=float)
-        gram = -0.5 * (squared - means - means[:, None] + means.mean())
-        values, vectors = leading_eigen(gram, min(RANK, n_features, len(rows) - 1))
+        rank = min(RANK, n_features, len(rows) - 1)
+        values, vectors = leading_eigen(inner_products(squared), rank)
         return cls(rows, vectors, np.sqrt(np.maximum(values, 0)), n_features)
 
     @property
@@ -65,6 +64,12 @@ class Components:
     def clusters(self, k: int, rng: np.random.Generator) -> np.ndarray:
         """Cluster this block alone, by k-means on its denoised components."""
         return kmeans(self.denoised().scores, k, rng, starts=10)
+
+
+def inner_products(squared: np.ndarray) -> np.ndarray:
+    """Turn squared distances into the inner products of the centred samples."""
+    means = squared.mean(axis=0, dtype=float)
+    return -0.5 * (squared - means - means[:, None] + means.mean())
 
 
 def join(blocks: Sequence[Components], n: int) -> np.ndarray:

@@ -6,13 +6,17 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.errors import DataError, examples, warn
+from omicsweave.subtypes.components import Components, inner_products
 from omicsweave.subtypes.views import MIN_SAMPLES, Views
 
 #: Groups of up to 2, 3, 4 and 5 samples are taken for replicates when they are this much nearer
 #: to each other than to any other sample, in squared distance.
 REPLICATE_RATIOS = np.array([0.5, 0.5, 0.3, 0.3])
-#: The test of the clusters counts once any such group that is even this much nearer.
+#: The test of the clusters counts once any such group that is even this much nearer, if it is
+#: still correlated beyond the first components. Neighbours on a gradient are not.
 KIN_RATIO = 0.9
+KIN_CORRELATION = 0.1
+KIN_COMPONENTS = 5
 #: With fewer features than this, unrelated samples can be that near by chance.
 REPLICATE_FEATURES = 50
 #: An outlier's neighbours are this many robust deviations farther away than is usual, and this
@@ -46,8 +50,9 @@ def merge_replicates(
     views: Views, distances: Sequence[np.ndarray], codes: np.ndarray
 ) -> np.ndarray:
     """Give near-identical samples one patient code, whatever the sample sheet says."""
+    apart = _mean_distances(views, distances, np.arange(views.n))
     merged, unexpected = codes.copy(), set()
-    for first, second in _close_pairs(views, distances, np.arange(views.n), REPLICATE_RATIOS):
+    for first, second in _close_pairs(apart, REPLICATE_RATIOS):
         if codes[first] != codes[second]:
             unexpected |= {first, second}
         merged[merged == merged[second]] = merged[first]
@@ -64,15 +69,29 @@ def without_kin(views: Views, distances: Sequence[np.ndarray], samples: np.ndarr
 
     Replicates would deepen every chance gap. Unrelated samples taken for them only cost power.
     """
-    pairs = _close_pairs(views, distances, samples, np.full_like(REPLICATE_RATIOS, KIN_RATIO))
-    kept = np.delete(samples, pairs[:, 1])
+    apart = _mean_distances(views, distances, samples)
+    first, second = _close_pairs(apart, np.full_like(REPLICATE_RATIOS, KIN_RATIO)).T
+    if not len(first):
+        return samples
+    known = np.isfinite(apart)
+    squared = np.where(known, apart, apart[known].mean())
+    np.fill_diagonal(squared, 0)
+    # In a small cohort of replicates, the first components are the patients themselves.
+    leading = Components.from_distances(
+        samples, squared, min(KIN_COMPONENTS, len(samples) // 20 + 1)
+    )
+    scores = leading.vectors * leading.sizes
+    rest = inner_products(squared) - scores @ scores.T
+    lengths = np.sqrt(np.maximum(rest.diagonal(), 0))
+    kin = rest[first, second] >= KIN_CORRELATION * lengths[first] * lengths[second]
+    kept = np.delete(samples, second[kin])
     return kept if len(kept) >= MIN_SAMPLES else samples
 
 
-def _close_pairs(
-    views: Views, distances: Sequence[np.ndarray], samples: np.ndarray, ratios: np.ndarray
+def _mean_distances(
+    views: Views, distances: Sequence[np.ndarray], samples: np.ndarray
 ) -> np.ndarray:
-    """Return the pairs, as places in ``samples``, of groups much nearer within than without."""
+    """Return squared distances per feature; infinite to itself, or where too few are shared."""
     total, features = np.zeros((2, len(samples), len(samples)), np.float32)
     for view, squared in zip(views.blocks, distances, strict=True):
         if not view.discrete:
@@ -83,8 +102,13 @@ def _close_pairs(
         total, features, out=np.full_like(total, np.inf), where=features >= REPLICATE_FEATURES
     )
     np.fill_diagonal(apart, np.inf)
+    return apart
+
+
+def _close_pairs(apart: np.ndarray, ratios: np.ndarray) -> np.ndarray:
+    """Return the pairs in small groups that are much nearer to each other than to the rest."""
     # In a small cohort, a tight group of several samples may be all there is of a subtype.
-    most = min(len(ratios) + 1, max(2, len(samples) // 6))
+    most = min(len(ratios) + 1, max(2, len(apart) // 6))
     nearest = np.sort(np.partition(apart, most - 1, axis=1)[:, :most], axis=1)
     gap = (nearest[:, :-1] < ratios[: most - 1] * nearest[:, 1:]) & np.isfinite(nearest[:, 1:])
     near = apart <= np.where(gap, nearest[:, :-1], -1).max(axis=1, keepdims=True)

@@ -41,6 +41,13 @@ def add_verdict(run: SubtypeRun, section: Section) -> None:
             f"{run.job.name} divides {tumours} into {count(len(sizes), 'subtype')} ({listed}; "
             f"{how}). It returns clusters even where there are none; subtype_consensus tests that."
         )
+    elif summary["stable"] and (joined := [g for g in summary["groups"] if len(g) > 1]):
+        sentence = (
+            f"The {tumours} fall into {len(summary['groups'])} separate groups, better separated "
+            f"than in {NO_GROUPS} ({p_text(summary['p_value'])}). Of the {len(sizes)} clusters "
+            f"({listed}; {how}), no gap divides {', nor '.join(map(series, joined))}: they may be "
+            "slices of one subtype."
+        )
     elif summary["stable"]:
         sentence = (
             f"The {tumours} fall into {len(sizes)} stable subtypes ({listed}; {how}), better "
@@ -127,8 +134,8 @@ def add_evidence(run: SubtypeRun, section: Section) -> None:
     choice = job.table("k_choice")
     if len(choice) > 1:
         null = (
-            " The grey band runs from the mean to the upper range of data without clusters: real "
-            "subtypes lie above it."
+            " Separation is the depth of the deepest gap between the clusters. The grey band runs "
+            "from its mean to its upper range in data without clusters: real subtypes lie above it."
         )
         section.figure(
             "k_choice",
