@@ -24,7 +24,9 @@ class LogCounts:
     def of(cls, counts: np.ndarray, sizes: np.ndarray) -> "LogCounts":
         """Take samples x features of counts, and each sample's effective library size."""
         offsets = np.log2((sizes + 1) / 1e6)
-        return cls(np.log2(counts + 0.5) - offsets[:, None], offsets, counts.any(axis=0))
+        return cls(
+            np.log2(counts + 0.5) - offsets[:, None], offsets, np.asarray(counts.any(axis=0))
+        )
 
     @cached_property
     def smoother(self) -> "Lowess":

@@ -107,7 +107,7 @@ def _make_plan(raw: Mapping[str, Any], base: Path) -> Plan:
     if not checked["cohorts"] and not checked.get("study"):
         raise InputError("it names no cohort. Add one under `cohorts:`.")
     _check_names(checked["cohorts"], "cohorts", OUTDIR_FOLDERS)
-    runs = {}
+    runs: dict[str, Run] = {}
     for name, settings in checked["cohorts"].items():
         place = f"cohorts.{name}"
         if not settings["blocks"]:

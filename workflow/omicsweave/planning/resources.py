@@ -24,8 +24,8 @@ THREADED_CELLS = 3_000_000
 #: Copies held at once: of the input by prepare, of a method's features, and of a matrix of
 #: samples x samples.
 PREPARE_COPIES = 2
-WORKING_COPIES = {"drivers": 4, "subtypes": 8, "factors": 8, "supervised": 16, "association": 6}
-SAMPLE_MATRICES = {"subtypes": 14}
+WORKING_COPIES = {"drivers": 4, "subtypes": 4, "factors": 8, "supervised": 16, "association": 6}
+SAMPLE_MATRICES = {"subtypes": 8}
 
 
 @dataclass(frozen=True)
@@ -64,17 +64,17 @@ def _for_cohort(task: Task, blocks: Mapping[str, Any]) -> Needs:
     run = task.settings.get("run")
     used = [blocks[name] for name in (run["blocks"] if run else blocks)]
     stored = sum(math.prod(block["shape"]) * (1 + len(block["layers"])) for block in used)
+    samples = max((block["shape"][0] for block in used), default=0)
     if not run:
-        return _for_cells(1.5 * stored)
+        return _for_cells(1.5 * stored + 2 * samples**2)
     method = METHODS[run["method"]]
     # Without a recipe, a method takes its features a gene-level block's worth at a time.
     limit = run["recipe"]["max_features"] if run["recipe"] else 25_000
     working = 0
     for block in used:
-        samples, features = block["shape"]
+        rows, features = block["shape"]
         chosen = run["recipe"] and (not block["filter"] or block["filter"].get("top_variance"))
-        working += samples * (features if chosen or not limit else min(features, limit))
-    samples = max((block["shape"][0] for block in used), default=0)
+        working += rows * (features if chosen or not limit else min(features, limit))
     pairs = SAMPLE_MATRICES.get(method.family, 3) * samples**2
     threads = method.threads if working + pairs >= THREADED_CELLS else 1
     return _for_cells(stored + threads * WORKING_COPIES[method.family] * working + pairs, threads)

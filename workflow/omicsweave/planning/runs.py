@@ -45,7 +45,7 @@ def plan_runs(name: str, cohort: Mapping[str, Any], seed: int, base: Path) -> di
     wanted = cohort["methods"]
     if not isinstance(wanted, Mapping):
         wanted = dict.fromkeys(map(str, [wanted] if isinstance(wanted, str) else wanted), True)
-    runs = {}
+    runs: dict[str, Run] = {}
     for key, settings in wanted.items():
         if key.lower() in ("all", "recommended"):
             offered = [m.name for m in METHODS.values() if m.recommended or key.lower() == "all"]

@@ -67,7 +67,7 @@ def tasks_of(plan: Plan) -> list[Task]:
         cohort: [run.name for run in plan.runs.values() if run.cohort == cohort]
         for cohort in plan.config["cohorts"]
     }
-    shared = {"contents": contents, "formats": formats}
+    shared: dict[str, Any] = {"contents": contents, "formats": formats}
     if plan.study_settings.get("study"):
         settings = shared | {"annotation": plan.annotation, "seed": plan.config["seed"]}
         settings["settings"] = plan.study_settings

@@ -29,7 +29,8 @@ def facets(table: pd.DataFrame, by: str, height: float = 2.3) -> tuple[Figure, I
 def _marks(axes: Axes, x: pd.Series, y: pd.Series, found: pd.Series) -> None:
     options = style.points(max(len(x), 150))
     axes.scatter(x[~found], y[~found], color=style.GREY, **options)
-    axes.scatter(x[found], y[found], color=style.RED, **options | {"s": max(options["s"], 6)})
+    options["s"] = max(options["s"], 6)
+    axes.scatter(x[found], y[found], color=style.RED, **options)
 
 
 def volcanoes(points: pd.DataFrame, effect: str) -> Figure:

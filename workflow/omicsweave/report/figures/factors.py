@@ -73,7 +73,8 @@ def biplot(
 def _spread_out(tips: np.ndarray) -> list[int]:
     """Pick the longest loadings whose names would not cover each other."""
     lengths = np.hypot(*tips.T)
-    free, chosen = lengths > 0.4 * lengths.max(), []
+    free = lengths > 0.4 * lengths.max()
+    chosen: list[int] = []
     while free.any() and len(chosen) < ARROWS:
         chosen.append(int(np.argmax(lengths * free)))
         free &= (np.abs(tips - tips[chosen[-1]]) > (0.6, 0.2)).any(axis=1)
