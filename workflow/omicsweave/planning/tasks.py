@@ -76,8 +76,8 @@ def tasks_of(plan: Plan) -> list[Task]:
         after = _sections(tasks)
         tasks.append(Task("study", "", "study/section.json", "study:main", settings, after, loads))
     sections = _sections(tasks)
-    settings = shared | {"title": plan.config["title"], "sections": sections}
-    tasks.append(Task("report", "", "report.html", "report.assemble:main", settings, sections))
+    page = shared | {"title": plan.config["title"], "sections": sections}
+    tasks.append(Task("report", "", "report.html", "report.assemble:main", page, sections))
     ending = {"runs": list(plan.runs)}
     tasks.append(Task("finish", "", "status.json", "finish:main", ending, ("report.html",)))
     by_output = {task.output: task for task in tasks}
