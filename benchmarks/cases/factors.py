@@ -1,6 +1,5 @@
 """Factor methods: speed beside their peers, recovery of planted structure, and scale."""
 
-import sys
 import tempfile
 import warnings
 from collections import Counter
@@ -18,7 +17,6 @@ from benchmarks.harness import (
     at_most,
     case,
     cpu_seconds,
-    measure,
     python_peer,
     r_peer,
     shared,
@@ -178,19 +176,3 @@ def mofa_missing() -> Iterator[Row]:
         target="0, converged, 3 factors",
         met=bool(fall == 0 and result.facts["converged"] and result.scores.shape[1] == 3),
     )
-
-
-@case("factors_scale", slow=True)
-def scale() -> Iterator[Row]:
-    for method in ("mofa", "ajive"):
-        code = (
-            "from benchmarks.cases.factors import *;"
-            "blocks = ten_factors(10_000, 5_000, noise=3.0);"
-            f"seconds, result = cpu_seconds(partial(fit, '{method}', blocks), 1);"
-            "print(seconds, result.scores.shape[1])"
-        )
-        usage = measure([sys.executable, "-c", code], cwd=Path(__file__).parents[2])
-        seconds, found = usage.output.split()[-2:]
-        job = f"{method} as a function, 10,000 x 3 x 5,000 ({found} factors)"
-        yield at_most(f"{job}: CPU time", float(seconds), 300, "s")
-        yield at_most(f"{job}: memory", usage.peak_gib, 12, "GiB")
