@@ -10,11 +10,6 @@ from omicsweave.report.section import Section
 from omicsweave.report.wording import series
 from omicsweave.studies.comparison import COLUMNS, PUBLISHED, SAME_SETTINGS
 
-SATHYANARAYANAN = (
-    "Sathyanarayanan A, Gupta R, Thompson EW, Nyholt DR, Bauer DC, Nagaraj SH (2020). A "
-    "comparative study of multi-omics integration tools for cancer driver gene identification and "
-    "tumour subtyping. Briefings in Bioinformatics. doi:10.1093/bib/bbz121."
-)
 SECONDS = (
     "Published seconds are elapsed times on the authors' machines, and ours are CPU seconds here: "
     "they show orders of magnitude only."

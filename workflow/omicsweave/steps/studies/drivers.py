@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from omicsweave.catalog import references
 from omicsweave.interpret.overlap import intersections
 from omicsweave.io.annotation import read_cancer_genes
 from omicsweave.io.gene_sets import load_gene_sets
@@ -12,7 +13,6 @@ from omicsweave.report.figures.overlap import venn
 from omicsweave.report.section import Section
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.studies.common import (
-    SATHYANARAYANAN,
     SECONDS,
     add_comparison,
     add_dots,
@@ -66,7 +66,7 @@ def report_drivers(section: Section, runs: Sequence[Run], annotation: Mapping[st
         section,
         "Driver lists were compared with a list of cancer genes by the hypergeometric test, "
         "against the genes that each tool was given.",
-        [SATHYANARAYANAN],
+        [references.SATHYANARAYANAN],
     )
 
 

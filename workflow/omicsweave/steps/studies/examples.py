@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from omicsweave.catalog import references
 from omicsweave.report.section import Section
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.studies.common import (
-    SATHYANARAYANAN,
     SECONDS,
     add_comparison,
     add_dots,
@@ -45,7 +45,7 @@ def report_subtypes(section: Section, runs: Sequence[Run]) -> None:
     add_methods(
         section,
         "Clusters were paired with the known classes one to one by the Hungarian algorithm.",
-        [SATHYANARAYANAN],
+        [references.SATHYANARAYANAN],
     )
 
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
+from omicsweave.catalog import references
 from omicsweave.report.figures.studies import accuracy_by_size
 from omicsweave.report.section import Section
 from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.studies.common import (
-    SATHYANARAYANAN,
     add_comparison,
     add_dots,
     add_run_times,
@@ -64,7 +64,7 @@ def report_simulations(
         f"Each simulated design was drawn with {count(designs['seeds'], 'seed')}. Subtype methods "
         "were given the number of classes, and their clusters paired with the classes one to one. "
         "Classifiers were trained on three quarters of each class and scored on the rest.",
-        [SATHYANARAYANAN],
+        [references.SATHYANARAYANAN],
     )
 
 
