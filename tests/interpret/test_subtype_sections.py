@@ -194,3 +194,14 @@ def test_a_failing_k_does_not_deny_the_subtypes_at_another(results, tmp_path, an
     verdict = written.findings[0]["text"]
     assert ("The test is passed at k = 4;" in verdict) == another_passes
     assert ("No stable subtypes" in verdict) != another_passes
+
+
+def test_clusters_without_a_gap_are_not_called_subtypes(results, tmp_path):
+    folder = shutil.copytree(results / "subtype_consensus", tmp_path / "subtype_consensus")
+    summary = read_summary(folder) | {"groups": [["C1", "C3"], ["C2"]]}
+    (folder / "summary.json").write_text(json.dumps(summary))
+    written = Section(folder)
+    add_verdict(SubtypeRun(Job.finished(load_cohort(results / "prepared"), folder, {})), written)
+    verdict = written.findings[0]["text"]
+    assert "2 separate groups" in verdict
+    assert "no gap divides C1 and C3" in verdict

@@ -144,6 +144,16 @@ def test_a_common_mutation_is_no_cluster_but_mutations_that_go_together_are():
     assert consensus(pd.DataFrame(rng.random((90, 45)) < chance, ids(90))).summary["stable"]
 
 
+def test_one_arm_level_gain_is_no_subtype():
+    rng, gained = np.random.default_rng(0), np.arange(90)[:, None] % 3 == 0
+    copies = pd.DataFrame(gained + rng.normal(0, 0.15, (90, 60)), ids(90))
+    blocks = correlated_noise(90) | {"copies": copies}
+    result = consensus(blocks, kinds={"copies": "copy_number"})
+    assert not result.summary["stable"]
+    assert result.summary["tested_blocks"] == ["block0", "block1"]
+    assert consensus({"copies": copies}, kinds={"copies": "copy_number"}).summary["stable"]
+
+
 def test_a_given_k_gives_the_solution_shown_for_it():
     blocks = correlated_noise()
     free, fixed = consensus(blocks), consensus(blocks, k=4)

@@ -92,7 +92,7 @@ def subtype_consensus(
     patients
         Each sample's patient, where some have several samples.
     kinds
-        Needed only to mark a block as ``categorical`` codes or raw ``counts``.
+        Needed only to mark a block as ``categorical`` codes, raw ``counts`` or ``copy_number``.
 
     Returns
     -------
@@ -122,7 +122,7 @@ def subtype_consensus(
         for size, run in runs.items()
     }
     solutions = {size: consensus.labels for size, consensus in found.items()}
-    test, tested = _test(views, distances, codes, solutions, null_draws, seed, k)
+    test, tested = _test(views, distances, codes, solutions, null_draws, seed, k, kinds or {})
     table = test.table
     groups = {
         size: _named(test.groups[size] if p < STABLE_P else [list(range(size))], solutions[size])
@@ -201,9 +201,11 @@ def _test(
     draws: int,
     seed: int,
     k: int | None,
+    kinds: Mapping[str, str],
 ) -> tuple[Separation, dict]:
     """Test the solutions on one sample per patient, and say which samples and blocks served."""
-    tested, used = testable_samples(views, one_per_patient(codes, np.random.default_rng(seed)))
+    candidates = one_per_patient(codes, np.random.default_rng(seed))
+    tested, used = testable_samples(views, candidates, kinds)
     if len(tested) < MIN_SAMPLES:
         raise DataError(f"No block has {MIN_SAMPLES} distinct patients, so no test is possible.")
     tested = without_kin(views, distances, tested)

@@ -35,15 +35,19 @@ def tested_components(n: int, k: int) -> int:
     return max(k + 1, min(MAX_COMPONENTS, n // SAMPLES_PER_COMPONENT))
 
 
-def testable_samples(views: Views, candidates: np.ndarray) -> tuple[np.ndarray, list[int]]:
+def testable_samples(
+    views: Views, candidates: np.ndarray, kinds: Mapping[str, str]
+) -> tuple[np.ndarray, list[int]]:
     """Choose blocks, and those ``candidates`` that have them all, so that nothing is imputed.
 
-    Blocks of a few levels serve only if there is no other: one common mutation splits any cohort
-    cleanly in two. The rarest block is dropped until at least half of the candidates are left.
+    Copy number and blocks of a few levels serve only if there is no other: one common gain or
+    mutation splits any cohort cleanly in two. The rarest block is dropped until at least half of
+    the candidates are left.
     """
     has = np.array([np.isin(candidates, view.rows) for view in views.blocks])
     used = np.argsort(-has.sum(axis=1), kind="stable").tolist()
-    used = [at for at in used if not views.blocks[at].coarse and has[at].mean() >= 0.5] or used
+    events = [view.coarse or kinds.get(view.name) == "copy_number" for view in views.blocks]
+    used = [at for at in used if not events[at] and has[at].mean() >= 0.5] or used
     while len(used) > 1 and has[used].all(axis=0).mean() < 0.5:
         used.pop()
     return np.sort(candidates[has[used].all(axis=0)][:MAX_TESTED]), sorted(used)
