@@ -1,5 +1,6 @@
 """Declarations of the subtypes methods."""
 
+from omicsweave.catalog import references
 from omicsweave.catalog.kinds import DISCRETE, MOLECULAR
 from omicsweave.catalog.method import Method, Recipe
 from omicsweave.catalog.setting import Setting, choice, flag, integer, listing, number
@@ -33,10 +34,7 @@ CONSENSUS = Method(
         "them was tested against {null_draws} uniform data sets with the same covariance and no "
         "clusters, allowing for any choice of the number of clusters."
     ),
-    citation=(
-        "Strehl A, Ghosh J. Cluster ensembles: a knowledge reuse framework for combining multiple "
-        "partitions. Journal of Machine Learning Research 3, 583-617 (2002)."
-    ),
+    citation=references.CLUSTER_ENSEMBLES,
     parameters=(
         *_cluster_counts(8),
         listing("members", None, "Clusterings to combine; by default all.", enum=list(MEMBERS)),
@@ -57,10 +55,7 @@ SNF = Method(
         "{mu}), the networks were fused by {rounds} rounds of cross-diffusion, and the result was "
         "cut into {k} clusters by spectral clustering."
     ),
-    citation=(
-        "Wang B, et al. Similarity network fusion for aggregating data types on a genomic scale. "
-        "Nature Methods 11, 333-337 (2014)."
-    ),
+    citation=references.SNF,
     parameters=(
         *_cluster_counts(5),
         integer(
@@ -108,10 +103,7 @@ NEMO = Method(
         "Each pair of samples was scored on its nearest-neighbour similarity, averaged over the "
         "blocks that both have (NEMO), and the network was cut into {k} clusters spectrally."
     ),
-    citation=(
-        "Rappoport N, Shamir R. NEMO: cancer subtyping by integration of partial multi-omic data. "
-        "Bioinformatics 35, 3348-3356 (2019)."
-    ),
+    citation=references.NEMO,
     parameters=(
         *_cluster_counts(10),
         integer(
@@ -133,9 +125,7 @@ BCC = Method(
         "Block-specific and overall clusters (k = {k}) were estimated by Bayesian consensus "
         "clustering, with {chains} Gibbs chains of {sweeps} sweeps, the first fifth discarded."
     ),
-    citation=(
-        "Lock EF, Dunson DB. Bayesian consensus clustering. Bioinformatics 29, 2610-2616 (2013)."
-    ),
+    citation=references.BCC,
     parameters=(
         *_cluster_counts(5),
         integer("sweeps", 1000, "Gibbs sweeps per chain.", minimum=20),
@@ -159,10 +149,7 @@ ICLUSTER = Method(
         "variant) was fitted by expectation-maximisation, and the factors were cut into {k} "
         "clusters by k-means."
     ),
-    citation=(
-        "Mo Q, et al. Pattern discovery and cancer gene identification in integrated cancer "
-        "genomic data. PNAS 110, 4245-4250 (2013)."
-    ),
+    citation=references.ICLUSTER,
     parameters=(
         *_cluster_counts(5),
         integer("factors", None, "Latent factors; left out, k - 1.", minimum=1, maximum=30),
@@ -212,10 +199,7 @@ CONCATENATION = Method(
         "components of {resamples} subsamples were clustered by k-means, and combined into {k} "
         "consensus clusters."
     ),
-    citation=(
-        "Monti S, et al. Consensus clustering: a resampling-based method for class discovery and "
-        "visualization of gene expression microarray data. Machine Learning 52, 91-118 (2003)."
-    ),
+    citation=references.CONSENSUS_CLUSTERING,
     parameters=(
         *_cluster_counts(8),
         *_resampling(100, 0.8),
@@ -234,10 +218,7 @@ AUTOENCODER = Method(
         "on the joined blocks for {epochs} epochs, and its bottleneck was cut into {k} clusters "
         "by k-means."
     ),
-    citation=(
-        "Chaudhary K, et al. Deep learning-based multi-omics integration robustly predicts "
-        "survival in liver cancer. Clinical Cancer Research 24, 1248-1259 (2018)."
-    ),
+    citation=references.AUTOENCODER,
     parameters=(
         *_cluster_counts(6),
         integer("hidden", 500, "Nodes on each side of the bottleneck.", minimum=2),

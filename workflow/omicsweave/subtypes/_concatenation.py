@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.blocks import Blocks
+from omicsweave.numerics.patients import patient_codes
 from omicsweave.subtypes.components import RANK, Components, join, principal_scores
-from omicsweave.subtypes.irregular import patient_codes, require_patients
+from omicsweave.subtypes.irregular import require_patients
 from omicsweave.subtypes.resampling import (
     CONFIDENCE,
     SIMILARITY,
@@ -62,7 +63,7 @@ def concatenation(
     """
     views = as_views(blocks, kinds)
     ks = candidate_ks(views.n, k, max_k)
-    codes = patient_codes(views, patients)
+    codes = patient_codes(views.samples, patients)
     size = subsample_size(require_patients(codes, k), share, max(ks))
     rank = max(RANK, components or 0, max(ks))
     parts = [Components.of(view, rank) for view in views.blocks]

@@ -9,6 +9,7 @@ import pandas as pd
 from omicsweave.blocks import Blocks
 from omicsweave.errors import DataError, examples, suggest, warn
 from omicsweave.numerics.kmeans import indicators
+from omicsweave.numerics.patients import patient_codes
 from omicsweave.subtypes.affinity import (
     affinity,
     average_over_blocks,
@@ -22,7 +23,6 @@ from omicsweave.subtypes.graph_clusters import cut_alone
 from omicsweave.subtypes.irregular import (
     find_outliers,
     merge_replicates,
-    patient_codes,
     require_patients,
     without_kin,
 )
@@ -108,7 +108,7 @@ def subtype_consensus(
     views = as_views(blocks, kinds)
     candidate_ks(views.n, k, max_k)
     distances = [squared_distances(view.centred()).astype(np.float32) for view in views.blocks]
-    codes = merge_replicates(views, distances, patient_codes(views, patients))
+    codes = merge_replicates(views, distances, patient_codes(views.samples, patients))
     remote = find_outliers(views, distances, codes)
     outliers = remote > 0
     codes = np.where(outliers, -1, codes)

@@ -1,12 +1,12 @@
 """Distances between samples within a block, and the similarity networks built on them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.scaling import CHUNK_CELLS
 
-EPSILON = float(np.finfo(float).eps)
 #: Above this many samples, n x n matrices are held in single precision.
 DOUBLE_PRECISION_SIZE = 600
 
@@ -16,10 +16,9 @@ def precision(n: int) -> type[np.floating]:
     return np.float64 if n <= DOUBLE_PRECISION_SIZE else np.float32
 
 
-def row_chunks(n: int) -> Iterator[slice]:
+def row_chunks(n: int) -> list[slice]:
     """Cut the rows of an n x n matrix into pieces whose temporaries stay in cache."""
-    height = max(1, CHUNK_CELLS // (8 * n))
-    return (slice(start, start + height) for start in range(0, n, height))
+    return pieces(n, CHUNK_CELLS // (8 * n))
 
 
 def squared_distances(x: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from omicsweave.errors import DataError, examples, warn
 from omicsweave.subtypes.components import Components, inner_products
@@ -25,14 +24,6 @@ OUTLIER_DEVIATIONS = 4.0
 OUTLIER_RATIO = 1.25
 #: A few rare mutations more or less make no outlier.
 COARSE_RATIO = 5.0
-
-
-def patient_codes(views: Views, patients: pd.Series | None) -> np.ndarray:
-    """Number the patients; a sample without one is its own."""
-    if patients is None:
-        return np.arange(views.n)
-    codes = pd.factorize(patients.reindex(views.samples))[0]
-    return pd.factorize(np.where(codes < 0, -1 - np.arange(views.n), codes))[0]
 
 
 def require_patients(codes: np.ndarray, k: int | None) -> int:
