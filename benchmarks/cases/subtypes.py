@@ -241,9 +241,3 @@ def _scale_rows(method: str, n: int, limit: float) -> Iterator[Row]:
 @case("consensus_scale")
 def consensus_scale() -> Iterator[Row]:
     yield from _scale_rows("subtype_consensus", 1000, 120)
-
-
-@case("network_scale", slow=True)
-def network_scale() -> Iterator[Row]:
-    for method in ("snf", "nemo"):
-        yield from _scale_rows(method, 10_000, 300)

@@ -183,7 +183,7 @@ def penalised_paths() -> Iterator[Row]:
 def _against_glmnet(
     job: str, x: np.ndarray, y: np.ndarray, free: int, depth: float
 ) -> Iterator[Row]:
-    from omicsweave.numerics.classifiers import one_hot
+    from omicsweave.numerics.kmeans import indicators
     from omicsweave.numerics.penalised import Penalty, cox_path, multinomial_path
 
     x, is_cox = (x - x.mean(axis=0)) / x.std(axis=0), y.ndim == 2
@@ -194,7 +194,9 @@ def _against_glmnet(
     def start() -> Any:
         if is_cox:
             return cox_path(x.T, y[:, 0], y[:, 1], penalty)
-        return multinomial_path(np.vstack([np.ones(len(x)), x.T]), one_hot(y, y.max() + 1), penalty)
+        return multinomial_path(
+            np.vstack([np.ones(len(x)), x.T]), indicators(y, y.max() + 1), penalty
+        )
 
     strengths = start().entry * np.geomspace(1, depth, 100)
     ours, path = cpu_seconds(lambda: list(start().follow(strengths)))

@@ -69,8 +69,8 @@ def test_the_methods_section_and_the_workbook_cover_what_ran(demo):
     assert all(f"({name})" in methods and m.citation in methods for name, m in METHODS.items())
     assert not re.search(r"[{}]", methods)
     with pd.ExcelFile(demo / "supplement.xlsx", engine="calamine") as workbook:
-        contents = workbook.parse("Contents").set_index("file")
-        sheet = workbook.parse(contents.loc["demo/driver_consensus/genes.tsv", "sheet"])
+        contents = pd.read_excel(workbook, "Contents").set_index("file")
+        sheet = pd.read_excel(workbook, contents.loc["demo/driver_consensus/genes.tsv", "sheet"])
     genes = read_result(demo / "demo" / "driver_consensus" / "genes.tsv")
     pd.testing.assert_frame_equal(sheet[["gene", "q_value"]], genes[["gene", "q_value"]])
 

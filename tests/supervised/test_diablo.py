@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from omicsweave.errors import DataError
-from omicsweave.numerics.classifiers import one_hot
 from omicsweave.numerics.folds import splits
+from omicsweave.numerics.kmeans import indicators
 from omicsweave.supervised import Design, diablo
 from omicsweave.supervised.data import Data, Training
 from omicsweave.supervised.diablo_tuning import Rules, Tuner
@@ -119,7 +119,7 @@ def test_tuning_errors_match_mixomics_on_its_folds():
 
 def test_a_batch_of_settings_equals_single_fits():
     rng = np.random.default_rng(1)
-    y = one_hot(np.arange(30) % 3, 3)
+    y = indicators(np.arange(30) % 3, 3)
     x = [rng.normal(size=(30, p)) + y @ rng.normal(size=(3, p)) for p in (20, 12)]
     fit, settings = SparsePls(x, y, 0.1), np.array([[2, 3], [20, 1], [7, 12]])
     together = fit.candidates(settings)
@@ -135,7 +135,7 @@ def test_ties_are_broken_by_position():
 
 def test_mahalanobis_distance_is_the_true_one():
     rng = np.random.default_rng(2)
-    y = one_hot(np.arange(60) % 4, 4)
+    y = indicators(np.arange(60) % 4, 4)
     scores = rng.normal(size=(60, 3)) * [1, 3, 0.5] + y @ rng.normal(size=(4, 3))
     scores -= scores.mean(axis=0)
     means = y.T @ scores / 15

@@ -8,8 +8,9 @@ from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
 from omicsweave.numerics import forest
-from omicsweave.numerics.classifiers import fit_logistic, fit_stacking, one_hot, softmax
+from omicsweave.numerics.classifiers import fit_logistic, fit_stacking, softmax
 from omicsweave.numerics.folds import stratified_folds
+from omicsweave.numerics.kmeans import indicators
 from omicsweave.numerics.metrics import classification_measures, weighted_concordance
 from omicsweave.numerics.penalised import Penalty, cox_loss, cox_path, multinomial_path
 from omicsweave.numerics.survival import concordance
@@ -31,7 +32,7 @@ def test_folds_are_even_and_keep_groups_whole(sizes, n_folds, seed):
 def test_measures_match_scikit_learn():
     rng = np.random.default_rng(0)
     codes, times = rng.choice(3, 80, p=[0.5, 0.3, 0.2]), rng.integers(1, 4, 80)
-    chances = softmax(np.round(one_hot(codes, 3) + rng.normal(size=(80, 3))))
+    chances = softmax(np.round(indicators(codes, 3) + rng.normal(size=(80, 3))))
     ours = classification_measures(times[None] * 1.0, codes, chances, chances.argmax(axis=1))
     codes, chances = codes.repeat(times), chances.repeat(times, axis=0)
     calls = chances.argmax(axis=1)
@@ -60,14 +61,14 @@ def test_logistic_regression_matches_scikit_learn():
     x = rng.normal(size=(90, 4))
     codes = (x[:, :3] + rng.normal(size=(90, 3))).argmax(axis=1)
     theirs = LogisticRegression(C=0.5, tol=1e-10).fit(x, codes).predict_proba(x)
-    assert np.allclose(softmax(fit_logistic(x, one_hot(codes, 3), 2.0)(x)), theirs, atol=1e-5)
+    assert np.allclose(softmax(fit_logistic(x, indicators(codes, 3), 2.0)(x)), theirs, atol=1e-5)
 
 
 def test_stacking_recovers_the_true_weights():
     rng = np.random.default_rng(3)
     evidence = rng.normal(size=(3, 5000, 3))
     codes = (2 * evidence[0] - evidence[2] / 9 + rng.gumbel(size=(5000, 3))).argmax(axis=1)
-    weights = fit_stacking(evidence, one_hot(codes, 3), np.zeros(3), 1e-3)
+    weights = fit_stacking(evidence, indicators(codes, 3), np.zeros(3), 1e-3)
     assert weights == pytest.approx([2, 0, 0], abs=0.1)
 
 
@@ -75,7 +76,7 @@ def test_stacking_recovers_the_true_weights():
 def test_the_multinomial_path_is_optimal(n_classes):
     rng = np.random.default_rng(4)
     xt = np.vstack([np.ones(70), rng.normal(size=(120, 70))])
-    y = one_hot(
+    y = indicators(
         (xt[1 : n_classes + 1] + rng.normal(size=(n_classes, 70))).argmax(axis=0), n_classes
     )
     l1 = np.r_[0, 0, np.ones(119)]

@@ -16,8 +16,8 @@ from omicsweave.interpret.sample_quality import SPARSE_KINDS, duplicates, sample
 from omicsweave.interpret.swaps import find_swaps, sensitivity, strangers
 from omicsweave.prepare.batch import cross_table
 from omicsweave.prepare.components import principal_components, variable_part
-from omicsweave.prepare.journal import counted
 from omicsweave.prepare.sex import sex_table
+from omicsweave.wording import count
 
 #: A sentence and its level.
 Finding = tuple[str, str]
@@ -223,7 +223,7 @@ def _outliers(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
         flagged = table[table["flag"] != ""].groupby("flag").groups
         if flagged:
             listed = "; ".join(f"{examples(names)} ({flag})" for flag, names in flagged.items())
-            total = counted(sum(map(len, flagged.values())), "outlying sample")
+            total = count(sum(map(len, flagged.values())), "outlying sample")
             yield f"Block '{block}' has {total}, kept in the analysis: {listed}.", "warning"
 
 

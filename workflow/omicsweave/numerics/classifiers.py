@@ -11,11 +11,6 @@ def softmax(scores: np.ndarray) -> np.ndarray:
     return powers / powers.sum(axis=-1, keepdims=True)
 
 
-def one_hot(codes: np.ndarray, n_classes: int) -> np.ndarray:
-    """Return the samples x classes matrix of 0 and 1."""
-    return np.eye(n_classes)[codes]
-
-
 @dataclass(frozen=True)
 class Linear:
     """The map ``x @ weights + offset``."""

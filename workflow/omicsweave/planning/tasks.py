@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from graphlib import TopologicalSorter
 from typing import Any
 
+from omicsweave import __version__
 from omicsweave.catalog import FAMILIES, METHODS
 from omicsweave.planning.files import DOWNLOAD_RECORD, SIMULATION_RECORD, records_in, stamps_in
 from omicsweave.planning.fingerprint import fingerprint
@@ -38,7 +39,8 @@ class Task:
 
     def description(self) -> str:
         """Return all that decides the job's result. When this text changes, the job reruns."""
-        code = fingerprint(f"steps.{self.step.partition(':')[0]}", *self.loads)
+        # The version stands for what is not Python: the templates and the shipped tables.
+        code = [__version__, fingerprint(f"steps.{self.step.partition(':')[0]}", *self.loads)]
         stamps = stamps_in(self.settings)
         return json.dumps(
             {"step": self.step, "settings": self.settings, "code": code, "files": stamps}

@@ -10,12 +10,13 @@ import pandas as pd
 from omicsweave.errors import InputError, examples
 from omicsweave.io.matrix import Matrix
 from omicsweave.prepare.design import SPLIT, Roles, design_of, listed_split, typed_sheet
-from omicsweave.prepare.journal import Journal, counted
+from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.loading import load_blocks
 from omicsweave.prepare.matching import check_overlap, name_columns, take_columns
 from omicsweave.prepare.names import NORMAL_SUFFIX, in_order
 from omicsweave.prepare.roster import Roster
 from omicsweave.prepare.selection import select_samples
+from omicsweave.wording import count
 
 Settings = Mapping[str, Any]
 
@@ -109,7 +110,7 @@ def drop_empty_samples(
     if empty.any():
         journal.drop(block, "sample", matrix.samples[empty], "no values")
         journal.note(
-            f"Block '{block}' has no values for {counted(int(empty.sum()), 'sample')} "
+            f"Block '{block}' has no values for {count(int(empty.sum()), 'sample')} "
             f"({examples(matrix.samples[empty], 3)}), which count as lacking the assay."
         )
         matrix.take_samples(np.flatnonzero(~empty))

@@ -11,8 +11,9 @@ from omicsweave.errors import InputError, examples
 from omicsweave.io.matrix import Matrix
 from omicsweave.io.probe_map import without_design_suffix
 from omicsweave.prepare.filters import FLAGS
-from omicsweave.prepare.journal import Journal, counted
+from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.merging import combine, default_rule
+from omicsweave.wording import count
 
 Spec = Mapping[str, Any]
 #: Gene symbols that a spreadsheet has turned into dates, such as 2-Sep or 2024-09-02.
@@ -24,8 +25,8 @@ def merge_repeats(block: str, matrix: Matrix, spec: Spec, journal: Journal) -> N
     ids = matrix.features
     if spec["kind"] == "methylation" and not (bare := without_design_suffix(ids)).equals(ids):
         journal.note(
-            f"Block '{block}': {counted(int((bare != ids).sum()), 'probe')} lost their "
-            f"EPIC v2 design suffix, and measure {counted(bare.nunique(), 'site')}."
+            f"Block '{block}': {count(int((bare != ids).sum()), 'probe')} lost their "
+            f"EPIC v2 design suffix, and measure {count(bare.nunique(), 'site')}."
         )
         ids = matrix.features = bare
     if (dates := np.asarray(ids.str.fullmatch(f"(?:{DATE})", case=False))).any():
@@ -56,7 +57,7 @@ def merge_repeats(block: str, matrix: Matrix, spec: Spec, journal: Journal) -> N
     matrix.keep_features(~ids.duplicated())
     journal.identify(block, names, None, f"repeats merged by {rule}")
     journal.note(
-        f"Block '{block}' repeats {counted(len(names), 'feature')} ({examples(names, 3)}); each "
+        f"Block '{block}' repeats {count(len(names), 'feature')} ({examples(names, 3)}); each "
         f"was merged by the rule '{rule}'."
     )
 
@@ -101,8 +102,8 @@ def collapse(block: str, matrix: Matrix, links: pd.DataFrame, spec: Spec, journa
     names = matrix.features[merged["row"].to_numpy(dtype=int)]
     journal.identify(block, names, merged["gene"].array, f"merged by {rule}")
     journal.note(
-        f"Block '{block}': {counted(len(set(rows)), 'feature')} were collapsed to "
-        f"{counted(len(genes), 'gene')}, by the rule '{rule}'."
+        f"Block '{block}': {count(len(set(rows)), 'feature')} were collapsed to "
+        f"{count(len(genes), 'gene')}, by the rule '{rule}'."
     )
     spans = {"chromosome": "first", "start": "min", "end": "max"}
     places = matrix.annotation.iloc[rows].groupby(groups).agg(spans)

@@ -8,7 +8,7 @@ import pandas as pd
 from omicsweave.catalog import references
 from omicsweave.cohort import Block, Cohort
 from omicsweave.io.matrix import row_chunks
-from omicsweave.prepare.journal import counted
+from omicsweave.wording import count
 
 
 def _scale(block: Block) -> str:
@@ -48,7 +48,7 @@ def methods_text(cohort: Cohort) -> Iterator[tuple[str, list[str]]]:
             reason = (
                 row["reason"].replace("listed in `exclude`", "excluded by name").replace("`", "")
             )
-            yield f"We left out {counted(row['count'], 'sample')} ({reason}).", []
+            yield f"We left out {count(row['count'], 'sample')} ({reason}).", []
     given = []
     for name, block in cohort.blocks.items():
         scale, steps, citations = (
@@ -65,7 +65,7 @@ def methods_text(cohort: Cohort) -> Iterator[tuple[str, list[str]]]:
             steps.append(f"corrected for {batches['column']} with ComBat{protected}")
             citations.append(references.COMBAT)
         first, *filters = cohort.notes["filters"][name]
-        features = counted(first["features"], "feature")
+        features = count(first["features"], "feature")
         if filters:
             reasons = "; ".join(step["step"] for step in filters)
             steps.append(f"filtered to {filters[-1]['features']:,} (dropped: {reasons})")

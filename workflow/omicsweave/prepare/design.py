@@ -9,11 +9,12 @@ import pandas as pd
 
 from omicsweave.errors import InputError, examples
 from omicsweave.io.tables import bare_name
-from omicsweave.prepare.journal import Journal, counted
+from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.names import barcode_patient, sample_type
 from omicsweave.prepare.roster import Roster
 from omicsweave.prepare.selection import among
 from omicsweave.prepare.survival import survival_of
+from omicsweave.wording import count
 
 TISSUE_COLUMNS = ("tissue", "sampletype", "tissuetype")
 NORMAL_WORDS = (
@@ -163,7 +164,7 @@ def design_of(
         normal[:] = False
     elif normal.any():
         journal.note(
-            f"{counted(int(normal.sum()), 'sample')} taken as normal tissue, such as "
+            f"{count(int(normal.sum()), 'sample')} taken as normal tissue, such as "
             f"{examples(cells.index[normal], 3)}. They stay out of subtypes and factors."
         )
     design = pd.DataFrame({"patient": patient, "normal": normal, "time": np.nan, "event": np.nan})

@@ -62,8 +62,3 @@ class Journal:
             entry["count"] += len(rows)
             entry["examples"] = [*entry["examples"], *rows["id"].iloc[:3]][:3]
         return list(counts.values())
-
-
-def counted(n: int, noun: str) -> str:
-    """Write ``1 sample`` or ``1,200 samples``."""
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"

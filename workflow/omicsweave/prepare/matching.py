@@ -10,7 +10,7 @@ import pandas as pd
 from omicsweave.catalog.kinds import DISCRETE
 from omicsweave.errors import InputError, examples, suggest
 from omicsweave.io.matrix import Matrix, sample_in_name
-from omicsweave.prepare.journal import Journal, counted
+from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.merging import combine
 from omicsweave.prepare.names import (
     NORMAL_SUFFIX,
@@ -22,6 +22,7 @@ from omicsweave.prepare.names import (
     sample_type,
 )
 from omicsweave.prepare.roster import Roster
+from omicsweave.wording import count
 
 Spec = Mapping[str, Any]
 #: A block's columns: ``position``, the file's ``name`` and the cohort's ``sample``.
@@ -69,7 +70,7 @@ def name_columns(
         if len(renamed) and not specs[block]["sample_column"]:
             name, sample = renamed.iloc[0][["name", "sample"]]
             journal.note(
-                f"Block '{block}': {counted(len(renamed), 'name')} took the cohort's spelling, "
+                f"Block '{block}': {count(len(renamed), 'name')} took the cohort's spelling, "
                 f"such as '{name}' to '{sample}'."
             )
     return named
@@ -107,7 +108,7 @@ def _refuse_near_matches(matrix: Matrix, unknown: list[str], absent: list[str], 
     if near := {name: by_key[loose_key(name)] for name in unknown if loose_key(name) in by_key}:
         pairs = ", ".join(f"'{name}' and '{other}'" for name, other in list(near.items())[:3])
         raise InputError(
-            f"{matrix.label} and {place} spell {counted(len(near), 'sample name')} differently, "
+            f"{matrix.label} and {place} spell {count(len(near), 'sample name')} differently, "
             f"such as {pairs}. If they are the same samples, set `match_names: loose` for the "
             "cohort, or list the file's names in the sheet and set the block's `sample_column`."
         )
@@ -168,7 +169,7 @@ def check_overlap(
                 raise _nothing_shared(matrices[block], roster.sheet.label, list(roster.rows.index))
             if unlisted:
                 journal.note(
-                    f"Block '{block}' has {counted(len(unlisted), 'sample')} that the sheet does "
+                    f"Block '{block}' has {count(len(unlisted), 'sample')} that the sheet does "
                     f"not list: {examples(unlisted)}. Unless `keep_samples` or `exclude` leaves "
                     "them out, they are kept without annotations.",
                     "warning",
@@ -219,7 +220,7 @@ def _check_repeat_rule(matrix: Matrix, repeats: Columns, spec: Spec) -> None:
         names = examples(repeats["name"][repeats["sample"] == first])
         raise InputError(
             f"{matrix.label}: sample '{first}' is repeated, as {names} "
-            f"({counted(repeats['sample'].nunique(), 'sample')} in all). Rename or `exclude` the "
+            f"({count(repeats['sample'].nunique(), 'sample')} in all). Rename or `exclude` the "
             "repeats, or set the block's `repeated_samples` to first, mean or keep."
         )
     if spec["repeated_samples"] == "mean" and spec["kind"] in (*DISCRETE, "allele_counts"):

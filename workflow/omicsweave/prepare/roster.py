@@ -9,8 +9,9 @@ import pandas as pd
 
 from omicsweave.errors import InputError, examples
 from omicsweave.io.sheet import Sheet, column_of, read_sheet, typed_column
-from omicsweave.prepare.journal import Journal, counted
+from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.names import SAMPLE_LENGTH, barcode, barcode_patient, exact_key, loose_key
+from omicsweave.wording import count
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ def _keyed(
         sheet = replace(sheet, id_column=column_of(sheet, spec["id_column"], "id_column"))
     ids = sheet.cells[sheet.id_column]
     if ids.isna().any():
-        rows = counted(int(ids.isna().sum()), "row")
+        rows = count(int(ids.isna().sum()), "row")
         journal.note(f"{sheet.label}: {rows} without a sample id were passed over.", "warning")
     cells = sheet.cells[ids.notna()].drop_duplicates()
     ids = cells[sheet.id_column]

@@ -10,10 +10,11 @@ import pandas as pd
 from omicsweave.errors import InputError, examples
 from omicsweave.io.numbers import MISSING, MISSING_NUMBERS, is_missing
 from omicsweave.io.tables import bare_name
-from omicsweave.prepare.journal import Journal, counted
+from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.names import sample_type
 from omicsweave.prepare.roster import Roster
 from omicsweave.prepare.selection import among
+from omicsweave.wording import count
 
 EVENT = r"1([.,]0+)?(:.*)?|true|t|yes|y|dead|deceased|died|death|event|(recurr|progress|relaps).*"
 NO_EVENT = r"0([.,]0+)?(:.*)?|false|f|no|n|alive|living|censor(ed)?|disease.?free|no.?event"
@@ -66,8 +67,8 @@ def one_per_patient(design: pd.DataFrame, assays: pd.Series, journal: Journal) -
     ranked = usable.iloc[np.lexsort((-assays[usable.index].to_numpy(), types))]
     chosen = ranked.drop_duplicates("patient")
     journal.note(
-        f"Survival is usable for {counted(len(chosen), 'patient')}, with "
-        f"{counted(int(chosen['event'].sum()), 'event')}."
+        f"Survival is usable for {count(len(chosen), 'patient')}, with "
+        f"{count(int(chosen['event'].sum()), 'event')}."
     )
     return design.assign(time=chosen["time"], event=chosen["event"])
 

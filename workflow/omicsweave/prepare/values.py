@@ -7,7 +7,8 @@ import numpy as np
 
 from omicsweave.errors import InputError
 from omicsweave.io.matrix import Matrix, row_chunks
-from omicsweave.prepare.journal import Journal, counted
+from omicsweave.prepare.journal import Journal
+from omicsweave.wording import count
 
 
 def beta_values(m: np.ndarray) -> np.ndarray:
@@ -55,9 +56,7 @@ def ready_values(block: str, matrix: Matrix, spec: Mapping[str, Any], journal: J
             zeros += int(marks.sum())
         if zeros:
             share = zeros / matrix.values.size
-            journal.note(
-                f"Block '{block}': {counted(zeros, 'zero')} ({share:.1%}) read as missing."
-            )
+            journal.note(f"Block '{block}': {count(zeros, 'zero')} ({share:.1%}) read as missing.")
     if transform:
         _transform(matrix, transform, whole=kind == "counts")
     if kind in RANGES:

@@ -15,7 +15,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from omicsweave import __version__
 from omicsweave.io.output import atomic, read_json
 from omicsweave.report.section import SECTION
-from omicsweave.report.wording import cell
+from omicsweave.wording import cell
 
 TEMPLATES = Path(__file__).parent / "templates"
 

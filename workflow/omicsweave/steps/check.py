@@ -23,8 +23,8 @@ from omicsweave.planning.runs import Run
 from omicsweave.planning.tasks import Task, tasks_of
 from omicsweave.prepare.build import prepare_cohort
 from omicsweave.prepare.description import block_table
-from omicsweave.prepare.journal import counted
 from omicsweave.steps.launch import run_step
+from omicsweave.wording import count
 
 #: The rules that provide and check files, before prepare.
 EARLY_RULES = ("download", "simulate", "check_annotation", "look_up_genes")
@@ -46,7 +46,7 @@ def check(plan: Plan) -> bool:
     if None in serious:
         print("The run would fail.")
     elif total := sum(filter(None, serious)):
-        print(f"The study can run, but first read the {counted(total, 'serious finding')}.")
+        print(f"The study can run, but first read the {count(total, 'serious finding')}.")
     else:
         print("The study can run.")
     return None not in serious
@@ -88,9 +88,9 @@ def _indented(table: pd.DataFrame) -> str:
 def _describe(cohort: Cohort, assessment: Assessment) -> Iterator[str]:
     assays = cohort.assays.astype(int)
     yield (
-        f"Cohort {cohort.name}: {counted(len(cohort.tumours), 'tumour')} and "
-        f"{counted(len(cohort.normals), 'normal')} of "
-        f"{counted(cohort.design['patient'].nunique(), 'patient')}"
+        f"Cohort {cohort.name}: {count(len(cohort.tumours), 'tumour')} and "
+        f"{count(len(cohort.normals), 'normal')} of "
+        f"{count(cohort.design['patient'].nunique(), 'patient')}"
     )
     yield _indented(block_table(cohort))
     if assays.shape[1] > 1:
@@ -99,7 +99,7 @@ def _describe(cohort: Cohort, assessment: Assessment) -> Iterator[str]:
     if cohort.notes["dropped"]:
         yield "\nDropped"
     for row in cohort.notes["dropped"]:
-        things = counted(
+        things = count(
             row["count"], "survival record" if row["what"] == "survival" else row["what"]
         )
         owner, example = row["block"] or "cohort", row["examples"][0]
@@ -120,7 +120,7 @@ def _fault(run: Run, cohort: Cohort) -> str | None:
     assays = cohort.assays.loc[cohort.tumours, run.blocks]
     usable = int((assays.any(axis=1) if method.missing_assays else assays.all(axis=1)).sum())
     if usable < 3:
-        return f"only {counted(usable, 'tumour')} can be used; choose fewer `blocks`"
+        return f"only {count(usable, 'tumour')} can be used; choose fewer `blocks`"
     k = run.parameters.get("k")
     return (
         f"k is {k}, but there are {usable} tumours" if isinstance(k, int) and k >= usable else None

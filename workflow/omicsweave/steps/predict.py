@@ -17,7 +17,6 @@ from omicsweave.planning.files import localise
 from omicsweave.planning.plan import Plan, make_plan, read_config
 from omicsweave.planning.tasks import tasks_of
 from omicsweave.prepare.build import prepare_cohort
-from omicsweave.report.wording import count, series
 from omicsweave.steps.job import SUMMARY, collected_warnings
 from omicsweave.steps.launch import run_step
 from omicsweave.steps.saved import Saved, open_saved
@@ -31,6 +30,7 @@ from omicsweave.supervised.transfer import (
     sample_checks,
     with_doubt,
 )
+from omicsweave.wording import count, series
 
 TABLES = ("predictions", "patient_predictions", "scores", "sample_checks", "coverage")
 RECORD, PAGE, REPORT_FOLDER = "prediction.json", "validation.html", "validation_report"

@@ -18,7 +18,6 @@ from omicsweave.report import style
 from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.page import Chapter, Part, Statement, write_page
 from omicsweave.report.section import SECTION, Section
-from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.supervised_performance import (
     WORDS,
     add_calibration_slope,
@@ -36,6 +35,7 @@ from omicsweave.steps.saved import Saved, fingerprints
 from omicsweave.supervised.data import as_text
 from omicsweave.supervised.performance import Evaluation, Forecasts, Scorer
 from omicsweave.supervised.transfer import doubts_in_words
+from omicsweave.wording import count, p_text, series
 
 VALIDATION = "validation"
 FDR = 0.05

@@ -8,7 +8,7 @@ from omicsweave.interpret.quality import Assessment, by_block, label_by_batch, t
 from omicsweave.report.figures import quality_checks as figures
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
-from omicsweave.report.wording import series
+from omicsweave.wording import series
 
 #: The most variables that get a row of panels, and pairs of blocks that get a panel.
 MAX_VARIABLES, MAX_PAIRS = 12, 6

@@ -9,8 +9,8 @@ import pandas as pd
 from omicsweave.catalog.method import Recipe
 from omicsweave.cohort import Block
 from omicsweave.errors import DataError
-from omicsweave.numerics.classifiers import one_hot
 from omicsweave.numerics.folds import splits, stratified_folds
+from omicsweave.numerics.kmeans import indicators
 from omicsweave.prepare.recipe import FittedRecipe, fit_recipe
 
 #: Stands where a block's name would, for the covariates. No block can have this name.
@@ -78,7 +78,7 @@ class Training:
     @property
     def y(self) -> np.ndarray:
         """Samples x classes indicators."""
-        return one_hot(self.codes, self.n_classes)
+        return indicators(self.codes, self.n_classes)
 
     @property
     def log_prior(self) -> np.ndarray:

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 from scipy.special import stdtr
 
-from omicsweave.numerics.classifiers import one_hot
+from omicsweave.numerics.kmeans import indicators
 from omicsweave.supervised.data import Training
 from omicsweave.supervised.sparse_pls import SparsePls
 from omicsweave.supervised.votes import fit_voter, weighted_vote
@@ -53,7 +53,7 @@ class Tuner:
         for batch in np.array_split(np.arange(len(keep)), min(pieces, len(keep))):
             for fold, (_, test) in enumerate(self.splits):
                 calls = self._calls(fold, keep[batch])
-                wrong[:, batch] += (calls != codes[test]) @ one_hot(codes[test], k)
+                wrong[:, batch] += (calls != codes[test]) @ indicators(codes[test], k)
         sizes = np.bincount(codes, minlength=k)
         if self.rules.error == "balanced":
             return np.mean(wrong[..., sizes > 0] / sizes[sizes > 0], axis=-1)

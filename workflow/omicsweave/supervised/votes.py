@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omicsweave.numerics.classifiers import Linear, one_hot
+from omicsweave.numerics.classifiers import Linear
+from omicsweave.numerics.kmeans import indicators
 from omicsweave.supervised.committee import Committee
 from omicsweave.supervised.data import Data
 
@@ -55,7 +56,7 @@ def fit_voter(scores: np.ndarray, y: np.ndarray) -> Voter:
 
 def weighted_vote(calls: np.ndarray, weights: np.ndarray, n_classes: int) -> np.ndarray:
     """Return the class of greatest weight; ``calls`` and ``weights`` lead with the blocks."""
-    return np.sum(one_hot(calls, n_classes) * weights[..., None], axis=0).argmax(axis=-1)
+    return np.sum(indicators(calls, n_classes) * weights[..., None], axis=0).argmax(axis=-1)
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ class Vote:
         """Name each block's vote, and the ``majority_vote``, which is missing on a tie."""
         names, calls = np.array([*classes, None], dtype=object), self.block_calls(data)
         cast = {block: np.where(data.present[block], calls[block], -1) for block in calls}
-        counts = one_hot(np.array(list(cast.values())), len(names)).sum(axis=0)[:, :-1]
+        counts = indicators(np.array(list(cast.values())), len(names)).sum(axis=0)[:, :-1]
         clear = np.sum(counts == counts.max(axis=1, keepdims=True), axis=1) == 1
         majority = names[np.where(clear, counts.argmax(axis=1), -1)]
         return {

@@ -14,7 +14,7 @@ from omicsweave.numerics.design import is_numeric
 from omicsweave.numerics.scaling import zscore
 from omicsweave.report import style
 from omicsweave.report.figures.scatter import LEGEND, legend_keys, muted_colours
-from omicsweave.report.wording import cell
+from omicsweave.wording import cell
 
 #: Z-scores are cut off here, so that a few outliers do not wash out the rest.
 Z_LIMIT = 2.5

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from omicsweave.report import style
 from omicsweave.report.figures.scatter import LEGEND, legend_keys
-from omicsweave.report.wording import cell
+from omicsweave.wording import cell
 
 OTHER_SUPPORT = {
     "several": ("several blocks", style.GREY),

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from omicsweave.report import style
 from omicsweave.report.figures.scatter import LEGEND, legend_keys
-from omicsweave.report.wording import cell
+from omicsweave.wording import cell
 
 #: With more groups than this, confidence bands would hide the curves.
 MAX_BANDS = 3

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import pandas as pd
 
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.association_clusters import interpret_feature_clustering
 from omicsweave.steps.interpret.association_common import FDR
 from omicsweave.steps.interpret.association_germline import interpret_ase, interpret_qtl
 from omicsweave.steps.interpret.association_npc import interpret_npc
 from omicsweave.steps.job import Job
+from omicsweave.wording import count, series
 
 SECTIONS = {
     "npc": interpret_npc,

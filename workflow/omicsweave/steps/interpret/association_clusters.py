@@ -8,9 +8,9 @@ from omicsweave.numerics.agreement import adjusted_rand
 from omicsweave.report.figures.association import weighting_map
 from omicsweave.report.figures.heatmap import MAX_NAMES, matrix_heatmap
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.enrichment import add_overrepresentation
 from omicsweave.steps.job import Job
+from omicsweave.wording import count, series
 
 #: Below this mean silhouette the clusters overlap too much to be taken as real groups.
 WEAK_SILHOUETTE = 0.25

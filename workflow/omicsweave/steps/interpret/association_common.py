@@ -7,7 +7,7 @@ import pandas as pd
 
 from omicsweave.report.figures.association import manhattan, p_histograms
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count
+from omicsweave.wording import count
 
 FDR = 0.05
 #: A panel draws this many of the best points, and as many of the others.

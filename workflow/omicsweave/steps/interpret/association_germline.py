@@ -8,7 +8,6 @@ from omicsweave.numerics.design import design_matrix
 from omicsweave.numerics.linear import residualise
 from omicsweave.report.figures.association import allele_shares, genotype_strips, qq_plots
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.association_common import (
     FDR,
     add_histograms,
@@ -20,6 +19,7 @@ from omicsweave.steps.interpret.association_common import (
 from omicsweave.steps.interpret.enrichment import add_overrepresentation, genes_of
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.job import Job
+from omicsweave.wording import count, p_text, series
 
 #: Pairs in trans should be nearly all null; this much inflation, in enough of them, is suspect.
 INFLATED, ENOUGH_TESTS = 1.2, 100_000

@@ -9,7 +9,6 @@ from omicsweave.catalog.kinds import EXPRESSION
 from omicsweave.report.figures.association import evidence_panels, volcanoes
 from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.section import SHOWN_ROWS, Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.association_common import (
     FDR,
     add_histograms,
@@ -19,6 +18,7 @@ from omicsweave.steps.interpret.association_common import (
 from omicsweave.steps.interpret.enrichment import add_overrepresentation
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.job import Job
+from omicsweave.wording import count, series
 
 #: Sets of blocks in the figure of overlaps.
 MOST_PATTERNS = 12

@@ -10,7 +10,6 @@ from omicsweave.io.annotation import read_cancer_genes
 from omicsweave.report.figures.drivers import overlap_curves
 from omicsweave.report.figures.overlap import upset, venn
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.drivers_figures import add_genome, add_oncoprint, add_panels
 from omicsweave.steps.interpret.drivers_lists import (
     CURVE_CAPTION,
@@ -21,6 +20,7 @@ from omicsweave.steps.interpret.drivers_lists import (
 )
 from omicsweave.steps.interpret.drivers_trans import interpret_targets
 from omicsweave.steps.job import Job
+from omicsweave.wording import count, series
 
 SHOWN_GENES, SHOWN_LOCI = 50, 25
 #: With more than this share of the tested genes, a list is no shortlist.

@@ -8,10 +8,10 @@ from omicsweave.io.annotation import read_cancer_genes
 from omicsweave.io.genes import to_symbols
 from omicsweave.report.figures.drivers import overlap_curves
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, p_text
 from omicsweave.steps.interpret.enrichment import add_overrepresentation
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.job import Job
+from omicsweave.wording import count, p_text
 
 TOP = 100
 CURVE_CAPTION = (

@@ -5,10 +5,10 @@ import pandas as pd
 from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.figures.drivers import COLOURS
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.drivers_lists import add_cancer_genes
 from omicsweave.steps.interpret.enrichment import add_overrepresentation
 from omicsweave.steps.job import Job
+from omicsweave.wording import count, series
 
 SHOWN_PAIRS = 50
 

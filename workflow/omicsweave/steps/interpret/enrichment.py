@@ -18,9 +18,9 @@ from omicsweave.interpret.enrichment_ranks import by_gene, gsea, rank_test
 from omicsweave.io.gene_sets import GeneSets, load_gene_sets
 from omicsweave.report.figures.enrichment import enrichment_dots
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.job import Job
+from omicsweave.wording import count, p_text, series
 
 #: Tables keep the sets with a p-value up to this; the rest would only be bulk.
 MAX_P = 0.05

@@ -9,7 +9,6 @@ from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.figures.factors import PART_COLOURS
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.clinical import add_associations
 from omicsweave.steps.interpret.factors_diagnostics import add_diagnostics
 from omicsweave.steps.interpret.factors_features import add_features
@@ -17,6 +16,7 @@ from omicsweave.steps.interpret.factors_meaning import state_meaning
 from omicsweave.steps.interpret.factors_run import FactorRun
 from omicsweave.steps.interpret.factors_samples import add_samples
 from omicsweave.steps.job import Job
+from omicsweave.wording import count, series
 
 FIGURE_FACTORS = 30
 #: From this correlation, two factors count as the same one.

@@ -10,9 +10,9 @@ from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.figures.factors import decomposition
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.factors_run import FactorRun
 from omicsweave.steps.interpret.notes import add_methods
+from omicsweave.wording import count, series
 
 SCREE_COMPONENTS = 30
 HEATMAP_SAMPLES, HEATMAP_FEATURES = 150, 60

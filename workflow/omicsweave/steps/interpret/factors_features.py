@@ -8,11 +8,11 @@ from omicsweave.interpret.factors import top_features
 from omicsweave.interpret.mirna_targets import targets_among_top
 from omicsweave.report.figures.factors import top_loadings
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.clinical import SIGNIFICANT
 from omicsweave.steps.interpret.enrichment import add_ranked_enrichment, genes_of
 from omicsweave.steps.interpret.factors_run import FactorRun
 from omicsweave.steps.interpret.notes import add_methods
+from omicsweave.wording import count, p_text, series
 
 FIGURE_FACTORS, FIGURE_FEATURES = 6, 10
 

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from omicsweave.report.section import Section
-from omicsweave.report.wording import p_text, series
 from omicsweave.steps.interpret.clinical import SIGNIFICANT
 from omicsweave.steps.interpret.factors_run import FactorRun
+from omicsweave.wording import p_text, series
 
 #: The strongest factors get a sentence each.
 DESCRIBED = 3

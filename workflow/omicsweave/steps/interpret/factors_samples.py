@@ -8,9 +8,9 @@ from omicsweave.numerics.embedding import embed, embedding_name
 from omicsweave.report.figures.factors import biplot
 from omicsweave.report.figures.scatter import sample_scatter
 from omicsweave.report.section import Section
-from omicsweave.report.wording import series
 from omicsweave.steps.interpret.factors_run import FactorRun
 from omicsweave.steps.interpret.notes import add_methods
+from omicsweave.wording import series
 
 MIN_SAMPLES = 8
 #: Clusters whose silhouette is not this far above a normal cloud's are cuts of a continuum.

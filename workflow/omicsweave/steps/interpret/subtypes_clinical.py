@@ -9,10 +9,10 @@ from omicsweave.numerics.design import is_numeric
 from omicsweave.report import style
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.clinical import show_associations
 from omicsweave.steps.interpret.subtypes_run import SIGNIFICANT, SubtypeRun
 from omicsweave.steps.interpret.survival import add_group_survival
+from omicsweave.wording import count, p_text, series
 
 #: Correlations with a technical variable from which a subtype is that variable, or is partly so.
 IS_TECHNICAL, PARTLY_TECHNICAL = 0.7, 0.3

@@ -12,11 +12,11 @@ from omicsweave.io.output import read_json
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.figures.subtype_heatmaps import partition_strips
 from omicsweave.report.section import SECTION, Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.interpret.subtypes_run import SIGNIFICANT, SubtypeRun
 from omicsweave.steps.interpret.survival import survival_sentence
 from omicsweave.steps.job import Job
+from omicsweave.wording import count, series
 
 #: Median adjusted Rand indices from which methods agree closely, or in part.
 CLOSE, PARTIAL = 0.7, 0.3

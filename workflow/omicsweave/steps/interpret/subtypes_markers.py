@@ -23,10 +23,10 @@ from omicsweave.io.gene_sets import load_gene_sets
 from omicsweave.prepare.recipe import fit_recipe
 from omicsweave.report.figures.subtype_heatmaps import stacked_heatmap
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.enrichment import add_overrepresentation, add_ranked_enrichment
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.interpret.subtypes_run import SubtypeRun
+from omicsweave.wording import count, series
 
 #: Markers kept, and tested for enrichment, per subtype, block and direction.
 MAX_MARKERS = 500

@@ -10,8 +10,8 @@ from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.figures.subtype_diagnostics import adherence_trace, penalty_tuning
 from omicsweave.report.figures.subtype_heatmaps import partition_strips
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.subtypes_run import SubtypeRun
+from omicsweave.wording import count, series
 
 #: The adjusted Rand index below which another setting gives other subtypes.
 CHANGED = 0.7

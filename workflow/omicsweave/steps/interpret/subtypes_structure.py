@@ -18,10 +18,10 @@ from omicsweave.report.figures.subtype_diagnostics import choice_of_k
 from omicsweave.report.figures.subtype_heatmaps import partition_strips, similarity_matrix
 from omicsweave.report.figures.subtype_network import patient_network
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.subtypes_markers import BlockMarkers
 from omicsweave.steps.interpret.subtypes_run import SubtypeRun
 from omicsweave.subtypes._subtype_consensus import STABLE_P
+from omicsweave.wording import count, p_text, series
 
 MAX_EMBEDDED = 2000
 DOUBTFUL = 0.6

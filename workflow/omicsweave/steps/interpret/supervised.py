@@ -10,7 +10,6 @@ from omicsweave.report import style
 from omicsweave.report.figures.supervised import paired_bars
 from omicsweave.report.figures.survival import survival_curves
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.supervised_components import add_components
 from omicsweave.steps.interpret.supervised_diablo import add_diablo, block_colours, feature_names
 from omicsweave.steps.interpret.supervised_performance import (
@@ -27,6 +26,7 @@ from omicsweave.steps.interpret.supervised_performance import (
 )
 from omicsweave.steps.job import Job
 from omicsweave.supervised.data import COVARIATES
+from omicsweave.wording import count, series
 
 CROSSED = "cross_validation"
 SHOWN_FEATURES = 20

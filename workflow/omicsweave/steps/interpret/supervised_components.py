@@ -6,10 +6,10 @@ from omicsweave.catalog.kinds import EXPRESSION
 from omicsweave.report import style
 from omicsweave.report.figures.supervised import paired_bars, roc_figure
 from omicsweave.report.section import Section
-from omicsweave.report.wording import series
 from omicsweave.steps.interpret.enrichment import add_overrepresentation
 from omicsweave.steps.interpret.supervised_performance import roc_table, with_interval
 from omicsweave.steps.job import Job
+from omicsweave.wording import series
 
 SHOWN_COMPONENTS, TESTED_GENES = 10, 50
 

@@ -20,8 +20,8 @@ from omicsweave.interpret.survival import (
 from omicsweave.report import style
 from omicsweave.report.figures.survival import forest_plot, survival_curves
 from omicsweave.report.section import Level, Section
-from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.notes import add_methods
+from omicsweave.wording import count, p_text, series
 
 PERMUTATIONS = 9999
 SMALLEST_P = 1 / (PERMUTATIONS + 1)

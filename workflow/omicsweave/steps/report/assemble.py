@@ -7,7 +7,6 @@ from omicsweave.catalog import FAMILIES
 from omicsweave.io.output import clear, read_json, read_table, write_json
 from omicsweave.report.page import Chapter, Part, Statement, write_page
 from omicsweave.report.section import SECTION
-from omicsweave.report.wording import series
 from omicsweave.report.workbook import Sheet, write_workbook
 from omicsweave.steps.interpretation import writing_section
 from omicsweave.steps.report.cohorts import compare_cohorts, score_against_truth
@@ -15,6 +14,7 @@ from omicsweave.steps.report.links import link_families
 from omicsweave.steps.report.opening import opening, statements_of
 from omicsweave.steps.report.provenance import describe_methods, record_runs
 from omicsweave.steps.report.results import Results
+from omicsweave.wording import series
 
 WORKBOOK = "supplement.xlsx"
 #: Rows of a table that the workbook takes, from an open part and from a folded one.

@@ -6,11 +6,11 @@ from typing import Any
 import pandas as pd
 
 from omicsweave.report.section import Section
-from omicsweave.report.wording import cell, count, series
 from omicsweave.steps.interpret.supervised_performance import own_scores
 from omicsweave.steps.job import Job
 from omicsweave.steps.report.links import top_drivers
 from omicsweave.steps.report.results import Results
+from omicsweave.wording import cell, count, series
 
 #: Length of the driver lists that cohorts are compared on.
 TOP_DRIVERS = 100

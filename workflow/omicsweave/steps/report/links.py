@@ -11,10 +11,10 @@ from omicsweave.io.genes import to_symbols
 from omicsweave.io.output import read_table
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, p_text, series
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.job import Job
 from omicsweave.steps.report.results import Results
+from omicsweave.wording import count, p_text, series
 
 DRIVERS, FACTORS, LIST_LENGTH, FDR = 20, 20, 100, 0.05
 #: Of a small panel, at most this share of the genes counts as leading.

@@ -6,8 +6,8 @@ from typing import Any
 
 from omicsweave.catalog import FAMILIES
 from omicsweave.report.page import Statement
-from omicsweave.report.wording import count, series
 from omicsweave.steps.report.results import Results
+from omicsweave.wording import count, series
 
 
 def statements_of(topic: str, folder: Path, section: dict[str, Any]) -> Iterator[Statement]:

@@ -10,10 +10,10 @@ import pandas as pd
 
 from omicsweave import __version__
 from omicsweave.report.section import Section
-from omicsweave.report.wording import cell, series
 from omicsweave.steps.job import Job
 from omicsweave.steps.report.opening import describe_patients
 from omicsweave.steps.report.results import Results
+from omicsweave.wording import cell, series
 
 LIBRARIES = (
     "snakemake",

@@ -7,8 +7,8 @@ import pandas as pd
 from omicsweave.errors import NotApplicable
 from omicsweave.report.figures.studies import three_way_dots
 from omicsweave.report.section import Section
-from omicsweave.report.wording import series
 from omicsweave.studies.comparison import COLUMNS, PUBLISHED, SAME_SETTINGS
+from omicsweave.wording import series
 
 SECONDS = (
     "Published seconds are elapsed times on the authors' machines, and ours are CPU seconds here: "

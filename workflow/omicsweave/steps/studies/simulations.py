@@ -8,7 +8,6 @@ import pandas as pd
 from omicsweave.catalog import references
 from omicsweave.report.figures.studies import accuracy_by_size
 from omicsweave.report.section import Section
-from omicsweave.report.wording import count, series
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.studies.common import (
     add_comparison,
@@ -19,6 +18,7 @@ from omicsweave.steps.studies.common import (
 from omicsweave.steps.studies.simulated_fits import fit_designs
 from omicsweave.studies import simulations_2020
 from omicsweave.studies.comparison import COLUMNS
+from omicsweave.wording import count, series
 
 #: How each factor's levels are named in the figures.
 LEVELS = {

@@ -1,4 +1,4 @@
-"""Numbers and lists as they stand in the report's sentences and tables."""
+"""Numbers and lists as they stand in messages, and in the report's sentences and tables."""
 
 import math
 from collections.abc import Iterable
