@@ -132,7 +132,8 @@ MOFA = Method(
         integer(
             "n_factors",
             None,
-            "Factors to start from; by default 20, or fewer in a small cohort.",
+            "Factors to start from; by default the blocks' components above noise, from 20 to 50, "
+            "or fewer in a small cohort.",
             minimum=1,
         ),
         number(

@@ -10,7 +10,12 @@ from omicsweave.blocks import Blocks, all_samples, as_blocks
 from omicsweave.errors import DataError, suggest, warn
 from omicsweave.factors.mofa_fit import Fit, Schedule, start_noise
 from omicsweave.factors.mofa_model import MofaModel, observed_values, posterior_scores
-from omicsweave.factors.mofa_start import centred_values, rotated_start, unit_start
+from omicsweave.factors.mofa_start import (
+    centred_values,
+    components_above_noise,
+    rotated_start,
+    unit_start,
+)
 from omicsweave.factors.mofa_views import BinaryView, GaussianView, View
 from omicsweave.factors.result import BlockModel, Factors, assemble, convergence_facts
 from omicsweave.numerics.scaling import column_moments
@@ -21,7 +26,8 @@ TOLERANCES = {"fast": 1e-4, "medium": 1e-5, "slow": 1e-6}
 LIKELIHOODS = ("gaussian", "bernoulli")
 #: The share of a block's variance from which the weakest factor suggests that some are missing.
 LARGE_LAST_FACTOR = 0.025
-DEFAULT_FACTORS = 20
+#: The least and the most factors to start from, unless the number is given.
+DEFAULT_FACTORS = (20, 50)
 
 
 def mofa(
@@ -45,7 +51,8 @@ def mofa(
     blocks
         One or more blocks, samples x features. Values and whole assays may be missing.
     n_factors
-        Factors to start from: by default 20, or a third of the samples. Needless ones die out.
+        Factors to start from: by default the blocks' components above noise, from 20 to 50 and
+        at most a third of the samples. Needless ones die out.
     min_variance
         The share of a block's variance from which a factor is active in it. Factors active in no
         block are not reported, though they still serve imputation. 0 keeps every factor.
@@ -72,7 +79,8 @@ def mofa(
         raise DataError(f"`convergence` is '{convergence}'. {suggest(convergence, TOLERANCES)}")
     samples, observed = _observe(as_blocks(blocks), likelihoods or {}, scaled_start, intercepts)
     views = [block.view for block in observed]
-    rank = _starting_rank(n_factors if initial is None else initial.shape[1], len(samples), views)
+    wanted = n_factors if initial is None else initial.shape[1]
+    rank = _starting_rank(wanted, len(samples), views, seed)
     if initial is None:
         start = (rotated_start if scaled_start else unit_start)(views, len(samples), rank, seed)
     else:
@@ -171,12 +179,14 @@ def _likelihood(values: np.ndarray) -> str:
     return "bernoulli" if binary(values[:, 0]) and binary(values) else "gaussian"
 
 
-def _starting_rank(wanted: int | None, n: int, views: list[View]) -> int:
+def _starting_rank(wanted: int | None, n: int, views: list[View], seed: int) -> int:
     if n < 3:
         raise DataError(f"MOFA needs at least 3 samples, and has {n}.")
     width = sum(len(view.counts) for view in views)
     if wanted is None:
-        return max(1, min(DEFAULT_FACTORS, n // 3, width // 2))
+        least, most = (max(1, min(count, n // 3, width // 2)) for count in DEFAULT_FACTORS)
+        # With too few places, the many arms of a copy-number block crowd out the other blocks.
+        return max(least, min(most, components_above_noise(views, n, most, seed)))
     if not 1 <= wanted <= (limit := min(n - 1, width)):
         raise DataError(f"`n_factors` is {wanted}; for these blocks choose 1 to {limit}.")
     return wanted

@@ -71,6 +71,13 @@ def rotated_start(views: list[View], n: int, rank: int, seed: int) -> np.ndarray
     return scores.T * np.sqrt(n)
 
 
+def components_above_noise(views: list[View], n: int, limit: int, seed: int) -> int:
+    """Count each block's components above its own noise, up to ``limit`` each, and add them up."""
+    rng = np.random.default_rng(seed)
+    tables = (_Table.of(view, n, standardise=True) for view in views)
+    return sum(int(np.count_nonzero(_excess([t], _components([t], limit, rng)[1]))) for t in tables)
+
+
 def _excess(tables: list[_Table], squares: np.ndarray) -> np.ndarray:
     """Return the signal in each squared singular value of standardised tables; 0 for noise."""
     n, width = max(len(t.values) for t in tables), sum(len(t.scales) for t in tables)
