@@ -10,7 +10,7 @@ seed: 1
 
 cohorts:
   demo:
-    simulation: {n_samples: 150, n_genes: 2000}
+    simulation: {n_samples: 150, n_genes: 2000, n_trans_targets: 20}
 
     # One row per sample. The keys below it name its columns; all are optional.
     samples: {simulate: samples}

@@ -49,8 +49,9 @@ def test_the_recommended_methods_find_what_was_planted(demo):
     assert pd.crosstab(found["cluster"], found["subtype"]).max().sum() >= 0.95 * len(found)
     focal = table("simulated/truth_drivers").query("role == 'focal_driver'")["gene"]
     assert focal.isin(table("driver_consensus/genes").nsmallest(25, "rank")["gene"]).mean() >= 0.75
-    scored = set(read_result(demo / "overview" / "truth" / "truth.tsv")["run"])
-    assert {"driver_consensus", "subtype_consensus", "mofa", "snf", "igc"} <= scored
+    scores = read_result(demo / "overview" / "truth" / "truth.tsv").groupby("run")["value"].first()
+    assert set(scores.index) == set(METHODS)
+    assert scores[["mofa", "trans_effects"]].min() > 0.85
 
 
 def test_the_page_is_small_and_its_files_exist(demo):

@@ -142,6 +142,7 @@ SIMULATION = group(
     integer("n_factors", 3, "Planted continuous factors.", minimum=0, maximum=12),
     integer("n_focal_drivers", 8, "Planted focal gains and losses.", minimum=0),
     integer("n_methylation_drivers", 12, "Planted methylation drivers.", minimum=0),
+    integer("n_trans_targets", 0, "Genes elsewhere that follow a focal driver.", minimum=0),
     integer("n_batches", 2, "Batches of the expression assay.", minimum=1),
     number("signal", 1.0, "Strength of the subtypes and factors; 0 removes them.", minimum=0),
     number("batch_effect", 0.4, "Typical log2 difference between two batches.", minimum=0),

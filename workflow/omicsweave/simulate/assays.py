@@ -15,6 +15,7 @@ from omicsweave.simulate.germline import Germline
 FACTOR_ASSAYS = (("mrna", "methylation", "protein"), ("mrna", "protein"), ("methylation",))
 SUBTYPE_SHIFT = 1.5
 FACTOR_SHIFT = 0.5
+TRANS_SLOPE = 0.7
 PROBES_AT_ONCE = 10_000
 #: How often a tumour lacks the assay, relative to ``missing_assays``.
 MISSING = {"protein": 1.0, "methylation": 0.4}
@@ -81,12 +82,25 @@ class Assays:
         return switched
 
     @cached_property
+    def trans_targets(self) -> pd.Series:
+        """By gene, the focal driver on another chromosome whose copy number it follows."""
+        genes, rng = self.genes, self.design.generator("trans")
+        drivers = genes.index[genes["focal"] != ""][:1]
+        free = (genes[["focal", "methylated", "programme"]] == "").all(axis=1)
+        free &= ~genes["chromosome"].isin(genes.loc[drivers, "chromosome"])
+        chosen = rng.permutation(np.flatnonzero(free))[: self.design.n_trans_targets * len(drivers)]
+        return pd.Series(drivers.repeat(len(chosen)), genes.index[np.sort(chosen)], name="driver")
+
+    @cached_property
     def _regulation(self) -> np.ndarray:
         """Samples x genes: log2 departure from each gene's usual level, batches aside."""
         rng, size = self.design.generator("regulation"), len(self.genes)
         level = rng.standard_normal((len(self.sheet), size)) * rng.uniform(0.35, 0.65, size)
         level += self._programmes("mrna") - 1.6 * self._switched
         level[: self.design.n_samples] += self._log_ratios * self.genes["dosage"].to_numpy()
+        trans = self.trans_targets
+        targets, drivers = (self.genes.index.get_indexer(names) for names in (trans.index, trans))
+        level[: self.design.n_samples, targets] += TRANS_SLOPE * self._log_ratios[:, drivers]
         inherited = self.germline.inherited
         level[:, self.genes.index.get_indexer(inherited.columns)] += inherited.to_numpy(dtype=float)
         return level

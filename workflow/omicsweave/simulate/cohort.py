@@ -46,7 +46,7 @@ def simulate_cohort(
     Simulated
         ``blocks`` (samples x features); the ``sheets`` ``samples``, ``genes``, ``probes``,
         ``variants`` and the long table ``allele_counts``; and the ``truth`` of ``subtypes``,
-        ``factors``, ``drivers``, ``markers``, ``qtls`` and ``imbalance``.
+        ``factors``, ``drivers``, ``trans``, ``markers``, ``qtls`` and ``imbalance``.
     """
     design = Design(seed=seed, **settings)
     genes = choose_genes(design)
@@ -67,6 +67,7 @@ def simulate_cohort(
         "subtypes": sheet.loc[assays.tumours, ["subtype"]],
         "factors": activity.loc[assays.tumours].iloc[:, design.n_subtypes :],
         "drivers": _drivers(assays),
+        "trans": assays.trans_targets.to_frame(),
         "markers": _markers(assays),
         "qtls": germline.true_qtls,
         "imbalance": germline.true_imbalance,

@@ -23,6 +23,7 @@ class Design:
     n_factors: int = 3
     n_focal_drivers: int = 8
     n_methylation_drivers: int = 12
+    n_trans_targets: int = 0
     n_batches: int = 2
     signal: float = 1.0
     batch_effect: float = 0.4

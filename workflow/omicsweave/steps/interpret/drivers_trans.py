@@ -16,6 +16,10 @@ SHOWN_PAIRS = 50
 def interpret_targets(job: Job, section: Section, genes: pd.DataFrame) -> None:
     """Say which loci have targets, and what those targets do."""
     loci, pairs = job.table("loci"), job.table("pairs")
+    if (truth := job.truth("trans")) is not None and len(truth):
+        found = truth.merge(pairs, left_on=["gene", "driver"], right_on=["gene", "lead_gene"])
+        share = found["gene"].nunique() / len(truth)
+        section.fact("truth", {"share of planted targets found, with their driver": share})
     if loci.empty:
         section.finding("No driver locus was listed, so none was followed in trans.", "headline")
         return
