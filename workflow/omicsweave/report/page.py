@@ -18,6 +18,7 @@ from omicsweave.report.section import SECTION
 from omicsweave.wording import cell
 
 TEMPLATES = Path(__file__).parent / "templates"
+OPEN_RESULTS = 6
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Part:
     folder: Path
     #: A line under the title, such as the blocks used.
     note: str = ""
-    #: A folded part shows its findings, and keeps the rest closed until the reader opens it.
+    #: A folded part shows its headlines and warnings; the rest opens on a click.
     folded: bool = False
     #: Warnings beyond the section's own.
     warnings: Sequence[str] = ()
@@ -116,7 +117,15 @@ def _load(part: Part) -> dict[str, Any]:
     findings.sort(
         key=lambda finding: ["serious", "headline", "result", "warning"].index(finding["level"])
     )
-    return {"findings": findings, "groups": [group for group in groups if group["entries"]]}
+    results = [finding for finding in findings if finding["level"] == "result"]
+    # A long list would bury the figures, so the lesser findings fold away.
+    more = results if part.folded else results[OPEN_RESULTS:] * (len(results) > OPEN_RESULTS + 1)
+    findings = [finding for finding in findings if finding not in more]
+    return {
+        "findings": findings,
+        "more": more,
+        "groups": [group for group in groups if group["entries"]],
+    }
 
 
 def _embedded(path: Path) -> str:

@@ -41,7 +41,7 @@ document.addEventListener("click", (event) => {
   // A link to a folded part opens it.
   const link = event.target.closest("a.part, a.evidence");
   const part = link && document.getElementById(decodeURIComponent(link.hash.slice(1)));
-  const fold = part?.querySelector(":scope > details:only-of-type");
+  const fold = part?.querySelector("details.whole");
   if (fold) fold.open = true;
 });
 document.addEventListener("input", (event) => search(event.target));
