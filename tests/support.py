@@ -64,6 +64,10 @@ def run_steps(folder, config, skip=()):
     for task in tasks_of(plan):
         if task.rule not in (*skip, "finish"):
             run_step(task.description(), plan.outdir / task.output)
+    # The steps contain a crash, for the user's sake; a test must not pass over one.
+    for path in [*plan.outdir.rglob("summary.json"), *plan.outdir.rglob("section.json")]:
+        record = json.loads(path.read_text())
+        assert "crash" not in record.get("facts", record), path
     return plan.outdir
 
 

@@ -3,13 +3,18 @@
 import numpy as np
 import openpyxl
 import pandas as pd
+import pytest
 
+from omicsweave.errors import DataError
 from omicsweave.interpret.links import against_groups, agreement_by_chance, genes_in_common
+from omicsweave.planning.plan import load_plan
+from omicsweave.planning.tasks import tasks_of
 from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.page import Chapter, Part, Statement, write_page
 from omicsweave.report.section import SECTION, Section
 from omicsweave.report.workbook import Sheet, write_workbook
-from tests.support import read_result, run_steps
+from omicsweave.steps.launch import run_step
+from tests.support import read_result, run_steps, small_study
 
 NAMES = ["<script>alert(1)</script>", "=1+1", "a; b", "$x^$", '"><img src=x>', "http://x.invalid"]
 
@@ -107,3 +112,19 @@ def test_keys_are_set_as_code_and_a_question_keeps_its_mark(tmp_path):
     write_page(tmp_path / "page.html", "", [Chapter("", [Part("", section.folder)])])
     page = (tmp_path / "page.html").read_text()
     assert "<b>Why?</b> Raise <code>&lt;k&gt;</code> or <code>n</code>." in page
+
+
+def test_a_crash_costs_its_own_section_and_fails_the_run(tmp_path, monkeypatch):
+    def broken(*_):
+        raise KeyError("oops")
+
+    monkeypatch.setattr("omicsweave.steps.interpret.subtypes.interpret", broken)
+    monkeypatch.setattr("omicsweave.steps.run.factors.run", broken)
+    plan = load_plan(small_study(tmp_path, {"snf": {"k": 3}, "mofa": {}}))
+    *tasks, finish = tasks_of(plan)
+    for task in tasks:
+        run_step(task.description(), plan.outdir / task.output)
+    assert (plan.outdir / "c" / "snf" / "clusters.tsv").is_file()
+    assert "mofa failed. omicsweave met a fault" in (plan.outdir / "report.html").read_text()
+    with pytest.raises(DataError, match=r"(?s)c/mofa: .*KeyError.*section on c/snf is incomplete"):
+        run_step(finish.description(), plan.outdir / finish.output)

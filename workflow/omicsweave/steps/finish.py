@@ -1,4 +1,4 @@
-"""End the run: with an error, once the report is written, if any method failed."""
+"""End the run: with an error, once the report is written, if any part of it failed."""
 
 import json
 from collections.abc import Sequence
@@ -7,14 +7,15 @@ from pathlib import Path
 from omicsweave.errors import DataError
 
 
-def main(output: Path, runs: Sequence[str]) -> None:
-    """Write each run's status, or raise an error that lists the failed ones."""
-    summaries = {
-        run: json.loads((output.parent / run / "summary.json").read_bytes()) for run in runs
-    }
-    failed = [
-        f"\n  {run}: {s['reason']}" for run, s in summaries.items() if s["status"] == "failed"
-    ]
-    if failed:
-        raise DataError(f"{len(failed)} of {len(runs)} methods failed.{''.join(failed)}")
+def main(output: Path, runs: Sequence[str], sections: Sequence[str]) -> None:
+    """Write each run's status, or raise an error that lists what failed."""
+    outdir = output.parent
+    summaries = {run: json.loads((outdir / run / "summary.json").read_bytes()) for run in runs}
+    failed = [f"  {run}: {s['reason']}" for run, s in summaries.items() if s["status"] == "failed"]
+    lines = [f"{len(failed)} of {len(runs)} methods failed.", *failed] if failed else []
+    for section in sections:
+        if crash := json.loads((outdir / section).read_bytes())["facts"].get("crash"):
+            lines.append(f"The report's section on {Path(section).parent} is incomplete: {crash}")
+    if lines:
+        raise DataError("\n".join(lines))
     output.write_text(json.dumps({run: s["status"] for run, s in summaries.items()}, indent=1))

@@ -7,12 +7,12 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from omicsweave.errors import DataError, NotApplicable
+from omicsweave.errors import DataError, InputError, NotApplicable
 from omicsweave.io.output import clear
 from omicsweave.io.prepared import load_cohort
 from omicsweave.planning.files import localise
 from omicsweave.report.section import Section
-from omicsweave.steps.job import Job, collected_warnings
+from omicsweave.steps.job import Job, collected_warnings, crash_report
 
 
 @contextmanager
@@ -21,7 +21,7 @@ def writing_section(
 ) -> Iterator[Section]:
     """Yield a section that fills the folder of ``output``, and save it there with its warnings.
 
-    If the data stop the work part-way, the section says so and keeps what it has.
+    If the data or a fault stop the work part-way, the section says so and keeps what it has.
     """
     clear(output.parent, keep)
     section = Section(output.parent, formats, protected=keep)
@@ -30,6 +30,11 @@ def writing_section(
             yield section
         except (DataError, NotApplicable) as error:
             section.finding(f"This section is incomplete: {error}", "warning")
+        except InputError:
+            raise
+        except Exception as error:
+            section.fact("crash", crash_report(error))
+            section.finding(f"This section is incomplete: {section.facts['crash']}", "serious")
     section.save(output, warnings)
 
 

@@ -1,6 +1,7 @@
 """What a family's steps are handed, and what they hand back."""
 
 import inspect
+import traceback
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -177,3 +178,18 @@ def collected_warnings() -> Iterator[list[str]]:
 
         warnings.showwarning = keep
         yield messages
+
+
+def crash_report(error: Exception) -> str:
+    """Put an unforeseen error's traceback in the log, and return a sentence for the report.
+
+    It would only recur on a retry, and must not cost the rest of the report. A lack of memory or
+    disk may pass, so those are raised again, to fail the job.
+    """
+    if isinstance(error, OSError | MemoryError):
+        raise error
+    traceback.print_exception(error)
+    return (
+        f"omicsweave met a fault of its own ({type(error).__name__}: {error}). Please report it, "
+        "with this job's log."
+    )

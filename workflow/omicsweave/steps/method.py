@@ -17,14 +17,14 @@ from omicsweave.io.output import clear, text_columns, write_json, write_table
 from omicsweave.io.prepared import load_cohort
 from omicsweave.lazy import method_function
 from omicsweave.planning.files import localise
-from omicsweave.steps.job import SUMMARY, Job, Output, collected_warnings
+from omicsweave.steps.job import SUMMARY, Job, Output, collected_warnings, crash_report
 
 
 def main(output: Path, run: Mapping[str, Any], threads: int = 1) -> None:
     """Write a run's tables, then its summary.
 
-    A method that does not suit the data is recorded as failed or skipped, so the report is still
-    written. Anything else is a crash, and is left to fail the job.
+    A method that does not suit the data, or meets a fault, is recorded as skipped or failed, so the
+    report is still written.
     """
     folder = output.parent
     clear(folder)
@@ -57,6 +57,9 @@ def main(output: Path, run: Mapping[str, Any], threads: int = 1) -> None:
         except LinAlgError as error:
             status = "failed"
             reason = f"The data are degenerate ({error}). Look for repeated samples or features."
+        except Exception as error:
+            status, reason = "failed", crash_report(error)
+            result = Output({}, {"crash": reason})
     cpu_seconds = time.process_time() - start
 
     for name, table in result.tables.items():

@@ -123,7 +123,12 @@ def _add_map(run: FactorRun, section: Section, annotations: pd.DataFrame) -> Non
         shown = annotations if job.parameters["colour_by"] else annotations.iloc[:, :1]
         section.figure(
             "embedding",
-            sample_scatter(points, pd.concat([clusters, shown], axis=1), ticks=False, muted_from=0),
+            sample_scatter(
+                points,
+                pd.concat([pd.DataFrame(clusters), shown], axis=1),
+                ticks=False,
+                muted_from=0,
+            ),
             f"{name} of the factors",
             "Samples that are close have similar scores on all factors. Distances between groups, "
             "and the groups' sizes, mean little. clusters.tsv has each sample's k-means "

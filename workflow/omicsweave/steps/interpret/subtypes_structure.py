@@ -104,7 +104,7 @@ def add_embedding(run: SubtypeRun, section: Section) -> None:
     layout = embed(joint_components(matrices), job.annotation["embedding"], seed=job.seed)
     method = embedding_name(job.annotation["embedding"])
     points = pd.DataFrame(layout, samples, [f"{method} 1", f"{method} 2"])
-    annotations = pd.concat([run.labels, run.shown_annotations], axis=1)
+    annotations = pd.concat([run.labels.to_frame(), run.shown_annotations], axis=1)
     section.figure(
         "embedding",
         sample_scatter(points, annotations, ticks=False, muted_from=1),
