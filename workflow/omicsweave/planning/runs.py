@@ -29,6 +29,8 @@ class Run:
     obstacle: str | None
     #: Runs of the same cohort whose tables it reads.
     uses: list[str]
+    #: Whether the config names it. One that came unasked is skipped if the data do not suit it.
+    requested: bool = False
 
     @property
     def folder(self) -> str:
@@ -52,7 +54,7 @@ def plan_runs(name: str, cohort: Mapping[str, Any], seed: int, base: Path) -> di
             unlisted = [method for method in offered if settings and method not in wanted]
             runs |= {method: run for method in unlisted if not (run := plan(method, {})).obstacle}
         elif settings is not False:
-            runs[key] = plan(key, settings)
+            runs[key] = replace(plan(key, settings), requested=True)
 
     waiting = [run for run in runs.values() if not run.obstacle]
     while waiting:

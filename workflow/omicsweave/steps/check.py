@@ -77,7 +77,8 @@ def _check_cohort(name: str, plan: Plan, outdir: Path) -> int | None:
     for line in (*_describe(cohort, assessment), "", "Methods", *_methods(runs, faults), ""):
         # A name from a file must not steer the terminal.
         print("".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in line))
-    return None if faults else sum(level == "serious" for _, level in findings(cohort, assessment))
+    fails = any(run.requested and run.name in faults for run in runs)
+    return None if fails else sum(level == "serious" for _, level in findings(cohort, assessment))
 
 
 def _indented(table: pd.DataFrame) -> str:
@@ -132,7 +133,8 @@ def _methods(runs: list[Run], faults: dict[str, str]) -> Iterator[str]:
         if run.obstacle:
             yield f"  {run.name}: will be skipped. {run.obstacle}"
         elif run.name in faults:
-            yield f"  {run.name}: will fail: {faults[run.name]}."
+            fate = "fail" if run.requested else "be skipped"
+            yield f"  {run.name}: will {fate}: {faults[run.name]}."
         else:
             yield f"  {run.name}: will run on {', '.join(run.blocks)}"
     if not runs:

@@ -11,7 +11,7 @@ from numpy.linalg import LinAlgError
 from omicsweave import __version__
 from omicsweave.catalog import METHODS
 from omicsweave.catalog.method import Recipe
-from omicsweave.errors import NotApplicable, OmicsweaveError
+from omicsweave.errors import DataError, NotApplicable, OmicsweaveError
 from omicsweave.io.model import ARRAYS, DESCRIPTION, save_model
 from omicsweave.io.output import clear, text_columns, write_json, write_table
 from omicsweave.io.prepared import load_cohort
@@ -53,7 +53,8 @@ def main(output: Path, run: Mapping[str, Any], threads: int = 1) -> None:
         except NotApplicable as error:
             status, reason = "skipped", str(error)
         except OmicsweaveError as error:
-            status, reason = "failed", str(error)
+            unasked = isinstance(error, DataError) and not run["requested"]
+            status, reason = "skipped" if unasked else "failed", str(error)
         except LinAlgError as error:
             status = "failed"
             reason = f"The data are degenerate ({error}). Look for repeated samples or features."
