@@ -31,7 +31,7 @@ def interpret(job: Job, section: Section) -> None:
     if run.scores.shape[1]:
         _add_variance(run, section)
         section.heading("What the factors go with")
-        associations = add_associations(job, section, run.scores, noun="factor", figure=run.full)
+        associations = add_associations(job, section, run.measured, noun="factor", figure=run.full)
         add_samples(run, section, associations)
         state_meaning(run, section, associations, add_features(run, section))
     else:

@@ -31,6 +31,16 @@ class FactorRun:
         return self.job.table("scores").set_index("sample")
 
     @cached_property
+    def measured(self) -> pd.DataFrame:
+        """`scores`, missing where a sample lacks every block of the factor.
+
+        Such a score is only the prior's 0, which a test would take for a trait of those samples.
+        """
+        assays = self.job.cohort.assays.loc[self.scores.index, self.active.columns]
+        seen = assays.astype(int) @ self.active.T.astype(int) > 0
+        return self.scores.where(seen | ~self.active.any(axis=1))
+
+    @cached_property
     def model(self) -> FactorModel:
         """The saved model."""
         return from_state(load_model(self.job.folder)["projection"])

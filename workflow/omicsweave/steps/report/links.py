@@ -11,6 +11,7 @@ from omicsweave.io.genes import to_symbols
 from omicsweave.io.output import read_table
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
+from omicsweave.steps.interpret.factors_run import FactorRun
 from omicsweave.steps.interpret.notes import add_methods
 from omicsweave.steps.job import Job
 from omicsweave.steps.report.results import Results
@@ -46,7 +47,7 @@ def link_families(results: Results, section: Section) -> None:
         if drivers := results.lead("drivers"):
             _link_to_subtypes(_alterations(drivers), "driver", clusters, stable, drivers, section)
         if factors := results.lead("factors"):
-            scores = factors.table("scores").set_index("sample").iloc[:, :FACTORS]
+            scores = FactorRun(factors).measured.iloc[:, :FACTORS]
             _link_to_subtypes(scores, "factor", clusters, stable, factors, section)
     _agreed_genes(results, section)
 
