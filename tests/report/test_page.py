@@ -128,3 +128,14 @@ def test_a_crash_costs_its_own_section_and_fails_the_run(tmp_path, monkeypatch):
     assert "mofa failed. omicsweave met a fault" in (plan.outdir / "report.html").read_text()
     with pytest.raises(DataError, match=r"(?s)c/mofa: .*KeyError.*section on c/snf is incomplete"):
         run_step(finish.description(), plan.outdir / finish.output)
+
+
+def test_a_crash_in_the_reports_own_sections_is_shown_and_fails_the_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("omicsweave.steps.report.assemble.describe_methods", lambda *_: {}["oops"])
+    plan = load_plan(small_study(tmp_path))
+    *tasks, finish = tasks_of(plan)
+    for task in tasks:
+        run_step(task.description(), plan.outdir / task.output)
+    assert "This section is incomplete" in (plan.outdir / "report.html").read_text()
+    with pytest.raises(DataError, match="section on overview/methods is incomplete"):
+        run_step(finish.description(), plan.outdir / finish.output)

@@ -80,8 +80,7 @@ def tasks_of(plan: Plan) -> list[Task]:
     sections = _sections(tasks)
     page = shared | {"title": plan.config["title"], "sections": sections}
     tasks.append(Task("report", "", "report.html", "report.assemble:main", page, sections))
-    links = [f"{cohort}/comparison/links/section.json" for cohort in contents]
-    ending = {"runs": list(plan.runs), "sections": [*sections, *links]}
+    ending = {"runs": list(plan.runs)}
     tasks.append(Task("finish", "", "status.json", "finish:main", ending, ("report.html",)))
     by_output = {task.output: task for task in tasks}
     order = TopologicalSorter({task.output: task.inputs for task in tasks}).static_order()

@@ -7,15 +7,16 @@ from pathlib import Path
 from omicsweave.errors import DataError
 
 
-def main(output: Path, runs: Sequence[str], sections: Sequence[str]) -> None:
+def main(output: Path, runs: Sequence[str]) -> None:
     """Write each run's status, or raise an error that lists what failed."""
     outdir = output.parent
     summaries = {run: json.loads((outdir / run / "summary.json").read_bytes()) for run in runs}
     failed = [f"  {run}: {s['reason']}" for run, s in summaries.items() if s["status"] == "failed"]
     lines = [f"{len(failed)} of {len(runs)} methods failed.", *failed] if failed else []
-    for section in sections:
-        if crash := json.loads((outdir / section).read_bytes())["facts"].get("crash"):
-            lines.append(f"The report's section on {Path(section).parent} is incomplete: {crash}")
+    crashes = json.loads((outdir / "overview" / "summary.json").read_bytes())["crashes"]
+    lines += [
+        f"The report's section on {name} is incomplete: {why}" for name, why in crashes.items()
+    ]
     if lines:
         raise DataError("\n".join(lines))
     output.write_text(json.dumps({run: s["status"] for run, s in summaries.items()}, indent=1))

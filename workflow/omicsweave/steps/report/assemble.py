@@ -41,7 +41,7 @@ def main(
 
     def add_chapter(heading: str, folder: Path) -> None:
         section = read_json(folder / SECTION)
-        if section["items"]:
+        if section["items"] or section["findings"]:
             chapters.append(Chapter(heading, [Part(heading, folder)]))
             statements.extend(statements_of(heading, folder, section))
 
@@ -70,7 +70,8 @@ def main(
     add_chapter("What ran", section.folder)
 
     write_workbook(outdir / WORKBOOK, list(_sheets(chapters, outdir)))
-    write_json({"lines": _terminal_lines(statements)}, overview / "summary.json")
+    summary = {"lines": _terminal_lines(statements), "crashes": _crashes(chapters, outdir)}
+    write_json(summary, overview / "summary.json")
     write_page(output, title, chapters, statements, WORKBOOK)
 
 
@@ -118,6 +119,16 @@ def _sheets(chapters: Sequence[Chapter], outdir: Path) -> Iterator[Sheet]:
                     total_rows=item["total_rows"],
                     file=file.relative_to(outdir).as_posix(),
                 )
+
+
+def _crashes(chapters: Sequence[Chapter], outdir: Path) -> dict[str, str]:
+    """Return, by folder, the fault that left each of the page's sections incomplete."""
+    return {
+        part.folder.relative_to(outdir).as_posix(): crash
+        for chapter in chapters
+        for part in chapter.parts
+        if (crash := read_json(part.folder / SECTION)["facts"].get("crash"))
+    }
 
 
 def _terminal_lines(statements: Sequence[Statement]) -> list[str]:
