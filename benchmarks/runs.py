@@ -17,15 +17,8 @@ import yaml
 
 from omicsweave.planning.plan import load_plan
 from omicsweave.planning.tasks import Task, tasks_of
+from omicsweave.simulate.cohort import BLOCK_KINDS
 from omicsweave.steps.launch import run_step
-
-SIMULATED_KINDS = {
-    "expression": "expression",
-    "methylation": "methylation",
-    "protein": "intensity",
-    "copy_number": "copy_number",
-    "copy_number_calls": "copy_number_calls",
-}
 
 
 def write_study(folder: Path, cohort: dict[str, Any]) -> Path:
@@ -46,7 +39,7 @@ def simulated_cohort(blocks: Iterable[str], **simulation: Any) -> dict[str, Any]
         "patient": "patient",
         "survival": {"time": "os_days", "event": "os_event"},
         "covariates": ["age", "sex"],
-        "blocks": {name: {"simulate": name, "kind": SIMULATED_KINDS[name]} for name in blocks},
+        "blocks": {name: {"simulate": name, "kind": BLOCK_KINDS[name]} for name in blocks},
     }
 
 

@@ -12,7 +12,6 @@ from typing import Any
 
 import pandas as pd
 
-from omicsweave.blocks import shared_samples
 from omicsweave.catalog import METHODS
 from omicsweave.catalog.method import Method, Recipe
 from omicsweave.cohort import Block, Cohort
@@ -102,8 +101,7 @@ class Job:
         usable = candidates[assays.any(axis=1)]
         if self.method.missing_assays:
             return usable
-        shared = shared_samples({name: block.values for name, block in self.blocks.items()})
-        complete = usable[usable.isin(shared)]
+        complete = candidates[assays.all(axis=1)]
         if len(complete) < 3:
             raise DataError(
                 f"{len(complete)} samples have all of {', '.join(self.block_names)}. Choose fewer "

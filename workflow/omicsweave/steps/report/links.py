@@ -60,13 +60,17 @@ def _alterations(job: Job) -> pd.DataFrame:
         if block is None:
             continue
         named = getattr(driver, "feature", None)
-        features = block.features.index[block.features["gene"].eq(driver.gene).fillna(False)]
-        features = [named] if named in block.values else features
+        if named in block.values:
+            features = [named]
+        else:
+            features = list(
+                block.features.index[block.features["gene"].eq(driver.gene).fillna(False)]
+            )
         sign = -1 if driver.direction in ("loss", "hypo") else 1
         what = ALTERATIONS.get(driver.direction, driver.direction)
         if what == "any":
             what = "copy number" if block.kind in COPY_NUMBER else block.name
-        values = rows(block.values[list(features)], job.cohort.tumours)
+        values = rows(block.values[features], job.cohort.tumours)
         columns[f"{driver.gene} {what}"] = sign * values.mean(axis=1)
     return pd.DataFrame(columns)
 
