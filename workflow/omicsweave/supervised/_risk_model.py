@@ -111,9 +111,9 @@ def _learn(training: Training, request: Request, mixing: Sequence[float]) -> Fit
         for reads in rivals
         if request.rivals and _can_tune(training, data.only(*reads).complete)
     }
-    blocks = {**data.blocks, COVARIATES: data.covariates}
+    blocks = data.inputs
     effects = {name: w[:, 0] * blocks[name].std(axis=0) for name, w in best.score.weights.items()}
-    chosen = {"mixing": best.mixing, "penalty": best.strength if best.strength < 1e20 else None}
+    chosen = {"mixing": best.mixing, "penalty": best.strength if best.strength < INFINITE else None}
     return Fit(
         best.score,
         {name: np.abs(effect) for name, effect in effects.items()},

@@ -87,7 +87,7 @@ class Committee:
 
     def read(self, data: Data) -> dict[str, Reading]:
         """Apply each block's reader."""
-        blocks = {**data.blocks, COVARIATES: data.covariates}
+        blocks = data.inputs
         present = {**data.present, COVARIATES: np.ones(len(data), dtype=bool)}
         return {
             name: reader(blocks[name], present[name])
@@ -132,7 +132,7 @@ class Committee:
 
     def importance(self, data: Data) -> dict[str, np.ndarray]:
         """Return how far one standard deviation of each feature in ``data`` moves the log odds."""
-        blocks, importance = {**data.blocks, COVARIATES: data.covariates}, {}
+        blocks, importance = data.inputs, {}
         for name, slopes in self.slopes().items():
             x = blocks[name]
             count = data.present.get(name, np.ones(len(x))).sum()

@@ -32,6 +32,11 @@ class Data:
         return len(self.covariates)
 
     @property
+    def inputs(self) -> dict[str, np.ndarray]:
+        """The blocks, and last the covariates as one more."""
+        return {**self.blocks, COVARIATES: self.covariates}
+
+    @property
     def complete(self) -> np.ndarray:
         """Which samples have every block."""
         return np.all([np.ones(len(self), dtype=bool), *self.present.values()], axis=0)

@@ -298,7 +298,7 @@ def _feature_table(
         table = {"block": name, "feature": features, "importance": fit.importance[name]}
         table |= {"stability": votes / len(selections), "selected": features.isin(selected[name])}
         if classes:
-            x = training.data.covariates if name == COVARIATES else training.data.blocks[name]
+            x = training.data.inputs[name]
             has = training.y * training.data.present.get(name, np.ones(len(x)))[:, None]
             means = has.T @ x / np.maximum(has.sum(axis=0), 1)[:, None]
             table["highest_in"] = np.array(classes, dtype=object)[means.argmax(axis=0)]

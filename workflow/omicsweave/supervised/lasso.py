@@ -7,7 +7,7 @@ import numpy as np
 
 from omicsweave.numerics.classifiers import log_loss
 from omicsweave.numerics.penalised import TOLERANCE, Path, Penalty, best_step, multinomial_path
-from omicsweave.supervised.data import COVARIATES, INNER_FOLDS, Training
+from omicsweave.supervised.data import INNER_FOLDS, Training
 from omicsweave.supervised.linear_models import LinearClassifier
 
 #: Strengths as shares of the largest useful one, and the steps tried beyond the best.
@@ -22,7 +22,7 @@ class Lasso:
     """Standardised features (divisor n), with penalty factors that sum to their number."""
 
     def __init__(self, training: Training) -> None:
-        self.blocks = {**training.data.blocks, COVARIATES: training.data.covariates}
+        self.blocks = training.data.inputs
         self.y = training.y
         self.xt = np.vstack([np.ones((1, len(self.y))), *(x.T for x in self.blocks.values())])
         self.means = np.r_[0, self.xt[1:].mean(axis=1)]

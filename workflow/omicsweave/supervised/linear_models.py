@@ -14,10 +14,9 @@ from omicsweave.supervised.data import COVARIATES, Data, Training
 
 def linear_terms(data: Data, weights: Mapping[str, np.ndarray], width: int) -> np.ndarray:
     """Sum each block's values times its weights. An absent block counts as average."""
-    blocks = {**data.blocks, COVARIATES: data.covariates}
     total = np.zeros((len(data), width))
     for name, block_weights in weights.items():
-        total += blocks[name] @ block_weights
+        total += data.inputs[name] @ block_weights
     return total
 
 
