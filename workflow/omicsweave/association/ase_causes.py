@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -24,10 +25,15 @@ class Predictors:
     block: pd.DataFrame
     of_gene: Mapping[str, np.ndarray]
 
+    @cached_property
+    def _stored(self) -> np.ndarray:
+        """Features x samples. A table held column by column is copied at every conversion."""
+        return self.block.to_numpy().T
+
     def read(self, gene: str, samples: pd.Index) -> tuple[pd.Index, np.ndarray]:
         """Return the gene's usable predictors, as names and as samples x predictors."""
         columns, rows = self.of_gene[gene], self.block.index.get_indexer(samples)
-        values = self.block.to_numpy().T[columns].take(rows, axis=1).T.astype(float)
+        values = self._stored[columns].take(rows, axis=1).T.astype(float)
         values[rows < 0] = np.nan
         seen = (~np.isnan(values)).sum(axis=0)
         usable = seen >= LEAST_PATIENTS
