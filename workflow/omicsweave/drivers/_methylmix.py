@@ -11,6 +11,7 @@ from omicsweave.drivers.correlation import correlate
 from omicsweave.drivers.methylation_states import mend_split_states, rank_sum_p
 from omicsweave.drivers.result import Drivers, gene_table
 from omicsweave.errors import DataError, warn
+from omicsweave.numerics.metrics import mean_of_known
 
 #: Component means, and a state and the normals, must differ by more than this.
 MIN_DIFFERENCE = 0.1
@@ -144,16 +145,12 @@ def _state_values(
     beta: np.ndarray, component: np.ndarray, normals: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return features x 3: each component's DM value, and its p-value against the normals."""
-
-    def mean(values: np.ndarray) -> np.ndarray:
-        return np.nansum(values, axis=1) / np.count_nonzero(~np.isnan(values), axis=1)
-
     members = [np.where(component == k, beta, np.nan) for k in range(MAX_COMPONENTS)]
-    means = np.column_stack([mean(values) for values in members])
+    means = np.column_stack([mean_of_known(values, 1) for values in members])
     if normals is None:
         return means, np.full(means.shape, np.nan)
     p = np.column_stack([rank_sum_p(values, normals) for values in members])
-    difference = means - mean(normals)[:, None]
+    difference = means - mean_of_known(normals, 1)[:, None]
     return difference * ((p < NORMALS_P) & (np.abs(difference) > MIN_DIFFERENCE)) + 0.0, p
 
 
