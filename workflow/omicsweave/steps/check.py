@@ -12,6 +12,7 @@ from omicsweave.cohort import Cohort
 from omicsweave.errors import InputError
 from omicsweave.interpret.quality import (
     Assessment,
+    Finding,
     assess,
     findings,
     label_by_batch,
@@ -74,11 +75,12 @@ def _check_cohort(name: str, plan: Plan, outdir: Path) -> int | None:
         run.name: fault for run in runs if not run.obstacle and (fault := _fault(run, cohort))
     }
     assessment = assess(cohort)
-    for line in (*_describe(cohort, assessment), "", "Methods", *_methods(runs, faults), ""):
+    found = findings(cohort, assessment)
+    for line in (*_describe(cohort, assessment, found), "", "Methods", *_methods(runs, faults), ""):
         # A name from a file must not steer the terminal.
         print("".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in line))
     fails = any(run.requested and run.name in faults for run in runs)
-    return None if fails else sum(level == "serious" for _, level in findings(cohort, assessment))
+    return None if fails else sum(level == "serious" for _, level in found)
 
 
 def _indented(table: pd.DataFrame) -> str:
@@ -86,7 +88,7 @@ def _indented(table: pd.DataFrame) -> str:
     return "\n".join(f"  {line}" for line in text.splitlines())
 
 
-def _describe(cohort: Cohort, assessment: Assessment) -> Iterator[str]:
+def _describe(cohort: Cohort, assessment: Assessment, found: list[Finding]) -> Iterator[str]:
     assays = cohort.assays.astype(int)
     yield (
         f"Cohort {cohort.name}: {count(len(cohort.tumours), 'tumour')} and "
@@ -106,7 +108,7 @@ def _describe(cohort: Cohort, assessment: Assessment) -> Iterator[str]:
         owner, example = row["block"] or "cohort", row["examples"][0]
         yield f"  {owner}: {things}, {row['reason']} (such as '{example}')"
     yield "\nFindings"
-    for text, level in findings(cohort, assessment) or [("None.", "result")]:
+    for text, level in found or [("None.", "result")]:
         yield f"  {'note' if level == 'result' else level}: {text}"
     for batch in tracking_batches(assessment)["score"]:
         yield f"\nThe label by {batch}"
