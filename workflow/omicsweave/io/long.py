@@ -18,8 +18,9 @@ FEATURE = (*GENE, "feature", "featureid", "geneid", "probe", "probeid", "protein
 VALUE = ("value", "count", "counts", "beta", "intensity", "expression")
 #: Classes of MAF and terms of the Sequence Ontology for a change to the protein.
 PROTEIN_CHANGING = (
-    "missense|nonsense_mutation|nonstop|frame_?shift|in_?frame|splice_site|splice_(acceptor|donor)"
-    "|translation_start|stop_(gained|lost)|start_lost|protein_altering|^nonsynonymous|stop(gain|loss)"
+    "missense|nonsense_mutation|nonstop|frame_?shift|in_?frame|splice_site|splice_(?:acceptor|donor)"
+    "|translation_start|stop_(?:gained|lost)|start_lost|protein_altering|^nonsynonymous"
+    "|stop(?:gain|loss)"
 )
 #: Values of a FILTER column that do not mark a doubtful call; "wga" only describes the library.
 PASSED = ("pass", "", ".", "wga", "native_wga_mix")
@@ -73,7 +74,7 @@ def _mutations(table: Table, spec: Spec, sample: int, gene: int, effect: int | N
             terms = classes.str.split(r"[;,&]", regex=True).explode()
             counted &= terms.isin([name.lower() for name in wanted]).groupby(level=0).any()
         else:
-            counted &= classes.str.contains(PROTEIN_CHANGING.replace("(", "(?:"))
+            counted &= classes.str.contains(PROTEIN_CHANGING)
     if not counted.any():
         classes = examples(rows["effect"].unique(), 8) if effect is not None else "none"
         raise InputError(

@@ -43,9 +43,9 @@ def identify(
         near = nearest_links(unlinked, placed_genes(spec, coding=True), spec["nearest_gene"])
         links = pd.concat([links, near.assign(named=False)], ignore_index=True)
     links = links.sort_values(["row", "gene"], ignore_index=True)
-    if spec["collapse"] == "promoter" and (mapped is None or "region" not in mapped):
-        links["promoter"] = in_promoter(block, links, places, placed_genes(spec))
     if spec["collapse"] == "promoter":
+        if mapped is None or "region" not in mapped:
+            links["promoter"] = in_promoter(block, links, places, placed_genes(spec))
         # A probe in one gene's promoter and another's body is not ambiguous here.
         links = links[links["promoter"] | ~links.groupby("row")["promoter"].transform("any")]
     several = links["row"].duplicated(keep=False)

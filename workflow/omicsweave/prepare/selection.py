@@ -8,7 +8,7 @@ import pandas as pd
 from omicsweave.errors import InputError, examples, suggest
 from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.matching import Columns
-from omicsweave.prepare.names import barcode_patient, in_order, sample_type
+from omicsweave.prepare.names import SAMPLE_LENGTH, barcode_patient, in_order, sample_type
 from omicsweave.prepare.roster import Roster
 
 
@@ -40,7 +40,7 @@ def select_samples(
             samples = samples[marks]
             flow.append({"step": step, "samples": len(samples)})
 
-    excluded = {roster.key(name) for name in settings["exclude"] if len(name) <= 15}
+    excluded = {roster.key(name) for name in settings["exclude"] if len(name) <= SAMPLE_LENGTH}
     excluded |= set(settings["exclude"])
     keep(
         (not {name, roster.key(name), barcode_patient(name)} & excluded for name in samples),
