@@ -13,6 +13,7 @@ from omicsweave.factors.counts import (
 )
 from omicsweave.factors.linear import Centred, PerBlock
 from omicsweave.factors.result import Factors, convergence_facts
+from omicsweave.numerics.svd import nearest_orthonormal
 
 #: The change in the loss, as a share of the components' variance, at which the rotation stops.
 TOLERANCE = 1e-14
@@ -105,8 +106,7 @@ def _rotate(
         target = grams[0] @ rotation * member[0] + grams[1] @ rotation * member[1]
         previous, loss = loss, 1 - np.vdot(rotation, target) / np.trace(both)
         converged = bool(previous - loss < TOLERANCE)
-        left, _, right = np.linalg.svd(target)
-        rotation = left @ right
+        rotation = nearest_orthonormal(target)
     groups = np.split(rotation, np.cumsum([counts.common, counts.distinctive[0]]), axis=1)
     ordered = [group @ np.linalg.eigh(group.T @ both @ group)[1][:, ::-1] for group in groups]
     return np.hstack(ordered), converged, iteration

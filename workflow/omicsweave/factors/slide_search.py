@@ -11,19 +11,13 @@ from itertools import product
 import numpy as np
 
 from omicsweave.factors.linear import Centred
-from omicsweave.numerics.svd import top_eigen, truncated_svd
+from omicsweave.numerics.svd import nearest_orthonormal, top_eigen, truncated_svd
 
 #: The weight of an inactive entry, which keeps unused components pointing at what is left.
 TRACE = 1e-3
 #: The path ends a little inside the noise.
 LOWEST_PENALTY = 0.8
 PATH_ROUNDS, FOLD_ROUNDS, TOLERANCE = 60, 15, 1e-5
-
-
-def nearest_orthonormal(matrix: np.ndarray) -> np.ndarray:
-    """Return the orthonormal columns closest to these (the Procrustes solution)."""
-    left, _, right = np.linalg.svd(matrix, full_matrices=False)
-    return left @ right
 
 
 def ascend(
@@ -109,8 +103,6 @@ class Fold:
 
     def errors(self, active: np.ndarray, start: np.ndarray) -> np.ndarray:
         """Return each block's squared prediction error, as a share of the corner's total."""
-        if not active.size:
-            return np.ones(len(active))
         cores = self.training.cores
         scores = self.training.fit(nearest_orthonormal(self.transfer @ start), active, FOLD_ROUNDS)
         loadings = [core.T @ scores * on for core, on in zip(cores, active, strict=True)]

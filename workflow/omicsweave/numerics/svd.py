@@ -27,6 +27,12 @@ def top_eigen(matrix: np.ndarray, rank: int | None = None) -> tuple[np.ndarray, 
     return values[::-1][:rank], vectors[:, ::-1][:, :rank]
 
 
+def nearest_orthonormal(matrix: np.ndarray) -> np.ndarray:
+    """Return the orthonormal columns closest to these (the Procrustes solution)."""
+    left, _, right = np.linalg.svd(matrix, full_matrices=False)
+    return left @ right
+
+
 def axis_signs(axes: np.ndarray) -> np.ndarray:
     """Return the sign that makes each column's largest entry positive."""
     largest = axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])]
