@@ -18,7 +18,6 @@ from omicsweave.steps.interpret.factors_samples import add_samples
 from omicsweave.steps.job import Job
 from omicsweave.wording import count, series
 
-FIGURE_FACTORS = 30
 #: From this correlation, two factors count as the same one.
 SAME = 0.8
 
@@ -76,7 +75,7 @@ def _add_variance(run: FactorRun, section: Section) -> None:
     subject = "it explains" if len(run.parts) == 1 else "they explain"
     section.finding(f"{_counts_sentence(run)} Of the variance, {subject} {explained}.", "headline")
     section.heading("Variance explained")
-    shown = run.shares[run.shares.index.isin(run.ranked[:FIGURE_FACTORS])]
+    shown = run.shares[run.shares.index.isin(run.shown)]
     cut = f" The {len(shown)} strongest are shown." if len(shown) < len(run.shares) else ""
     if run.full:
         section.figure(
@@ -155,7 +154,7 @@ def compare(jobs: Sequence[Job], section: Section) -> None:
         f"another run (correlation of at least {SAME}){alone}.",
         "headline",
     )
-    shown = best[best.index.isin(leader.ranked[:FIGURE_FACTORS])]
+    shown = best[best.index.isin(leader.shown)]
     section.figure(
         "agreement",
         matrix_heatmap(shown, "Correlation with the best match", limits=(0, 1), text=True),

@@ -16,7 +16,6 @@ from omicsweave.wording import count, series
 
 SCREE_COMPONENTS = 30
 HEATMAP_SAMPLES, HEATMAP_FEATURES = 150, 60
-FIGURE_FACTORS = 30
 #: Factors correlated above this are said to repeat each other.
 REDUNDANT = 0.7
 
@@ -189,7 +188,7 @@ def _add_correlations(run: FactorRun, section: Section) -> None:
             "If they belong to different blocks, slide or ajive with `partial: true` joins them."
         )
     if run.full and strength.max() > 1e-6:
-        shown = correlations.index.isin(run.ranked[:FIGURE_FACTORS])
+        shown = correlations.index.isin(run.shown)
         section.figure(
             "correlations",
             matrix_heatmap(correlations.loc[shown, shown], "Correlation", diverging=True),

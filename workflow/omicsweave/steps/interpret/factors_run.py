@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -11,6 +12,9 @@ from omicsweave.io.model import load_model
 from omicsweave.report import style
 from omicsweave.steps.job import Job
 from omicsweave.supervised.state import from_state as from_saved
+
+#: The most factors in a figure or table that has a row for each.
+SHOWN_FACTORS = 30
 
 
 @dataclass(frozen=True)
@@ -41,9 +45,13 @@ class FactorRun:
         return self.scores.where(seen | ~self.active.any(axis=1))
 
     @cached_property
+    def _saved(self) -> dict[str, Any]:
+        return load_model(self.job.folder)
+
+    @cached_property
     def model(self) -> FactorModel:
         """The saved model."""
-        return from_state(load_model(self.job.folder)["projection"])
+        return from_state(self._saved["projection"])
 
     @cached_property
     def loadings(self) -> dict[str, pd.DataFrame]:
@@ -76,6 +84,11 @@ class FactorRun:
         return list(dict.fromkeys([*(self.job.parameters["plot_factors"] or ()), *strongest]))
 
     @property
+    def shown(self) -> list[str]:
+        """As many of `ranked` as a heatmap has room for."""
+        return self.ranked[:SHOWN_FACTORS]
+
+    @property
     def full(self) -> bool:
         """Whether to draw every figure: for the leading run, and for one that asks for plots."""
         asked = self.job.parameters["colour_by"] or self.job.parameters["plot_factors"]
@@ -88,7 +101,7 @@ class FactorRun:
 
     def inputs(self, samples: pd.Index) -> dict[str, pd.DataFrame]:
         """Return these samples' blocks as the method saw them."""
-        recipes = from_saved(load_model(self.job.folder)["recipes"])
+        recipes = from_saved(self._saved["recipes"])
         return {
             name: recipes[name].apply(self.job.blocks[name], samples) for name in self.model.blocks
         }
