@@ -198,3 +198,15 @@ def test_mygene_is_asked_once_in_batches(tmp_path, service, monkeypatch):
     assert run() == run(offline=True) == ["TP53", "", "MYC", ""]
     assert [form["species"] for form in forms] == [["human"]] * 3
     assert "HBA1;HBA2" in (tmp_path / "results/c/prepared/identifiers.tsv").read_text()
+
+
+def test_mygene_is_asked_for_ids_as_prepare_names_them(tmp_path, service):
+    table(["P69905", "1-Mar", "1-Mar"]).to_csv(tmp_path / "ms.csv")
+    block = {"path": "ms.csv", "kind": "continuous", "map_ids": "mygene"}
+    block["mygene"] = {"address": service[0]}
+    config = {"cohorts": {"c": {"blocks": {"a": block}, "methods": []}}}
+    outdir = run_steps(tmp_path, config | {"downloads": {"cache": "cache"}}, ["quality", "report"])
+    assert list(load_cohort(outdir / "c" / "prepared").blocks["a"].values)[1:] == [
+        "1-Mar",
+        "1-Mar#2",
+    ]

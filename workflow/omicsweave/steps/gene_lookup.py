@@ -6,6 +6,7 @@ from typing import Any
 
 from omicsweave.io.output import write_json
 from omicsweave.planning.files import localise
+from omicsweave.prepare.collapsing import merge_repeats
 from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.loading import load_blocks
 from omicsweave.prepare.roster import read_roster
@@ -17,6 +18,9 @@ def main(output: Path, settings: Mapping[str, Any]) -> None:
     settings, journal = localise(settings, output.parents[2]), Journal()
     specs = {name: spec for name, spec in settings["blocks"].items() if spec["map_ids"] == "mygene"}
     matrices, _ = load_blocks(specs, read_roster(settings, journal), journal)
+    for name, matrix in matrices.items():
+        # Prepare asks the cache for the ids as this leaves them.
+        merge_repeats(name, matrix, specs[name], journal)
     sent = {
         name: look_up(matrix.features, specs[name]["mygene"], settings["downloads"])
         for name, matrix in matrices.items()
