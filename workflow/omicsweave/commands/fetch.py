@@ -30,7 +30,9 @@ def main(arguments: argparse.Namespace) -> int:
     if failed := fetch_all(plan, refresh=arguments.refresh):
         print(f"{failed} of {len(plan.downloads)} files are missing.", file=sys.stderr)
         return 1
-    if plan.downloads:
+    if any(plan.cohort_settings(cohort)["downloads"] for cohort in plan.config["cohorts"]):
+        print("All files are cached. `map_ids: mygene` still needs the network in the first run.")
+    elif plan.downloads:
         print(f"All files are in {cache_folder(plan.download_settings)}. The run needs no network.")
     else:
         print("This config downloads nothing.")

@@ -21,7 +21,7 @@ PLAIN_TABLES = {
     "k_choice": ("Each number of clusters", "The numbers behind the choice of k."),
     "chains": (
         "The chains of the sampler",
-        "ARI compares a chain's clusters with those of the most probable chain. Chains that "
+        "ARI compares a chain's clusters with those of all chains pooled. Chains that "
         "settled elsewhere are not used.",
     ),
     "nodes": (
