@@ -78,6 +78,16 @@ def stars(q: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(np.select([q < 0.001, q < 0.01, q < SIGNIFICANT], ["***", "**", "*"], ""))
 
 
+def hazard_text(ratio: float) -> str:
+    """Write ``hazard ratio 2.10``. There is none if, say, one side has every event."""
+    return f"hazard ratio {ratio:.2f}" if np.isfinite(ratio) else "no hazard ratio can be estimated"
+
+
+def outlook(ratio: float) -> str:
+    """Say how one side fares against the other: ``worse, hazard ratio 2.10``."""
+    return ("worse, " if ratio > 1 else "better, ") * bool(np.isfinite(ratio)) + hazard_text(ratio)
+
+
 def ties_in_words(
     rows: pd.DataFrame, cohort: Cohort, limit: int = 4, *, ratios: bool = True
 ) -> str:
@@ -92,9 +102,9 @@ def ties_in_words(
             if row.endpoint == "survival":
                 name = f"{'shorter' if row.effect > 1 else 'longer'} survival"
             if not np.isfinite(row.effect):
-                name, note = row.endpoint, f"no hazard ratio can be estimated, {note}"
+                name, note = row.endpoint, f"{hazard_text(row.effect)}, {note}"
             elif ratios:
-                note = f"hazard ratio {row.effect:.2f} per standard deviation, {note}"
+                note = f"{hazard_text(row.effect)} per standard deviation, {note}"
             if row.variable != row.endpoint:
                 note += "; only after adjustment"
             elif cohort.covariates and row.endpoint + ADJUSTED not in variables:
