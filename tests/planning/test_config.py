@@ -134,3 +134,8 @@ def test_a_mapping_adjusts_the_recommended_methods(tmp_path):
     assert runs["c/subtype_consensus"].parameters["k"] == 3
     assert {"c/mofa", "c/snf", "c/driver_consensus"} <= set(runs)
     assert "c/methylmix" not in runs
+
+
+@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
+def test_defaults_are_the_same_whether_or_not_a_key_is_given(method):
+    assert repr(validate(method.keys, {})) == repr(validate(method.keys, {"seed": None}))

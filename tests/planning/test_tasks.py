@@ -62,6 +62,7 @@ def test_an_edited_module_touches_the_jobs_that_import_it(tmp_path, monkeypatch)
     def forget():
         fingerprint.fingerprint.cache_clear()
         fingerprint._scan.cache_clear()
+        fingerprint._files.cache_clear()
 
     assert after_editing("factors/methods/mofa/method.py") == {"c/mofa/summary.json"}
     assert {"c/snf/summary.json", "c/mofa/summary.json"} <= after_editing("numerics/svd.py")

@@ -1,7 +1,6 @@
 import re
 import time
 from collections import UserDict
-from dataclasses import asdict
 from pathlib import Path
 
 from omicsweave.config.files import records_in
@@ -49,7 +48,7 @@ def run_of(wildcards):
 
 
 def run_settings(wildcards):
-    return asdict(run_of(wildcards))
+    return vars(run_of(wildcards))
 
 
 def summary_of(chosen):
@@ -108,7 +107,7 @@ COHORTS = one_of(PLAN.contents)
 
 onstart:
     if workflow.local_exec:
-        start_helper()
+        start_helper({module: None for task in STALE for module in task.modules})
 
 
 onsuccess:

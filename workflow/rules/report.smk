@@ -38,7 +38,6 @@ rule study:
         contents=PLAN.contents,
         formats=PLAN.formats,
         annotation=PLAN.annotation,
-        seed=PLAN.seed,
         settings=PLAN.study_settings,
     script:
         "../scripts/study.py"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Annotated, Any, Literal
 
@@ -27,14 +27,17 @@ class Recipe:
     indicators: bool = True
 
 
-class RecipeSettings(Settings, total=False):
-    """The part of a recipe that a config may change. The defaults are the method's own."""
+@cache
+def recipe_settings(own: Recipe) -> Any:
+    """Declare the part of a recipe that a config may change, with a method's own defaults."""
+    kept = "Most variable features kept per block; null keeps all."
 
-    max_features: Annotated[
-        int | None, key(5000, "Most variable features kept per block; null keeps all.", ge=1)
-    ]
-    m_values: Annotated[bool, key(True, "Turn methylation betas into M-values.")]
-    scale: Annotated[bool, key(False, "Scale numeric features to mean 0 and variance 1.")]
+    class RecipeSettings(Settings, total=False):
+        max_features: Annotated[int | None, key(own.max_features, kept, ge=1)]
+        m_values: Annotated[bool, key(own.m_values, "Turn methylation betas into M-values.")]
+        scale: Annotated[bool, key(own.scale, "Scale numeric features to mean 0 and variance 1.")]
+
+    return RecipeSettings
 
 
 class RunSettings(Settings):
@@ -113,7 +116,7 @@ class Method:
             more["preset"] = Annotated[names, key(None, "A named set of settings.")]
         if self.recipe:
             meaning = "How the prepared blocks are readied for this method."
-            more["recipe"] = Annotated[RecipeSettings, key({}, meaning)]
+            more["recipe"] = Annotated[recipe_settings(self.recipe), key({}, meaning)]
         first, *rest = (g.__annotations__ for g in (RunSettings, self.settings, self.options))
         return TypedDict(self.name, first | more | rest[0] | rest[1])  # type: ignore[operator]
 

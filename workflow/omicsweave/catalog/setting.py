@@ -11,7 +11,7 @@ A method's keys are ``total=False``, since a caller may leave them out. Checking
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import Any, TypeVar, cast
 
 from pydantic import Field
 from pydantic.fields import FieldInfo
@@ -32,7 +32,7 @@ def key(default: Any, meaning: str, **limits: Any) -> Any:
 @cache
 def keys_of(*groups: Any) -> dict[str, FieldInfo]:
     """Return each key's ``annotation``, ``default`` and ``description``."""
-    hints = (get_type_hints(group, include_extras=True).items() for group in groups)
+    hints = (group.__annotations__.items() for group in groups)
     return {name: FieldInfo.from_annotation(hint) for items in hints for name, hint in items}
 
 

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping
+from copy import copy
 from functools import cache, wraps
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, ParamSpec, TypeVar, Union, get_args, get_origin
@@ -30,6 +31,8 @@ def validate(group: type[S], value: Any, place: str = "") -> S:
     """Return ``value`` with its defaults filled in, or raise an `InputError` naming the key."""
     path = (place,) if place else ()
     value = _as_declared(group, value, path)
+    if value == {}:
+        return _defaults(group)
     try:
         return _adapter(group).validate_python(value)
     except ValidationError as error:
@@ -93,6 +96,16 @@ def choices(hint: Any) -> list[str]:
 @cache
 def _adapter(group: Any) -> TypeAdapter[Any]:
     return TypeAdapter(group)
+
+
+def _defaults(group: Any) -> Any:
+    """Fill in a group without building its validator, which is most of the cost of planning."""
+    return {
+        name: _adapter(key.annotation).validate_python(key.default)
+        if isinstance(key.default, dict)
+        else copy(key.default)
+        for name, key in keys_of(group).items()
+    }
 
 
 def _fault(path: tuple[Any, ...], words: str) -> InputError:

@@ -72,15 +72,15 @@ def download_id(source: Mapping[str, Any]) -> str:
 
 
 def _is_file(value: Any) -> bool:
-    return isinstance(value, Mapping) and {"path", "simulate", "record"} <= value.keys()
+    return isinstance(value, dict) and {"path", "simulate", "record"} <= value.keys()
 
 
 def files_in(settings: Any) -> Iterator[Mapping[str, Any]]:
     """Yield every resolved file in ``settings``, at any depth."""
     if _is_file(settings):
         yield settings
-    if isinstance(settings, Mapping):
-        for item in settings.values():
+    for item in settings.values() if isinstance(settings, dict) else ():
+        if isinstance(item, dict):
             yield from files_in(item)
 
 

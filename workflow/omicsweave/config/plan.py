@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,7 @@ class Plan:
     #: By folder, ``COHORT/RUN``.
     runs: dict[str, Run]
 
-    @property
+    @cached_property
     def outdir(self) -> Path:
         """Where results go."""
         return (self.base / Path(self.config["outdir"]).expanduser()).resolve()
@@ -122,7 +123,7 @@ class Plan:
         """The formats of figures beside SVG."""
         return list(self.config["figure_formats"])
 
-    @property
+    @cached_property
     def annotation(self) -> Annotation:
         """What results are interpreted against."""
         return pick(Annotation, self.config)
@@ -137,10 +138,10 @@ class Plan:
         """What the comparison with a published study is given."""
         return pick(StudySettings, self.config)
 
-    @property
+    @cached_property
     def files(self) -> list[Mapping[str, Any]]:
         """Every file that the config names."""
-        runs = {folder: asdict(run) for folder, run in self.runs.items()}
+        runs = {folder: run.parameters for folder, run in self.runs.items()}
         return [*files_in(self.config), *files_in(runs)]
 
     @property
@@ -161,7 +162,7 @@ class Plan:
         names = cells_of(self.config["designs"]) if simulated else ()
         return [f"study/designs/{name}.tsv" for name in names]
 
-    @property
+    @cached_property
     def downloads(self) -> dict[str, dict[str, Any]]:
         """The source of each download, by its id."""
         sources = (source_of(spec) for spec in self.files if not spec["path"])

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, get_args
 
@@ -12,7 +11,7 @@ from typing_extensions import is_typeddict
 
 from omicsweave import ROOT
 from omicsweave.catalog.kinds import KINDS, MOLECULAR
-from omicsweave.catalog.method import Method, Recipe, RecipeSettings
+from omicsweave.catalog.method import Method, Recipe, recipe_settings
 from omicsweave.catalog.setting import keys_of, pick
 from omicsweave.catalog.validate import LIMIT_WORDS, TYPE_WORDS, choices, forms, shape
 from omicsweave.config.annotation import Annotation
@@ -111,7 +110,7 @@ def _abilities(method: Method) -> str:
     if method.accepts != MOLECULAR:
         facts.append(f"Takes {', '.join(method.accepts)}.")
     if method.recipe:
-        recipe = pick(RecipeSettings, asdict(method.recipe))
+        recipe = pick(recipe_settings(method.recipe), vars(method.recipe))
         facts.append("Keeps" if method.missing_assays else "Leaves out")
         facts.append(f"samples that lack an assay. Recipe: `{_yaml(recipe)}`.")
     facts += [f"Preset `{name}`: `{_yaml(dict(keys))}`." for name, keys in method.presets.items()]

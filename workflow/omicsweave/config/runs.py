@@ -1,12 +1,11 @@
 """Decide which methods run on a cohort, on which blocks and with which parameters."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
-from omicsweave.catalog.method import RecipeSettings
 from omicsweave.catalog.setting import pick
 from omicsweave.catalog.validate import validate
 from omicsweave.config.files import resolve
@@ -107,11 +106,9 @@ def _plan_run(
             "A run under a name of your own needs `method:`."
         )
     method = METHODS[method_name]
-    preset = validate(method.keys, settings, place).get("preset")
-    below = method.presets[preset] if preset else {}
-    if method.recipe:
-        below = _overlay({"recipe": pick(RecipeSettings, asdict(method.recipe))}, below)
-    values = validate(method.keys, _overlay(below, settings), place)
+    values = validate(method.keys, settings, place)
+    if preset := values.get("preset"):
+        values = validate(method.keys, _overlay(method.presets[preset], settings), place)
     values = resolve(values, base, place, cohort_name)
 
     kinds = {block: spec["kind"] for block, spec in cohort["blocks"].items()}
@@ -133,7 +130,7 @@ def _plan_run(
         method=method.name,
         blocks=blocks,
         parameters=pick(method.settings, values) | pick(method.options, values),
-        recipe=asdict(method.recipe) | values["recipe"] if method.recipe else None,
+        recipe=vars(method.recipe) | values["recipe"] if method.recipe else None,
         preset=preset,
         seed=seed if values["seed"] is None else values["seed"],
         obstacle=method.obstacle({block: kinds[block] for block in blocks}, cohort),

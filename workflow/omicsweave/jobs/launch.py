@@ -31,7 +31,7 @@ def launch(job: str, snakemake: Any, **more: Any) -> None:
     outdir, stamped = Path(stamp.rpartition(f"{BOOKS}/")[0]), json.loads(Path(stamp).read_bytes())
     output, log = Path(snakemake.output[0]), Path(snakemake.log[0])
     work = partial(_run, job, outdir, output, settings, stamped["digest"], log)
-    if cause := work() if snakemake.threads > 1 else warm.call(work, [job, *stamped["loads"]]):
+    if cause := work() if snakemake.threads > 1 else warm.call(work):
         print(CAUSE + cause, file=sys.stderr)
         with log.open("a", encoding="utf-8") as stream:
             print(CAUSE + cause, file=stream)

@@ -24,7 +24,6 @@ def main(
     contents: Mapping[str, Sequence[str]],
     formats: Sequence[str],
     annotation: Annotation,
-    seed: int,
     settings: StudySettings,
 ) -> None:
     """Write the study's section from the runs that ended well."""

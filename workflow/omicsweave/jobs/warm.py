@@ -1,20 +1,22 @@
-"""Share the cost of imports among the jobs of a local run.
+"""Share the cost of starting among the jobs of a local run.
 
-Most jobs spend longer importing libraries than computing. So one helper process imports what the
-jobs need, and forks a child for each. Snakemake's own job process waits for that child, and the
-child ends if it is killed. Anywhere else (a cluster, conda, a host workflow) jobs run on their own.
+Most jobs spend longer on imports, compiled code, fonts and gene tables than on computing. So one
+helper process does the imports and forks workers, each of which runs one job after another.
+Snakemake's own job process waits for the worker, and the worker ends if that process is killed.
+Anywhere else (a cluster, conda, a host workflow) jobs run on their own.
 """
 
 import atexit
 import gc
 import os
+import resource
 import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from importlib import import_module
 from multiprocessing.connection import Client, Connection, wait
@@ -26,9 +28,11 @@ from omicsweave import PACKAGE
 HELPER = "OMICSWEAVE_HELPER"
 ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")}
 KILLED = "The job was killed, most likely for lack of memory. Use fewer cores, or filter harder."
+#: A worker that has grown past this ends after its job, which gives the memory back.
+RETIRING_KB = 700_000
 
 
-def start_helper() -> None:
+def start_helper(modules: Iterable[str]) -> None:
     """Start the helper, which lives as long as this process. Only Linux forks safely."""
     if sys.platform != "linux":
         return
@@ -39,7 +43,7 @@ def start_helper() -> None:
         listener.listen()
         code = f"import sys; sys.path[0] = sys.argv[1]; from {__name__} import serve; serve()"
         helper = subprocess.Popen(
-            [sys.executable, "-c", code, PACKAGE.parent, str(listener.fileno())],
+            [sys.executable, "-c", code, PACKAGE.parent, str(listener.fileno()), *modules],
             stdin=subprocess.PIPE,
             pass_fds=[listener.fileno()],
             env=os.environ | ONE_THREAD,
@@ -49,14 +53,13 @@ def start_helper() -> None:
         atexit.register(helper.communicate)
 
 
-def call(work: Callable[[], str | None], modules: Sequence[str]) -> str | None:
-    """Return ``work()``, from a child of the helper if there is one; it needs ``modules``."""
+def call(work: Callable[[], str | None]) -> str | None:
+    """Return ``work()``, which is why it failed or None, from a worker if there is a helper."""
     address, _, interpreter = os.environ.get(HELPER, "").partition("\n")
     if interpreter != sys.executable or not Path(address).exists():
         return work()
     try:
         with Client(address) as connection:
-            connection.send(modules)
             connection.send((work, Path.cwd(), dict(os.environ)))
             return connection.recv()
     except (EOFError, ConnectionError):
@@ -64,39 +67,73 @@ def call(work: Callable[[], str | None], modules: Sequence[str]) -> str | None:
 
 
 def serve() -> None:
-    """Fork a child for each job, until standard input closes."""
+    """Hand each job's connection to an idle worker or a new one, until standard input closes."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     gc.disable()
     listener = socket.socket(fileno=int(sys.argv[2]))
+    for module in sys.argv[3:]:
+        with suppress(Exception):  # If it matters, a worker meets it and reports it.
+            import_module(f"omicsweave.{module}")
+    gc.freeze()
+    workers: list[socket.socket] = []
     while 0 not in wait([listener, 0]):
-        with Connection(listener.accept()[0].detach()) as connection, suppress(EOFError):
-            for module in connection.recv():
-                with suppress(Exception):  # If it matters, the child meets it and reports it.
-                    import_module(module)
-            gc.freeze()
-            if not os.fork():
-                listener.close()
-                _work_for(connection)
-        _reap(os.WNOHANG)
-    _reap(0)
+        with listener.accept()[0] as job:
+            while not (worker := _idle(workers)):
+                ours, theirs = socket.socketpair()
+                if not os.fork():
+                    for inherited in (listener, job, ours, *workers):
+                        inherited.close()
+                    _work(theirs)
+                theirs.close()
+                workers.append(ours)
+                wait([ours])
+            with suppress(ConnectionError):
+                socket.send_fds(worker, [b"."], [job.fileno()])
+    for worker in workers:
+        worker.close()
+    with suppress(ChildProcessError):
+        while os.wait():
+            pass
     os._exit(0)
 
 
-def _work_for(connection: Connection) -> None:
+def _idle(workers: list[socket.socket]) -> socket.socket | None:
+    """Return a worker that has asked for a job, and forget those that have ended."""
+    for worker in [worker for worker in workers if wait([worker], 0)]:
+        with suppress(ConnectionError):
+            if worker.recv(1):
+                return worker
+        workers.remove(worker)
+        worker.close()
+    return None
+
+
+def _work(helper: socket.socket) -> None:
     try:
         gc.set_threshold(200_000)
         gc.enable()
-        work, folder, environment = connection.recv()
-        os.chdir(folder)
-        os.environ.update(environment)
-        # The other end sends nothing more, so this returns only when it has gone.
-        threading.Thread(target=lambda: connection.poll(None) and os._exit(1), daemon=True).start()
-        connection.send(work())
+        helper.send(b".")
+        while descriptors := socket.recv_fds(helper, 1, 1)[1]:
+            with Connection(descriptors[0]) as job:
+                if not _do(job, helper):
+                    break
     finally:
         os._exit(0)
 
 
-def _reap(options: int) -> None:
-    with suppress(ChildProcessError):
-        while os.waitpid(-1, options)[0]:
-            pass
+def _do(job: Connection, helper: socket.socket) -> bool:
+    """Run one job, and say whether this worker is fit for another."""
+    work, folder, environment = job.recv()
+    os.chdir(folder)
+    os.environ.update(environment)
+    done = threading.Event()
+    # The other end sends nothing more, so polling returns only when it has gone.
+    watch = threading.Thread(target=lambda: job.poll(None) and not done.is_set() and os._exit(1))
+    watch.start()
+    cause = work()
+    done.set()
+    if fit := not cause and resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < RETIRING_KB:
+        helper.send(b".")
+    job.send(cause)
+    watch.join()
+    return fit

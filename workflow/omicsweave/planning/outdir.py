@@ -39,24 +39,26 @@ def admit(outdir: Path, tasks: Sequence[Task]) -> None:
     refuse_foreign(outdir, declared)
 
 
-def stamp_jobs(outdir: Path, tasks: Sequence[Task]) -> None:
-    """Write every job's stamp. It holds the digest of the job's settings and code."""
+def stamp_jobs(outdir: Path, tasks: Sequence[Task]) -> list[Task]:
+    """Write every job's stamp, with its digest, and return the jobs whose results do not hold."""
     admit(outdir, tasks)
+    stale = []
     for task in tasks:
         ledger, stamp = Ledger(outdir, task.output), outdir / STAMP.format(task.output)
         holds = ledger.holds(task.asked())
         if not holds:
+            stale.append(task)
             for name, mark in ledger.read()[0].items():
                 if name in (task.output, *REPORT_FILES):  # Snakemake deletes these itself.
                     ledger.keep_if_edited(name, mark)
         elif _read(stamp).get("digest") == task.digest and not stamp.stat().st_mtime:
             continue
         stamp.parent.mkdir(parents=True, exist_ok=True)
-        loads = [f"omicsweave.{module}" for module in task.loads]
         # Snakemake passes over a newer input whose content is the same, hence the time.
-        stamp.write_text(json.dumps({"digest": task.digest, "loads": loads, "time": time.time()}))
+        stamp.write_text(json.dumps({"digest": task.digest, "time": time.time()}))
         if holds:
             os.utime(stamp, (0, 0))
+    return stale
 
 
 def _adopt(outdir: Path) -> None:

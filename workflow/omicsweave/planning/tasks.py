@@ -7,7 +7,7 @@ one process. Both look here to tell whether a job's results still hold.
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from graphlib import TopologicalSorter
 from typing import Any
@@ -42,13 +42,18 @@ class Task:
         """The outputs of earlier jobs that it reads."""
         return [*self.after, *records_in(self.settings)]
 
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """The modules that it starts from."""
+        return f"jobs.{self.job}", *self.loads
+
     @cached_property
     def digest(self) -> str:
         """A digest of its settings and code. A download is its source, however it was fetched."""
         if self.rule == "download":
             return f"{self.output} {self.settings['optional']}"
         # The version stands for the shipped tables.
-        content = [__version__, fingerprint(f"jobs.{self.job}", *self.loads), self.settings]
+        content = [__version__, fingerprint(*self.modules), self.settings]
         return hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
 
     def asked(self) -> list[str]:
@@ -73,7 +78,7 @@ def tasks_of(plan: Plan) -> list[Task]:
         tasks += _cohort_tasks(plan, cohort)
     shared: dict[str, Any] = {"contents": plan.contents, "formats": plan.formats}
     if plan.config["study"]:
-        settings = shared | annotation | {"seed": plan.seed, "settings": plan.study_settings}
+        settings = shared | annotation | {"settings": plan.study_settings}
         fitting = {"designs": plan.config["designs"], "seed": plan.seed}
         tasks += [
             Task("design", name, "design", fitting, (), _ALL_METHODS) for name in plan.designs
@@ -129,7 +134,7 @@ def _cohort_tasks(plan: Plan, cohort: str) -> Iterator[Task]:
         second = tuple(f"{name}/prepared/cohort.json" for name in filter(None, [run.validate_on]))
         after = (prepared, *second, *(f"{cohort}/{other}/summary.json" for other in run.uses))
         modules = _modules_of(run.method)
-        yield Task(run.method, summary, "method", {"run": asdict(run)}, after, modules)
+        yield Task(run.method, summary, "method", {"run": vars(run)}, after, modules)
         own, after = shared | plan.standing(run), (summary, ANNOTATION_CHECKED)
         yield Task("interpret", f"{run.folder}/section.json", "interpret", own, after, room)
         if second:
