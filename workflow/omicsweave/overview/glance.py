@@ -9,7 +9,7 @@ import pandas as pd
 from omicsweave.numerics.design import is_numeric
 from omicsweave.overview.results import Results
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import MAX_LEGEND, muted_colours
+from omicsweave.report.figures.scatter import muted_colours
 from omicsweave.report.figures.tracks import Band, sample_tracks
 from omicsweave.report.section import Section
 
@@ -60,7 +60,7 @@ def _bands(results: Results, samples: pd.Index) -> Iterator[Band]:
         name = results.cluster_noun
         yield Band(results.clusters.to_frame(name), results.cluster_colours, keyed=False)
     labels = cohort.labels
-    if labels is not None and not is_numeric(labels) and labels.nunique() <= MAX_LEGEND:
+    if labels is not None and not is_numeric(labels) and labels.nunique() <= style.MAX_LEGEND:
         name = f"{labels.name} (given)" if labels.name == results.cluster_noun else str(labels.name)
         yield Band(labels.reindex(samples).to_frame(name), muted_colours(labels))
     groups = {

@@ -171,15 +171,10 @@ class Section:
 
     def _save_figure(self, figure: "Figure", name: str) -> None:
         """Write each format without the date, so that the same data give the same file."""
-        from matplotlib.backends.backend_svg import FigureCanvasSVG
+        from omicsweave.report.svg import to_svg
 
-        from omicsweave.report.style import DPI
-
-        # Unlike savefig, the canvas lays the figure out and draws it in one pass.
-        figure.set_dpi(DPI)
         with atomic(self.folder / "figures" / f"{name}.svg") as partial:
-            FigureCanvasSVG(figure).print_svg(partial, metadata={"Date": None})
-        figure.set_layout_engine("none")
+            partial.write_text(to_svg(figure), encoding="utf-8")
         for extension in self.formats[1:]:
             undated = {"CreationDate": None} if extension == "pdf" else None
             with atomic(self.folder / "figures" / f"{name}.{extension}") as partial:

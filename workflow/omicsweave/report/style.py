@@ -1,7 +1,7 @@
 """The look that all figures share. Colours are safe for colour-blind readers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import cycle
 from typing import Any, cast
 
@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
+from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 
 #: Okabe and Ito's colours, then Paul Tol's muted ones.
@@ -23,6 +24,9 @@ SEQUENTIAL, DIVERGING = "viridis", "RdBu_r"
 #: More points than this are drawn as pixels, which keeps a figure's file small.
 VECTOR_POINTS = 1500
 DPI = 150
+MAX_LEGEND = 12
+#: Keeps a legend of dots compact.
+LEGEND: dict[str, Any] = {"handletextpad": 0.1, "borderaxespad": 0.0, "labelspacing": 0.3}
 
 SETTINGS: Any = {
     "svg.fonttype": "none",  # Text stays editable.
@@ -35,6 +39,9 @@ SETTINGS: Any = {
     "font.size": 8.5,
     "axes.titlesize": 9.5,
     "axes.titlelocation": "left",
+    "axes.titley": 1.0,  # Or every title's place is worked out from the ticks, again and again.
+    "axes.formatter.useoffset": False,  # An offset or a power would stand where the title is.
+    "axes.formatter.limits": (-6, 9),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.7,
@@ -65,8 +72,7 @@ def new_figure(
     figure = cast(Figure, ax.figure)
     if rows * columns == 1 and not options.get("subplot_kw"):
         return figure, ax if options.get("squeeze", True) else np.array([[ax]])
-    spacing = dict(options.pop("gridspec_kw", {}))
-    spacing |= {key: options.pop(key) for key in ("height_ratios", "width_ratios") & options.keys()}
+    spacing = {key: options.pop(key) for key in ("height_ratios", "width_ratios") & options.keys()}
     return figure, _vacate(ax).subgridspec(rows, columns, **spacing).subplots(**options)
 
 
@@ -144,6 +150,43 @@ def points(count: int) -> dict[str, Any]:
         "linewidths": 0,
         "rasterized": count > VECTOR_POINTS,
     }
+
+
+def name_rows(axes: Axes, names: Iterable[Any], size: float | None = None) -> np.ndarray:
+    """Name rows from the top down, without tick marks, and return the y of each."""
+    words = [shorten(name, 90) for name in names]
+    rows = np.arange(len(words))
+    axes.tick_params(axis="y", length=0, labelsize=size or SETTINGS["font.size"])
+    axes.set_yticks(rows, words)
+    axes.set_ylim(len(words) - 0.4, -0.6)
+    return rows
+
+
+def reference(axes: Axes, *, x: float | None = None, y: float | None = None) -> None:
+    """Mark a value, such as chance, with a dashed line."""
+    for line, at in ((axes.axvline, x), (axes.axhline, y)):
+        if at is not None:
+            line(at, color=GREY, linewidth=0.8, linestyle="--")
+
+
+def add_key(
+    axes: Axes, colours: Mapping[Any, Any], marker: str = "o", title: str | None = None
+) -> None:
+    """Say what the colours mean, to the right of the axes."""
+    keys = legend_keys(colours, marker)
+    axes.legend(handles=keys, title=title, loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+
+
+def legend_keys(colours: Mapping[Any, Any], marker: str = "o") -> list[Line2D]:
+    """Return a legend entry per level, up to a dozen, and one that counts the rest."""
+    keys = []
+    for level, ink in list(colours.items())[:MAX_LEGEND]:
+        name = f"{level:g}" if isinstance(level, float) else shorten(level, 40)
+        # Matplotlib hides a label that starts with an underscore.
+        keys.append(Line2D([], [], marker=marker, linestyle="", color=ink, label=f"\u200a{name}"))
+    if len(colours) > MAX_LEGEND:
+        keys.append(Line2D([], [], linestyle="", label=f"{len(colours) - MAX_LEGEND} more"))
+    return keys
 
 
 def plain_log_axis(axis: Any) -> None:

@@ -48,7 +48,7 @@ def draw_bars(
     colours: Mapping[Any, str] | None = None,
 ) -> None:
     """Draw the bars of `bar_chart` on given axes, without a legend."""
-    table, rows = pd.DataFrame(values), np.arange(len(values))
+    table, rows = pd.DataFrame(values), style.name_rows(axes, map(style.shorten, values.index))
     thickness = 0.75 if stacked else 0.75 / max(table.shape[1], 1)
     palette = colours or style.colours(table.columns)
     start = np.zeros(len(table))
@@ -69,7 +69,5 @@ def draw_bars(
             axes.hlines(top + thickness / 2, end - half, end + half, color="black", linewidth=0.8)
         start = end if stacked else start
     axes.autoscale_view()
-    axes.set_yticks(rows, [style.shorten(name) for name in table.index])
-    axes.set(ylim=(len(table) - 0.4, -0.6), xlabel=label)
-    axes.tick_params(axis="y", length=0)
+    axes.set_xlabel(label)
     axes.locator_params(axis="x", nbins=5)

@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import LEGEND, legend_keys
 
 
 def enrichment_dots(
@@ -42,13 +41,10 @@ def enrichment_dots(
         names = [
             name + " †" * lone for name, lone in zip(names, table["locus"].notna(), strict=True)
         ]
-    axes.set_yticks(rows, names, size=8)
-    axes.set_ylim(len(table) - 0.3, -0.7)
+    style.name_rows(axes, names, 8)
     axes.set_xlabel("-log10 q; left is down, right is up" if signed else "-log10 q")
     axes.xaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
     axes.locator_params(axis="x", nbins=5)
-    axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
-    shown = {name: palette.get(name, style.GREY) for name in table["list"]}
-    axes.legend(handles=legend_keys(shown), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+    style.add_key(axes, dict(zip(table["list"], inks, strict=True)))
     return figure

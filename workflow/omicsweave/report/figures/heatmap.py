@@ -1,14 +1,27 @@
 """A small labelled matrix in colour."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
 from matplotlib.figure import Figure
+from matplotlib.image import BboxImage
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import (
+    Bbox,
+    ScaledTranslation,
+    TransformedBbox,
+    blended_transform_factory,
+)
 
 from omicsweave.report import style
 
 #: Beyond this many cells numbers would be too small to read, and beyond this many rows, names.
 MAX_NUMBERS, MAX_NAMES = 150, 60
+CELL_TEXT: dict[str, Any] = {"ha": "center", "va": "center", "size": 7.5, "in_layout": False}
 
 
 def matrix_heatmap(
@@ -63,9 +76,7 @@ def matrix_heatmap(
         axes.set_xticks(range(len(columns)), columns, **options)
     axes.tick_params(length=0, pad=5)
     axes.spines[:].set_visible(False)
-    bar = figure.colorbar(image, ax=axes, label=label, aspect=12 + size[1] * 2, fraction=0.08)
-    bar.ax.locator_params(nbins=4)
-    bar.outline.set_visible(False)
+    colour_scale(axes, image, label)
 
     if text is True and values.size <= MAX_NUMBERS:
         text = matrix.map(lambda value: f"{value:z.{decimals}f}" if np.isfinite(value) else "")
@@ -75,14 +86,31 @@ def matrix_heatmap(
         for (row, column), word in np.ndenumerate(text.fillna("").to_numpy()):
             if word:
                 ink = "white" if dark[row, column] else "black"
-                axes.text(
-                    column,
-                    row,
-                    word,
-                    ha="center",
-                    va="center",
-                    color=ink,
-                    size=7.5,
-                    in_layout=False,
-                )
+                axes.text(column, row, word, color=ink, **CELL_TEXT)
     return figure
+
+
+def colour_scale(
+    axes: Axes, marks: ScalarMappable, label: str = "", span: tuple[float, float] = (0, 1)
+) -> None:
+    """Draw a linear colour bar to the right of the axes, over a ``span`` of their height.
+
+    Matplotlib's has axes of its own, which would cost as much as the rest of a small figure.
+    """
+    inches = axes.figure.dpi_scale_trans + ScaledTranslation(1, 0, axes.transAxes)
+    beside = blended_transform_factory(inches, axes.transAxes)
+    place = TransformedBbox(Bbox([[0.12, span[0]], [0.24, span[1]]]), beside)
+    bar = BboxImage(place, cmap=marks.get_cmap(), origin="lower", clip_on=False)
+    bar.set_data(np.linspace(0, 1, 256)[:, None])
+    axes.add_artist(bar)
+    limits = low, high = marks.get_clim()
+    ticks = MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
+    ticks = [tick for tick in np.round(ticks, 12) if low <= tick <= high]
+    heights, words = np.interp(ticks, limits, span), [f"{tick:zg}" for tick in ticks]
+    look: dict[str, Any] = {"transform": beside, "color": "black", "clip_on": False}
+    axes.add_artist(Line2D([0.24] * len(ticks), heights, ls="", marker=1, ms=3, mew=0.7, **look))
+    for height, word in zip(heights, words, strict=True):
+        axes.text(0.32, height, word.replace("-", "\u2212"), va="center_baseline", **look)
+    if label:
+        left = 0.38 + 0.075 * max(map(len, words), default=0)
+        axes.text(left, sum(span) / 2, label, rotation=90, va="center", **look)

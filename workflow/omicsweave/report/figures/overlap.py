@@ -87,8 +87,7 @@ def upset(
         last = len(lists) - 1 - patterns[:, ::-1].argmax(axis=1)
         dots.vlines(columns, patterns.argmax(axis=1), last, color="black", linewidth=1.2)
     names = [f"{style.shorten(name)} ({n:,})" for name, n in zip(lists, totals, strict=True)]
-    dots.set_yticks(range(len(lists)), names)
-    dots.set_ylim(len(lists) - 0.5, -0.5)
     dots.tick_params(length=0)
+    style.name_rows(dots, names)
     dots.spines[:].set_visible(False)
     return figure

@@ -16,8 +16,9 @@ from matplotlib.transforms import Bbox, IdentityTransform
 
 from omicsweave.numerics.design import is_numeric
 from omicsweave.report import style
+from omicsweave.report.figures.heatmap import colour_scale
+from omicsweave.report.style import LEGEND, MAX_LEGEND, legend_keys  # noqa: F401
 
-MAX_LEGEND = 12
 #: Dark and light take turns, so that two or three levels are easy to tell apart.
 MUTED = tuple(style.PALETTE[at] for at in (8, 13, 10, 11, 9, 12, 14, 15, 7, 6, 5, 4))
 
@@ -39,15 +40,10 @@ def sample_scatter(
     ``colours`` are for the levels of the first panel.
     """
     table = pd.DataFrame(annotations)
-    panels = max(table.shape[1], 1)
-    across = min(panels, 2)
-    down = -(-panels // across)
-    size = (8.0, 2.9 * down + 0.2) if panels > 1 else (5.4, 3.8)
-    figure, grid = style.new_figure(down, across, size=size, ax=ax, squeeze=False)
-    for number, axes in enumerate(grid.ravel()):
-        if number >= panels:
-            axes.remove()
-            continue
+    count = max(table.shape[1], 1)
+    size = (4.0, 2.9) if count > 1 else (5.4, 3.6)
+    figure, grid = style.panels(count, 2, size, ax=ax, spare_height=0.2)
+    for number, axes in enumerate(grid):
         column = table.iloc[:, number] if table.shape[1] else None
         muted = muted_from is not None and number >= muted_from
         draw_samples(axes, points, column, muted=muted, colours=None if number else colours)
@@ -79,8 +75,7 @@ def draw_samples(
         known = values.notna().to_numpy()
         axes.scatter(x[~known], y[~known], color=style.LIGHT, **options)
         drawn = axes.scatter(x[known], y[known], c=values[known], **options)
-        bar = axes.figure.colorbar(drawn, cax=axes.inset_axes((1.04, 0.35, 0.04, 0.6)))
-        bar.ax.locator_params(nbins=4)
+        colour_scale(axes, drawn, span=(0.35, 0.95))
         return
     palette = colours or (muted_colours if muted else style.colours)(annotation.dropna())
     inks = np.array([palette.get(value, style.LIGHT) for value in values])
@@ -89,28 +84,12 @@ def draw_samples(
     shown = {level: ink for level, ink in palette.items() if level in present}
     if values.isna().any():
         shown["unknown"] = style.LIGHT
-    axes.legend(handles=legend_keys(shown), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+    style.add_key(axes, shown)
 
 
 def muted_colours(levels: Iterable[Any]) -> dict[Any, str]:
     """Colour a variable that is drawn beside subtypes, from the other end of the palette."""
     return dict(zip(style.natural_order(levels), cycle(MUTED), strict=False))
-
-
-#: Keeps a legend of dots compact.
-LEGEND: dict = {"handletextpad": 0.1, "borderaxespad": 0.0, "labelspacing": 0.3}
-
-
-def legend_keys(colours: dict, marker: str = "o") -> list[Line2D]:
-    """Return a legend entry per level, up to a dozen, and one that counts the rest."""
-    keys = []
-    for level, ink in list(colours.items())[:MAX_LEGEND]:
-        name = f"{level:g}" if isinstance(level, float) else style.shorten(level, 40)
-        # Matplotlib hides a label that starts with an underscore.
-        keys.append(Line2D([], [], marker=marker, linestyle="", color=ink, label=f"\u200a{name}"))
-    if len(colours) > MAX_LEGEND:
-        keys.append(Line2D([], [], linestyle="", label=f"{len(colours) - MAX_LEGEND} more"))
-    return keys
 
 
 def name_points(axes: Axes, x: Iterable[float], y: Iterable[float], names: Iterable[str]) -> None:

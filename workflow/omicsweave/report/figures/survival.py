@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import LEGEND, legend_keys
 from omicsweave.wording import cell, p_text
 
 #: With more groups than this, confidence bands would hide the curves.
@@ -47,11 +46,11 @@ def survival_curves(
     limits = (-0.035 * end, 1.03 * end)
     axes.set(xlim=limits, ylim=(0, 1.02), xticks=ticks, xlabel=time_label, title=note)
     axes.set_ylabel(share_label)
-    axes.legend(handles=legend_keys(groups, "s"), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
-    table.set(xlim=limits, ylim=(len(groups) - 0.5, -0.5), xticks=[])
-    table.set_yticks(range(len(groups)), [style.shorten(group) for group in groups])
+    style.add_key(axes, groups, "s")
+    table.set(xlim=limits, xticks=[])
+    style.name_rows(table, groups)
     table.set_title("Number at risk", size=8.5)
-    table.tick_params(length=0, pad=10)
+    table.tick_params(pad=10)
     table.spines[:].set_visible(False)
     return figure
 
@@ -81,23 +80,20 @@ def forest_plot(
     names = [_term_name(term, unit) for term in terms.itertuples()]
     width = max(6.5, 4.5 + 0.07 * max(map(len, names), default=0))
     figure, axes = style.new_figure(size=(width, 0.8 + 0.25 * max(len(terms), 2)), ax=ax)
-    rows = np.arange(len(terms))
+    rows = style.name_rows(axes, names)
     ratio, lower, upper = terms[["hazard_ratio", "lower", "upper"]].to_numpy(dtype=float).T
     shown = np.isfinite(lower) & np.isfinite(upper)
     inks = [(colours or {}).get(level, "#444444") for level in terms["level"][shown]]
     low = max(lower[shown].min(initial=0.5), 1 / 64) / 1.1
     high = min(upper[shown].max(initial=2.0), 64) * 1.1
-    axes.axvline(1, color=style.GREY, linewidth=0.8, linestyle="--")
+    style.reference(axes, x=1)
     axes.hlines(rows[shown], lower[shown], upper[shown], color=inks or "black", linewidth=1.4)
     axes.scatter(ratio[shown], rows[shown], c=inks, marker="s", s=24, zorder=3)
-    axes.set(xscale="log", xlim=(low, high), ylim=(len(terms) - 0.4, -0.6))
+    axes.set(xscale="log", xlim=(low, high), xlabel="Hazard ratio (95% interval)")
     ticks = [0.02, 0.1, 0.2, 0.5, 1, 2, 5, 10, 50] if high / low < 200 else [0.02, 0.1, 1, 10, 50]
     axes.set_xticks([tick for tick in ticks if low <= tick <= high])
     axes.set_xticks([], minor=True)
     style.plain_log_axis(axes.xaxis)
-    axes.set_xlabel("Hazard ratio (95% interval)")
-    axes.set_yticks(rows, names)
-    axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     for row, p in zip(rows, terms["p_value"], strict=True):
         words = f"{cell(ratio[row])} ({cell(lower[row])} to {cell(upper[row])}), {p_text(p)}"

@@ -12,7 +12,6 @@ from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import legend_keys
 
 ROW_INCHES, WIDTH = 0.14, 5.0
 #: Scores are cut off at this many standard deviations.
@@ -47,9 +46,8 @@ def sample_tracks(
     bands: Sequence[Band], groups: pd.Series | None = None, *, ax: Axes | None = None
 ) -> Figure:
     """Stack the bands, whose samples are in one order; ``groups`` are named above their runs."""
-    keys = [
-        key for band in bands if band.keyed for key in legend_keys(dict(band.colours or {}), "s")
-    ]
+    keyed = (band.colours for band in bands if band.keyed and band.colours)
+    keys = [key for colours in keyed for key in style.legend_keys(colours, "s")]
     across = max(
         1, min(len(keys), 70 // (6 + max((len(str(k.get_label())) for k in keys), default=0)))
     )

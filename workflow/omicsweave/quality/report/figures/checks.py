@@ -14,13 +14,7 @@ from matplotlib.figure import Figure
 from omicsweave.numerics.design import is_numeric
 from omicsweave.quality.report.figures.inputs import panels
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import (
-    LEGEND,
-    draw_samples,
-    legend_keys,
-    muted_colours,
-    name_points,
-)
+from omicsweave.report.figures.scatter import draw_samples, muted_colours, name_points
 
 #: Inches of one panel of the grid of components, and the levels that fit beside it.
 CELL, KEY_LINES = 1.15, 7
@@ -75,14 +69,7 @@ def component_grid(
             keys.append((across + 0.1, y, "white" if last else ink))
     for at, name in enumerate(scores):
         shares = ", ".join(f"{share:.0%}" for share in explained[name][:2])
-        axes.text(
-            at + 0.5,
-            -0.04,
-            f"{fill(name, 16)}\n{shares}",
-            ha="center",
-            va="bottom",
-            size=8,
-        )
+        axes.text(at + 0.5, -0.04, f"{fill(name, 16)}\n{shares}", ha="center", va="bottom", size=8)
     lines = [[(at, 0), (at, down)] for at in range(across + 1)]
     lines += [[(0, row), (across, row)] for row in range(down + 1)]
     axes.add_collection(LineCollection(lines, color=style.LIGHT, linewidth=0.7))
@@ -140,5 +127,5 @@ def sex_scores(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
         )
         axes.set(title=style.shorten(block), xlabel=label, yticks=[], ylim=(-0.2, 1.2))
         axes.spines["left"].set_visible(False)
-    grid[0, 0].legend(handles=legend_keys(inks), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+    style.add_key(grid[0, 0], inks)
     return figure

@@ -28,9 +28,8 @@ def assay_map(assays: pd.DataFrame, normal: pd.Series, *, ax: Axes | None = None
     axes.imshow(cells, cmap=inks, vmin=0, vmax=2, aspect="auto", interpolation="none")
     axes.hlines(np.arange(len(cells) - 1) + 0.5, -0.5, len(assays) - 0.5, color="white")
     names = [f"{style.shorten(name)} ({count:,})" for name, count in assays.sum().items()]
-    axes.set_yticks(range(len(names)), names)
+    style.name_rows(axes, names)
     axes.set(xticks=[], xlabel=f"{len(assays):,} samples")
-    axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     return figure
 
@@ -68,8 +67,7 @@ def sample_strips(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
         axes.set(xlabel=label)
         axes.locator_params(axis="x", nbins=4)
     grid[0].set_xlim(-1, max(10.0, 105 * table["missing"].max()))
-    grid[0].set_yticks(range(len(blocks)), [style.shorten(name) for name in blocks])
-    grid[0].set_ylim(len(blocks) - 0.5, -0.5)
+    style.name_rows(grid[0], blocks)
     return figure
 
 

@@ -1,0 +1,54 @@
+"""Our layout and SVG writer against Matplotlib's own."""
+
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+from omicsweave.report import style
+from omicsweave.report.figures.bars import bar_chart
+from omicsweave.report.figures.heatmap import matrix_heatmap
+from omicsweave.report.figures.overlap import upset, venn
+from omicsweave.report.figures.scatter import sample_scatter
+from omicsweave.report.svg import to_svg
+
+NAMES = ["a rather long name of a run", "WWWWWWWW", "é"]
+TABLE = pd.DataFrame([[1.0, 2, 3e4], [2, 0.5, 1], [0, 1, 2]], NAMES, NAMES)
+LISTS = {name: ["A", name] for name in NAMES}
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: bar_chart(TABLE, "x"),
+        lambda: matrix_heatmap(TABLE, "scale"),
+        lambda: sample_scatter(TABLE, TABLE.assign(run=NAMES)),
+        lambda: venn(LISTS),
+        lambda: upset(LISTS),
+    ],
+)
+def test_every_label_is_on_the_figure_and_no_panel_covers_another(draw):
+    figure = draw()
+    to_svg(figure)
+    figure.set_dpi(300)
+    renderer = FigureCanvasAgg(figure).get_renderer()
+    boxes = [axes.get_tightbbox(renderer) for axes in figure.axes]
+    for box in boxes:
+        assert figure.bbox.contains(*box.min)
+        assert figure.bbox.contains(*box.max)
+        assert box.count_overlaps(boxes) == 1
+
+
+@pytest.mark.parametrize("inks", [["#0072b2"], ["#0072b2", "#e69f00"] * 2])
+def test_dots_keep_their_place_size_and_colour(inks):
+    figure, axes = style.new_figure()
+    axes.scatter([0, 1, np.nan, 5], [0, 2, 1, 1], c=inks, s=16, alpha=0.5, linewidths=0)
+    axes.set_xlim(-1, 2)
+    dots = ElementTree.fromstring(to_svg(figure)).findall(".//{*}circle")
+    places = axes.transData.transform([[0, 0], [1, 2]]) * (1, -1) + (0, figure.bbox.height)
+    drawn = [[float(dot.get(name)) for name in ("cx", "cy")] for dot in dots]
+    np.testing.assert_allclose(drawn, places, atol=0.01)
+    assert [dot.get("fill") for dot in dots] == (inks * 2)[:2]
+    assert {(dot.get("r"), dot.get("fill-opacity")) for dot in dots} == {("2.00", "0.5")}

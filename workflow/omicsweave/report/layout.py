@@ -1,0 +1,96 @@
+"""Fit a grid of axes to its figure, as constrained layout does at three times the cost."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.backend_bases import RendererBase
+from matplotlib.figure import Figure
+from matplotlib.spines import Spine
+from matplotlib.text import Text
+from matplotlib.transforms import Bbox, offset_copy
+
+#: Points around each panel with its labels.
+PAD = 3.0
+
+
+def fit(figure: Figure, renderer: RendererBase) -> None:
+    """Place the axes of a figure that has a layout engine, and then switch the engine off."""
+    if (engine := figure.get_layout_engine()) is None:
+        return
+    places: list[Any] = [axes.get_subplotspec() for axes in figure.axes]
+    grids = {place and place.get_gridspec() for place in places}
+    if figure.legends or figure.texts or len(grids) != 1 or None in grids:
+        engine.execute(figure)
+    else:
+        grid, size = grids.pop(), figure.bbox.size
+        # The first pass moves the axes, which changes their ticks.
+        for _ in range(2):
+            left, bottom, right, top = np.array([_overhang(a, renderer) for a in figure.axes]).T
+            xs = _spans(size[0], grid.get_width_ratios(), [p.colspan for p in places], left, right)
+            ys = _spans(size[1], grid.get_height_ratios(), [p.rowspan for p in places], top, bottom)
+            for axes, (x0, x1), (y0, y1) in zip(figure.axes, xs, ys, strict=True):
+                axes.set_position((x0, 1 - y1, x1 - x0, y1 - y0))
+    figure.set_layout_engine("none")
+
+
+def _spans(
+    length: float, ratios: Any, cells: list[range], before: np.ndarray, after: np.ndarray
+) -> list[tuple[float, float]]:
+    """Return where each axes starts and ends along one side, as shares of its ``length``."""
+    first, last = [cell[0] for cell in cells], [cell[-1] for cell in cells]
+    margins = np.full((2, len(ratios)), PAD)
+    np.maximum.at(margins[0], first, before + PAD)
+    np.maximum.at(margins[1], last, after + PAD)
+    margins[0, 1:] += PAD
+    # Labels too long for the figure are cut off, and leave the axes some room.
+    margins *= min(1, 0.9 * length / margins.sum())
+    sizes = (length - margins.sum()) * np.divide(ratios, sum(ratios))
+    ends = np.cumsum(margins.sum(axis=0) + sizes) - margins[1]
+    return list(zip((ends - sizes)[first] / length, ends[last] / length, strict=True))
+
+
+def _overhang(axes: Axes, renderer: RendererBase) -> np.ndarray:
+    """Return the points that labels and keys reach beyond the left, bottom, right and top."""
+    axes.apply_aspect()
+    boxes = [axes.bbox]
+    if axes.axison:
+        boxes += [
+            _labelled(axis, side, renderer) for side, axis in enumerate((axes.yaxis, axes.xaxis))
+        ]
+    for artist in axes.get_default_bbox_extra_artists():
+        if artist is axes.patch or isinstance(artist, Spine):
+            continue
+        box = artist.get_tightbbox(renderer) or axes.bbox
+        # Moving the axes cannot make room for a long title, or for a long label along their side.
+        if (
+            isinstance(artist, Text)
+            and artist.get_rotation() == 90
+            and box.height > axes.bbox.height
+        ):
+            box = Bbox([[box.x0, axes.bbox.y0], [box.x1, axes.bbox.y1]])
+        boxes.append(box)
+    reach = Bbox.union([box for box in boxes if np.isfinite(box.extents).all()]).extents
+    for title in axes.get_children():
+        if isinstance(title, Text) and title.get_text() and title not in axes.texts:
+            reach[3] = max(reach[3], title.get_window_extent(renderer).y1)
+    return np.maximum((reach - axes.bbox.extents) * (-1, -1, 1, 1), 0)
+
+
+def _labelled(axis: Axis, side: int, renderer: RendererBase) -> Bbox:
+    """Pin an axis' label beside its ticks, on the left (0) or below (1); return their box."""
+    axes, label = axis.axes, axis.label
+    middle = (0.5 * side, 0.5 - 0.5 * side)
+    axis.set_label_coords(*middle)
+    label.set_visible(False)
+    box = Bbox.union([axes.bbox, axis.get_tightbbox(renderer) or axes.bbox])
+    label.set_visible(True)
+    if not label.get_text():
+        return box
+    shift = np.eye(2)[side] * (box.min - axes.bbox.min - axis.labelpad)
+    axis.set_label_coords(*middle, offset_copy(axes.transAxes, axes.figure, *shift, "points"))
+    # Moving the axes cannot make room for a label that is too long.
+    corners = box.get_points()
+    corners[0, side] = label.get_window_extent(renderer).min[side]
+    return Bbox(corners)
