@@ -1,4 +1,4 @@
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import numpy as np
@@ -62,13 +62,22 @@ def test_every_field_survives_storing(tmp_path):
     assert list(stored.endpoints) == ["survival", "pfi"] and stored.time_unit == "months"
     assert len(stored.blocks["maf"].records) == 9 and stored.blocks["ms"].limits.notna().all()
     assert_same(stored, cohort)
+    ms, tumours = stored.blocks["ms"], stored.tumour_rows(stored.blocks["ms"])
+    np.testing.assert_array_equal(ms.gaps, ms.values.isna().sum(axis=1))
+    # What was stored serves only the same samples of the same values.
+    for block, rows in (
+        (ms, tumours),
+        (ms, tumours[5:]),
+        (replace(ms, values=2 * ms.values), tumours),
+    ):
+        np.testing.assert_allclose(block.variances(rows), block.values.iloc[rows].var().fillna(0))
 
 
 def assert_same(ours, theirs):
     if isinstance(ours, pd.DataFrame | pd.Series):
         pd.testing.assert_frame_equal(pd.DataFrame(ours), pd.DataFrame(theirs))
     elif hasattr(ours, "__dataclass_fields__"):
-        for field in fields(ours):
+        for field in (field for field in fields(ours) if field.name != "summary"):
             assert_same(getattr(ours, field.name), getattr(theirs, field.name))
     elif isinstance(ours, dict):
         assert ours.keys() == theirs.keys()

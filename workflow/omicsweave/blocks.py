@@ -38,9 +38,10 @@ def as_frame(block: Any, name: str = "block") -> pd.DataFrame:
     return block
 
 
-def has(index: pd.Index, samples: pd.Index) -> np.ndarray:
-    """Say which ``samples`` are in an index of distinct ids; ``isin`` loops in Python on text."""
-    return index.get_indexer(samples) >= 0
+def has(index: pd.Index | pd.Series, samples: pd.Index | pd.Series) -> np.ndarray:
+    """Say which ``samples`` are in ``index``. pandas' ``isin`` loops in Python on text."""
+    known = index if isinstance(index, pd.Index) and index.is_unique else pd.Index(index.unique())
+    return known.get_indexer(samples) >= 0
 
 
 def shared_samples(blocks: Blocks) -> pd.Index:
@@ -52,14 +53,15 @@ def shared_samples(blocks: Blocks) -> pd.Index:
 def all_samples(blocks: Blocks) -> pd.Index:
     """Return the samples that any block has, in order of first appearance."""
     indexes = [block.index for block in blocks.values()]
-    return reduce(lambda kept, other: kept.append(other[~has(kept, other)]), indexes)
+    others = (index for index in indexes[1:] if not index.equals(indexes[0]))
+    return reduce(lambda kept, other: kept.append(other[~has(kept, other)]), others, indexes[0])
 
 
 def rows(frame: pd.DataFrame, samples: Iterable[Any]) -> pd.DataFrame:
     """Return the rows of those ``samples`` that the table has, in that order."""
-    wanted = pd.Index(samples)
-    wanted = wanted[has(frame.index, wanted)]
-    return frame if wanted.equals(frame.index) else frame.loc[wanted]
+    at = frame.index.get_indexer(pd.Index(samples))
+    at = at[at >= 0]
+    return frame if np.array_equal(at, np.arange(len(frame))) else frame.take(at)
 
 
 def match_samples(data: Any, *, minimum: int = 3) -> dict[str, pd.DataFrame]:

@@ -3,15 +3,27 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from omicsweave.blocks import has
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.design import is_measurement
 from omicsweave.numerics.patients import one_per_patient
-from omicsweave.numerics.scaling import column_moments
+from omicsweave.numerics.scaling import CHUNK_CELLS, column_moments
+
+
+class Summary(NamedTuple):
+    """What it takes a pass over a whole block to know, kept so that no later job need make one."""
+
+    #: The table that it speaks of. A block that is given other values has no use for it.
+    values: pd.DataFrame
+    #: The positions of the tumours, each feature's variance among them, and each sample's gaps.
+    rows: np.ndarray
+    variances: np.ndarray
+    gaps: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,24 @@ class Block:
     limits: pd.Series | None = None
     #: Marks the features that a recipe may choose from; None allows all.
     eligible: np.ndarray | None = None
+    summary: Summary | None = field(default=None, repr=False)
+
+    def variances(self, rows: np.ndarray) -> np.ndarray:
+        """Return each feature's variance among the samples at these positions."""
+        known = self.summary
+        if known and known.values is self.values and np.array_equal(known.rows, rows):
+            return known.variances.copy()
+        return column_moments(self.values.to_numpy(), rows)[1]
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """Each sample's number of missing values."""
+        if self.summary and self.summary.values is self.values:
+            return self.summary.gaps
+        x = self.values.to_numpy().T
+        parts = (x[rows] for rows in pieces(len(x), CHUNK_CELLS // 4 // x.shape[1]))
+        counts = (gaps.sum(axis=0) for gaps in map(np.isnan, parts) if gaps.any())
+        return sum(counts, np.zeros(x.shape[1], int))
 
     @property
     def measured(self) -> bool:
@@ -174,12 +204,11 @@ class Cohort:
     @cached_property
     def variances(self) -> dict[str, np.ndarray]:
         """For each block, its features' variances among the tumours."""
-        return {
-            name: column_moments(
-                b.values.to_numpy(), np.flatnonzero(has(self.tumours, b.values.index))
-            )[1]
-            for name, b in self.blocks.items()
-        }
+        return {name: b.variances(self.tumour_rows(b)) for name, b in self.blocks.items()}
+
+    def tumour_rows(self, block: Block) -> np.ndarray:
+        """Return the positions of the tumours among a block's samples."""
+        return np.flatnonzero(has(self.tumours, block.values.index))
 
     def one_per_patient(self, samples: pd.Index | None = None) -> pd.Index:
         """Return the one of these samples, by default the tumours, that stands for each patient."""

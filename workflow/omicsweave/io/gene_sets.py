@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
+from omicsweave.blocks import has
 from omicsweave.config.annotation import ONTOLOGIES, shipped_collections
 from omicsweave.errors import InputError, examples
 from omicsweave.io.genes import across_species, to_symbols
@@ -164,14 +165,14 @@ def shipped_sets(name: str, species: Species = "human") -> GeneSets:
     """
     if species == "mouse":
         pairs = pd.DataFrame({"id": orthologues().array, "gene": orthologues().index})
-        return _renamed(shipped_sets(name), pairs)
+        return _renamed(shipped_sets(name, "human"), pairs)
     index = RESOURCES / f"{name}.npz"
     return read_index(index) if index.exists() else read_gmt(RESOURCES / f"{name}.gmt.gz")
 
 
 def gene_ontology(part: str) -> GeneSets:
     """Return the human sets of ``bp``, ``cc`` or ``mf``."""
-    return shipped_sets(f"go_{part}")
+    return shipped_sets(f"go_{part}", "human")
 
 
 def load_gene_sets(
@@ -226,7 +227,7 @@ def _spelt(path: str, modified: int, species: Species, *, translated: bool) -> G
                 "ids or Ensembl ids, separated by tabs."
             )
         pairs = known if translated else pairs
-    unknown = sets.genes[~sets.genes.isin(pairs["id"])]
+    unknown = sets.genes[~has(pairs["id"], sets.genes)]
     return _renamed(sets, pd.concat([pairs, pd.DataFrame({"id": unknown, "gene": unknown})]))
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from omicsweave.blocks import has
 from omicsweave.io.genome import cytobands_at, genome_named
 from omicsweave.io.shipped import (
     Species,
@@ -38,10 +39,9 @@ def _records(species: Species) -> pd.DataFrame:
     )
 
 
-@cache
 def symbols(species: Species = "human") -> pd.Index:
     """Return the current symbols."""
-    return pd.Index(_records(species)["symbol"].unique(), name="symbol")
+    return _one_per_symbol(species).index
 
 
 def gene_table(genome: str | None = None, species: Species = "human") -> pd.DataFrame:
@@ -58,8 +58,9 @@ def gene_table(genome: str | None = None, species: Species = "human") -> pd.Data
 @cache
 def _one_per_symbol(species: Species) -> pd.DataFrame:
     records = _records(species)
-    placed_first = records.iloc[np.argsort(records["start"].isna().to_numpy(), kind="stable")]
-    table = placed_first.drop_duplicates("symbol").sort_index().set_index("symbol")
+    placed_first = np.argsort(records["start"].isna().to_numpy(), kind="stable")
+    repeats = records["symbol"].iloc[placed_first].duplicated().sort_index()
+    table = records[~repeats].set_index("symbol")
     # A gene of the pseudoautosomal region is listed on "X|Y".
     for column in ("chromosome", "cytoband"):
         table[column] = _by_value(table[column], r"[|;].*| and .*", "")
@@ -81,9 +82,7 @@ def _placed(genome: str, species: Species) -> pd.DataFrame:
         table = table.assign(**older[["start", "end", "strand"]].reindex(table.index))
     # Some of NCBI's cytobands are out of date, so they serve only for genes without a position.
     middles = ((table["start"] + table["end"]) // 2).to_numpy()
-    placed = ~np.isnan(middles)
-    found = np.full(len(table), None)
-    found[placed] = cytobands_at(table["chromosome"][placed], middles[placed], genome)
+    found = cytobands_at(table["chromosome"], middles, genome)
     bands = pd.Series(found, table.index, dtype="str").fillna(table["cytoband"])
     arm = _by_value(bands, r"([pq]).*", r"\1")
     sound = (arm == table["chromosome"] + "p") | (arm == table["chromosome"] + "q")
@@ -131,7 +130,7 @@ def map_ids(ids: Iterable[object], species: Species = "human") -> pd.DataFrame:
     index = pd.Index(list(ids) if not isinstance(ids, pd.Index | pd.Series) else ids, dtype="str")
     names = pd.Series(index).str.strip()
     hopeless = names.str.match(NEVER_GENES) | names.isna()
-    gene = names.where(symbols(species).get_indexer(names) >= 0)
+    gene = names.where(has(symbols(species), names))
     route = pd.Series("symbol", gene.index, dtype="str").where(gene.notna(), "unmapped")
     candidates = pd.Series(np.nan, gene.index, dtype="str")
 
@@ -181,16 +180,16 @@ def across_species(ids: Iterable[str], species: Species) -> pd.DataFrame:
     own = map_ids(given, species)
     # An alias is weaker evidence than another species' current symbol.
     firm = own["gene"].mask(own["route"] == "alias").dropna()
-    rest = given[~given.isin(firm.index)]
+    rest = given[~has(firm.index, given)]
     if species == "human":
         others = to_symbols(rest, "mouse").map(orthologues()).dropna()
     else:
         human = to_symbols(rest).dropna().to_frame("human")
         others = human.join(orthologues().reset_index().set_index("human"), on="human")["symbol"]
         others = others.dropna()
-    rest = rest[~rest.isin(others.index)]
+    rest = rest[~has(others.index, rest)]
     by_case = _look_up(pd.Series(rest.str.upper(), rest), "capitals", species)
-    last = own["gene"][own.index.isin(rest)].fillna(by_case[~by_case.index.duplicated()]).dropna()
+    last = own["gene"][has(rest, own.index)].fillna(by_case[~by_case.index.duplicated()]).dropna()
     found = pd.concat([firm, others, last]).astype("str")
     return pd.DataFrame({"id": found.index, "gene": found.array})
 
@@ -200,7 +199,7 @@ def narrowed(found: pd.DataFrame) -> pd.Series:
 
     An old name cannot mean a gene that the list also has under its current one.
     """
-    certain = set(found["gene"][found["route"].isin(["symbol", "ensembl"])])
+    certain = set(found["gene"][found["route"].isin(["symbol", "ensembl"])].tolist())
     old = found["gene"].where(found["route"] == "alias").fillna(found["candidates"]).dropna()
     left = [";".join(one for one in names.split("|") if one not in certain) for names in old]
     genes = found["gene"].copy()
@@ -227,10 +226,10 @@ def antibody_genes(ids: pd.Index) -> pd.Series | None:
     names = pd.Series(ids)
     genes = antibody_keys(names).map(antibodies()["genes"]).astype("str")
     # Many antibodies bear their gene's symbol, so only the others show what the list is.
-    if (genes.notna() & ~names.str.upper().isin(symbols())).sum() < max(3, len(ids) / 5):
+    if (genes.notna() & ~has(symbols(), names.str.upper())).sum() < max(3, len(ids) / 5):
         return None
     stems = names.str.replace(r"(_p[STY]\d+.*|-[RMG]-[VCEQ])$", "", regex=True).str.upper()
-    return genes.str.replace("|", ";").fillna(stems.where(stems.isin(symbols())))
+    return genes.str.replace("|", ";").fillna(stems.where(has(symbols(), stems)))
 
 
 def are_entrez_ids(numbers: pd.Index, species: Species = "human") -> bool:
@@ -246,11 +245,11 @@ def are_entrez_ids(numbers: pd.Index, species: Species = "human") -> bool:
 def as_named(names: Iterable[str], features: pd.Index, species: Species = "human") -> pd.Index:
     """Spell a user's list of features as a block does, where it has the current names."""
     given = pd.Index(list(names), dtype="str")
-    absent = given[features.get_indexer(given) < 0].unique()
+    absent = given[~has(features, given)].unique()
     if absent.empty:
         return given
     current = to_symbols(absent, species).fillna(mirna_names()).dropna()
-    renamed = current[current.isin(features)].reindex(given)
+    renamed = current[has(features, current)].reindex(given)
     return given.where(renamed.isna(), renamed.to_numpy())
 
 

@@ -53,7 +53,8 @@ def cytobands_at(chromosome: Any, position: Any, genome: str) -> np.ndarray:
     bands, names = cytobands(genome), chromosomes(genome).index
 
     def along(chromosome: Any, position: Any) -> np.ndarray:
-        return names.get_indexer(chromosome) * 1e9 + np.asarray(position, dtype=float)
+        codes, distinct = pd.factorize(pd.Series(chromosome), use_na_sentinel=False)
+        return names.get_indexer(distinct)[codes] * 1e9 + np.asarray(position, dtype=float)
 
     places, ends = along(chromosome, position), along(bands["chromosome"], bands["end"])
     at = np.minimum(np.searchsorted(ends, places), len(ends) - 1)

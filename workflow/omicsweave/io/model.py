@@ -30,16 +30,15 @@ def save_model(state: Mapping[str, Any], folder: Path) -> None:
             arrays[name] = value
             return {ARRAY_KEY: name}
         if isinstance(value, Mapping):
-            return {key: set_arrays_aside(item) for key, item in value.items()}
+            return {str(key): set_arrays_aside(item) for key, item in value.items()}
         if isinstance(value, list | tuple):
-            return [set_arrays_aside(item) for item in value]
+            return [item if type(item) is str else set_arrays_aside(item) for item in value]
         return plain(value)
 
     model = set_arrays_aside(state)
     with atomic(folder / ARRAYS) as partial:
         np.savez(partial, **arrays)
     header = {"format_version": FORMAT_VERSION, "version": __version__}
-    model = plain(model)
     checksum = _checksum(model, (folder / ARRAYS).read_bytes())
     write_json(header | {"sha256": checksum, "model": model}, folder / DESCRIPTION)
 
@@ -75,7 +74,7 @@ def load_model(folder: Path) -> dict[str, Any]:
 
 def _put_arrays_back(value: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     if isinstance(value, list):
-        return [_put_arrays_back(item, arrays) for item in value]
+        return [item if type(item) is str else _put_arrays_back(item, arrays) for item in value]
     if not isinstance(value, dict):
         return value
     if ARRAY_KEY in value:

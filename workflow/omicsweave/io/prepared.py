@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pyarrow.parquet import ParquetFile
 
-from omicsweave.cohort import Block, Cohort
+from omicsweave.cohort import Block, Cohort, Summary
 from omicsweave.errors import InputError
 from omicsweave.io.output import (
     atomic,
@@ -18,8 +19,8 @@ from omicsweave.io.output import (
     write_table,
 )
 
-#: Format 2 added records, scores, detection limits and further endpoints, and the fields of
-#: `Cohort` from ``orders`` on. A manifest that lacks a field gets its default.
+#: Format 2 added records, scores, summaries, detection limits, further endpoints, and the fields
+#: of `Cohort` from ``orders`` on. A manifest that lacks a field gets its default.
 FORMAT_VERSION = 2
 MANIFEST = "cohort.json"
 #: The fields that the manifest holds as they are.
@@ -45,6 +46,9 @@ def save_cohort(cohort: Cohort, folder: Path) -> None:
         for suffix, frame in {"values": block.values, **block.layers}.items():
             with atomic(folder / f"{name}.{suffix}.npy") as partial:
                 np.save(partial, np.ascontiguousarray(frame.to_numpy().T))
+        rows, variances = cohort.tumour_rows(block), cohort.variances[name]
+        with atomic(folder / f"{name}.summary.npz") as partial:
+            np.savez(partial, rows=rows, variances=variances, gaps=block.gaps)
     for name, table in tables.items():
         with atomic(folder / f"{name}.parquet") as partial:
             table.to_parquet(partial)
@@ -60,6 +64,7 @@ def save_cohort(cohort: Cohort, folder: Path) -> None:
                 "samples": block.values.index,
                 "layers": list(block.layers),
                 "records": block.records is not None,
+                "summary": True,
                 "limits": None if block.limits is None else block.limits.to_numpy(),
                 **{fact: getattr(block, fact) for fact in BLOCK_FACTS},
             }
@@ -99,30 +104,35 @@ def load_cohort(folder: Path | str) -> Cohort:
         },
         samples=samples,
         design=design,
-        scores={
-            name: pd.read_parquet(folder / f"{name}.scores.parquet")
-            for name in manifest.get("scores", ())
-        },
+        scores={name: _read(folder, f"{name}.scores") for name in manifest.get("scores", ())},
         **facts,
     )
 
 
+def _read(folder: Path, name: str) -> pd.DataFrame:
+    with ParquetFile(folder / f"{name}.parquet") as file:
+        return file.read(use_threads=False).to_pandas(use_threads=False)
+
+
 def _load_block(folder: Path, name: str, facts: dict[str, Any], sheet: pd.DataFrame) -> Block:
-    features = pd.read_parquet(folder / f"{name}.features.parquet")
+    features = _read(folder, f"{name}.features")
     samples = pd.Index(facts["samples"], name="sample", dtype="str")
 
     def matrix(suffix: str) -> pd.DataFrame:
         stored = np.asarray(np.load(folder / f"{name}.{suffix}.npy", mmap_mode="c"))
         return pd.DataFrame(stored.T, index=samples, columns=features.index, copy=False)
 
+    values, summary = matrix("values"), None
+    if facts.get("summary"):
+        with np.load(folder / f"{name}.summary.npz") as arrays:
+            summary = Summary(values, **arrays)
     return Block(
         name=name,
-        values=matrix("values"),
+        values=values,
+        summary=summary,
         features=features,
         layers={layer: matrix(layer) for layer in facts["layers"]},
-        records=pd.read_parquet(folder / f"{name}.records.parquet")
-        if facts.get("records")
-        else None,
+        records=_read(folder, f"{name}.records") if facts.get("records") else None,
         batches=sheet.loc[samples, facts["batch"]] if facts["batch"] else None,
         limits=pd.Series(facts["limits"], samples, float) if facts.get("limits") else None,
         **{fact: facts[fact] for fact in BLOCK_FACTS if fact in facts},

@@ -24,7 +24,7 @@ def read_shipped(name: str, *numbers: str) -> pd.DataFrame:
         csv.ReadOptions(use_threads=False, block_size=2**24),
         csv.ParseOptions(delimiter="\t"),
         csv.ConvertOptions(column_types=types, null_values=["", "NA"], strings_can_be_null=True),
-    ).to_pandas()
+    ).to_pandas(use_threads=False)
 
 
 @cache

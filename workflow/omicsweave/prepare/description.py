@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
 from omicsweave.cohort import Block, Cohort
-from omicsweave.io.matrix import row_chunks
 from omicsweave.prepare.values import TRANSFORMS
 from omicsweave.wording import count, series
 
@@ -22,21 +20,20 @@ def block_table(cohort: Cohort) -> pd.DataFrame:
     """Return each block's kind, size, share of missing values and scale."""
     rows = {}
     for name, block in cohort.blocks.items():
-        values, normals = block.values.to_numpy().T, _normals(cohort, block)
-        missing = sum(np.isnan(values[part]).sum() for part in row_chunks(values))
+        normals = _normals(cohort, block)
         rows[name] = {
             "kind": block.kind,
             f"{cohort.noun}s": len(block.values) - normals,
             "normals": normals,
-            "features": len(values),
-            "missing": missing / values.size,
+            "features": block.values.shape[1],
+            "missing": block.gaps.sum() / block.values.size,
             "values": _scale(block),
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("block")
 
 
 def _normals(cohort: Cohort, block: Block) -> int:
-    return int(block.values.index.isin(cohort.normals).sum())
+    return len(block.values) - len(cohort.tumour_rows(block))
 
 
 def _scale(block: Block) -> str:

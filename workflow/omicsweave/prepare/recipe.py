@@ -199,7 +199,7 @@ def fit_recipe(
 
 def _variances(block: Block, at: np.ndarray, sheet: pd.DataFrame | None) -> np.ndarray:
     """Return each feature's variance as a method would see it; 0 for one that is not eligible."""
-    variances = column_moments(block.values.to_numpy(), at)[1]
+    variances = block.variances(at)
     if block.eligible is not None and variances[block.eligible].any():
         variances[~block.eligible] = 0.0
     if sheet is None and block.limits is None:

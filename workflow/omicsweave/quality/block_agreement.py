@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from omicsweave.blocks import has
 from omicsweave.catalog.kinds import KINDS
 from omicsweave.cohort import Block, Cohort
 from omicsweave.numerics.fdr import benjamini_hochberg
@@ -121,7 +122,7 @@ def agreements(cohort: Cohort) -> list[Agreement]:
 
 def _standardised(block: Block, cohort: Cohort) -> tuple[pd.DataFrame, np.ndarray] | None:
     """Return levelled z-scores of the most variable features, those first, and their genes."""
-    rows = np.flatnonzero(block.values.index.isin(cohort.tumours))
+    rows = cohort.tumour_rows(block)
     if len(rows) < MIN_SAMPLES:
         return None
     values = block.values.to_numpy()
@@ -195,7 +196,7 @@ def _blind(x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.nda
 def _cross_validated(
     blocks: tuple[str, str], left: pd.DataFrame, right: pd.DataFrame, pairing: Pairing
 ) -> Agreement | None:
-    shared = left.index[left.index.isin(right.index)]
+    shared = left.index[has(right.index, left.index)]
     if len(shared) < MIN_SAMPLES:
         return None
     rows = left.index.get_indexer(shared), right.index.get_indexer(shared)

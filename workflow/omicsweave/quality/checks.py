@@ -58,7 +58,7 @@ def assess(cohort: Cohort) -> Assessment:
     variables, roles = cohort_variables(cohort)
     samples, scores, explained, tests, twins = {}, {}, {}, {}, {}
     for name, block in cohort.blocks.items():
-        rows = np.flatnonzero(block.values.index.isin(cohort.tumours))
+        rows = cohort.tumour_rows(block)
         numeric = KINDS[block.kind].ordered and len(rows) > 2
         part = np.empty((len(rows), 0))
         if numeric:

@@ -5,7 +5,6 @@ import pandas as pd
 
 from omicsweave.catalog.kinds import KINDS
 from omicsweave.cohort import Block
-from omicsweave.io.matrix import row_chunks
 from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.replicates import REPLICATE_FEATURES, REPLICATE_RATIOS, close_pairs
 from omicsweave.numerics.scaling import zscore
@@ -27,10 +26,9 @@ def sample_statistics(block: Block, centred: pd.DataFrame) -> pd.DataFrame:
     square distance from the median profile on those, relative to the typical tumour's.
     """
     values = block.values.to_numpy().T
-    gaps = sum(np.isnan(values[rows]).sum(axis=0) for rows in row_chunks(values))
     some = values[:: max(1, values.size // MAX_CELLS)].astype(float)
     ordered, seen = np.sort(some.T, axis=1), (~np.isnan(some)).sum(axis=0)
-    table = pd.DataFrame({"missing": gaps / len(values)}, block.values.index)
+    table = pd.DataFrame({"missing": block.gaps / len(values)}, block.values.index)
     table["mean"] = np.nansum(some, axis=0) / np.where(seen > 0, seen, np.nan)
     for name, share in QUANTILES.items():
         table[name] = ordered[np.arange(len(seen)), np.rint(share * (seen - 1)).astype(int)]
