@@ -2,8 +2,10 @@
 PYTHON ?= python3
 CORES ?= 2
 BIN := .venv/bin
-# Python compiles the few modules that are used; compiling all would take longer than the demo.
-INSTALL := $(BIN)/pip install --quiet --no-compile --constraint envs/constraints.txt --editable
+# uv installs several times faster than pip, but does not read pip's settings. Where pip is set to
+# use a mirror: make demo PIP=.venv/bin/pip
+PIP ?= $(BIN)/uv pip
+INSTALL := VIRTUAL_ENV=.venv $(PIP) install --quiet --constraint envs/constraints.txt --editable
 
 .PHONY: install demo test test-cluster lint reference
 
@@ -11,6 +13,7 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml envs/constraints.txt
 	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint envs/constraints.txt uv
 	$(INSTALL) ".[cluster]"
 	touch $@
 

@@ -134,6 +134,16 @@ def test_python_and_snakemake_give_equal_tables(study, tmp_path):
     assert results["c"].association["npc"].features.equals(theirs.features)
 
 
+def test_python_reads_the_tables_of_a_follow_up_too(study):
+    run = weave.load(study / "results")["c"].association["npc"]
+    later = {path.stem for path in (study / "results/c/npc").glob("*.tsv")}
+    later -= run.summary["tables"].keys()
+    assert later
+    assert all(len(run.table(name).columns) for name in later)
+    with pytest.raises(KeyError, match="Did you mean 'features'"):
+        run.table("feature")
+
+
 def test_results_of_the_first_release_rerun_in_place(tmp_path):
     with tarfile.open(TESTS / "workflow" / "results_0_1.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")

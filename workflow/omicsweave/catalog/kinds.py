@@ -30,6 +30,8 @@ class Kind:
     sign: int = 0
     #: The kind that it is derived from, beside which it would be a second vote.
     repeats: str | None = None
+    #: What an axis calls its prepared values.
+    unit: str = "value"
 
 
 KINDS = {
@@ -39,14 +41,18 @@ KINDS = {
         expression=True,
         abundance=True,
         merge="sum",
+        unit="log2 counts per million",
     ),
-    "expression": Kind("expression on a log scale", expression=True, abundance=True),
+    "expression": Kind(
+        "expression on a log scale", expression=True, abundance=True, unit="log expression"
+    ),
     "methylation": Kind(
         "beta values, 0 to 1",
         (0, 1, False, "Set `transform: beta_from_m` or `from_percent` if they are so."),
         sign=-1,
+        unit="beta value",
     ),
-    "copy_number": Kind("copy-number log ratios", sparse=True, sign=1),
+    "copy_number": Kind("copy-number log ratios", sparse=True, sign=1, unit="log2 ratio"),
     "copy_number_calls": Kind(
         "copy-number calls, -2 to 2",
         (-2, 2, True, "For log ratios, set `kind: copy_number`."),
@@ -55,6 +61,7 @@ KINDS = {
         merge="most_variable",
         sign=1,
         repeats="copy_number",
+        unit="call",
     ),
     "mutation": Kind(
         "0 or 1",
@@ -62,6 +69,7 @@ KINDS = {
         discrete=True,
         sparse=True,
         merge="max",
+        unit="mutated",
     ),
     "genotype": Kind(
         "allele dosage, 0 to 2",
@@ -75,6 +83,7 @@ KINDS = {
         (0, math.inf, False, "For logged values or ratios, set `kind: continuous`."),
         abundance=True,
         sign=1,
+        unit="log2 intensity",
     ),
     "categorical": Kind(
         "unordered levels", discrete=True, ordered=False, sparse=True, merge="most_variable"

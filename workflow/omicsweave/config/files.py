@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -69,6 +70,11 @@ def download_id(source: Mapping[str, Any]) -> str:
     """Name a download after its service and a digest of its keys."""
     digest = hashlib.sha256(json.dumps(source, sort_keys=True).encode()).hexdigest()
     return f"{next(iter(source))}-{digest[:12]}"
+
+
+def without_password(text: str) -> str:
+    """Return text with addresses as it may stand in a log or a record."""
+    return re.sub(r"//[^/\s]*@", "//", text)
 
 
 def _is_file(value: Any) -> bool:

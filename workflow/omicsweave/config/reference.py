@@ -1,6 +1,7 @@
 """Write the config reference and the JSON schema from the typed settings: ``make reference``."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
@@ -12,8 +13,8 @@ from typing_extensions import is_typeddict
 from omicsweave import ROOT
 from omicsweave.catalog.kinds import KINDS, MOLECULAR
 from omicsweave.catalog.method import Method, Recipe, recipe_settings
-from omicsweave.catalog.setting import keys_of, pick
-from omicsweave.catalog.validate import LIMIT_WORDS, TYPE_WORDS, choices, forms, shape
+from omicsweave.catalog.setting import keys_of
+from omicsweave.catalog.validate import choices, forms, shape
 from omicsweave.config.annotation import Annotation
 from omicsweave.config.blocks import MatrixFile, TableFile
 from omicsweave.config.cohort import BlockSettings
@@ -25,6 +26,15 @@ Keys = Mapping[str, FieldInfo]
 #: Groups with a section of their own, and groups whose keys other files share, widest first.
 SECTIONS = (CohortConfig, BlockSettings, Simulation, Downloads)
 FILES = {MatrixFile: "a matrix", TableFile: "a table", File: "a file"}
+TYPES = {
+    int: "integer",
+    float: "number",
+    bool: "true/false",
+    str: "text",
+    list: "list",
+    dict: "mapping",
+}
+LIMITS = {"ge": "≥", "le": "≤", "gt": ">", "lt": "<"}
 INDEX = """# Config reference
 
 Every key, with its default. [config/README.md](../config/README.md) has an example to start from.
@@ -81,12 +91,28 @@ def pages() -> dict[str, list[str]]:
         ],
     }
     for family, title in FAMILIES.items():
-        written[family] = [f"# {title}", "", "Under `methods.NAME`.", ""]
-        for method in METHODS.values():
-            if method.family == family:
-                keys = keys_of(method.settings, method.options)
-                written[family] += _section(f"## `{method.name}`", keys, _abilities(method))
+        written[family] = [f"# {title}", "", "Under `methods.NAME`.", "", *_methods(family)]
     return written
+
+
+def _methods(family: str) -> Iterator[str]:
+    """Yield a section per method. A key that several have alike is explained once, at the end."""
+    rows = {
+        method.name: list(_rows(keys_of(method.settings, method.options)))
+        for method in METHODS.values()
+        if method.family == family
+    }
+    shared: dict[str, str] = {}
+    for row, count in Counter(row for own in rows.values() for row in own).most_common():
+        if count > 1:
+            shared.setdefault(row.split(" | ")[0][2:], row)
+    for name, own in rows.items():
+        also = [key for key, row in shared.items() if row in own]
+        lead = _abilities(METHODS[name])
+        lead += f" [Shared keys](#shared-keys): {', '.join(also)}." if also else ""
+        yield from _table(f"## `{name}`", [r for r in own if r not in shared.values()], lead)
+    if shared:
+        yield from _table("## Shared keys", list(shared.values()))
 
 
 def _own(group: Any, base: Any = None) -> Keys:
@@ -110,15 +136,19 @@ def _abilities(method: Method) -> str:
     if method.accepts != MOLECULAR:
         facts.append(f"Takes {', '.join(method.accepts)}.")
     if method.recipe:
-        recipe = pick(recipe_settings(method.recipe), vars(method.recipe))
-        facts.append("Keeps" if method.missing_assays else "Leaves out")
-        facts.append(f"samples that lack an assay. Recipe: `{_yaml(recipe)}`.")
+        facts += ["Keeps" if method.missing_assays else "Leaves out", "samples that lack an assay."]
+        usual = keys_of(recipe_settings(Recipe()))
+        if own := {n: v for n, k in usual.items() if (v := vars(method.recipe)[n]) != k.default}:
+            facts.append(f"Recipe: `{_yaml(own)}`.")
     facts += [f"Preset `{name}`: `{_yaml(dict(keys))}`." for name, keys in method.presets.items()]
     return " ".join(facts)
 
 
 def _section(heading: str, keys: Keys, lead: str = "") -> list[str]:
-    rows = list(_rows(keys))
+    return _table(heading, list(_rows(keys)), lead)
+
+
+def _table(heading: str, rows: list[str], lead: str = "") -> list[str]:
     table = ["| key | default | takes | meaning |", "|---|---|---|---|", *rows, ""] if rows else []
     return [heading, "", *([lead, ""] if lead else []), *table]
 
@@ -140,12 +170,12 @@ def _rows(keys: Keys, prefix: str = "") -> Iterator[str]:
 def _takes(key: FieldInfo) -> str:
     words = dict.fromkeys(filter(None, map(_in_words, forms(key.annotation))))
     limits = [
-        f"{word} {getattr(rule, name)}"
+        f"{word}{getattr(rule, name)}"
         for rule in key.metadata
-        for name, word in LIMIT_WORDS.items()
+        for name, word in LIMITS.items()
         if hasattr(rule, name)
     ]
-    return ", ".join([" or ".join(words), *limits])
+    return " ".join([" or ".join(words), *limits])
 
 
 def _in_words(form: Any) -> str:
@@ -154,7 +184,7 @@ def _in_words(form: Any) -> str:
         return f"a list of {options}" if listed else options
     if file := _file_of(form):
         return FILES[file]
-    return {**TYPE_WORDS, dict: "a mapping"}.get(shape(form), "")
+    return TYPES.get(shape(form), "")
 
 
 def _yaml(value: Any) -> str:

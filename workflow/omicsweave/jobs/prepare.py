@@ -1,12 +1,11 @@
 """Prepare a cohort, and store it."""
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from omicsweave.config.files import localise
+from omicsweave.config.files import localise, without_password
 from omicsweave.io.output import write_json, write_table
 from omicsweave.io.prepared import save_cohort
 from omicsweave.prepare.build import prepare_cohort
@@ -21,8 +20,7 @@ def main(output: Path, name: str, settings: Mapping[str, Any]) -> None:
         write_table(table, output.parent / f"{table_name}.tsv")
     for table_name, table in cohort.scores.items():
         write_table(table, output.parents[1] / "scores" / f"{table_name}.tsv")
-    # For `omicsweave compare`, without the password of any address.
-    shown = re.sub(r"//[^/\s\"]*@", "//", json.dumps(settings))
+    shown = without_password(json.dumps(settings))  # For `omicsweave compare`.
     write_json(json.loads(shown), output.parent / "settings.json")
     for finding in journal.findings:
         print(f"{finding['level']}: {finding['text']}")
