@@ -1,3 +1,5 @@
+from math import factorial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ def test_associations_equal_the_textbook_tests():
     rng = np.random.default_rng(4)
     x = pd.DataFrame({"score": rng.standard_normal(120), "group": rng.choice(["u", "v"], 120)})
     sheet = pd.DataFrame(
-        {"age": (x["score"] + rng.normal(0, 2, 120)).round(), "stage": np.tile(list("abc"), 40)}
+        {"age": (x["score"] + rng.normal(0, 6, 120)).round(), "stage": np.tile(list("abc"), 40)}
     )
     sheet = sheet.assign(same=1.0, name=[f"n{n}" for n in range(120)])
     table = associate(x, sheet.iloc[::-1]).set_index(["score", "variable"])
@@ -19,7 +21,7 @@ def test_associations_equal_the_textbook_tests():
     expected = stats.spearmanr(x["score"], sheet["age"])
     assert_allclose(table.loc[("score", "age"), ["effect", "p_value"]].tolist(), list(expected))
     by_stage = [ranks for _, ranks in x["score"].rank().groupby(sheet["stage"])]
-    assert_allclose(table.at[("score", "stage"), "p_value"], stats.f_oneway(*by_stage).pvalue)
+    assert_allclose(table.at[("score", "stage"), "p_value"], stats.kruskal(*by_stage).pvalue)
     expected = stats.chi2_contingency(pd.crosstab(x["group"], sheet["stage"])).pvalue
     assert_allclose(table.at[("group", "stage"), "p_value"], expected)
 
@@ -40,6 +42,36 @@ def test_associations_hold_their_level_with_rare_levels_and_ties(n):
     assert rates.max() < 0.1
     assert 0.005 < rates.mean() < 0.06
     assert (table["p_value"] < 0.001).sum() <= 4
+
+
+def exact_rank_p(values, inside):
+    """Count, by adding one sample at a time, the subsets whose rank sum is as extreme."""
+    ranks, size = (2 * stats.rankdata(values)).astype(int), inside.sum()
+    ways = np.zeros((size + 1, ranks.sum() + 1))
+    ways[0, 0] = 1
+    for rank in ranks:
+        ways[1:, rank:] += ways[:-1, :-rank].copy()
+    distance = np.abs(np.arange(ranks.sum() + 1) - size * ranks.mean())
+    return ways[size, distance >= distance[ranks[inside].sum()] - 1e-9].sum() / ways[size].sum()
+
+
+@pytest.mark.parametrize("levels", ["untied", "half zero", "two", "four"])
+@pytest.mark.parametrize("size", [20, 38])
+def test_the_far_tail_is_no_smaller_than_the_exact_one(levels, size):
+    at, rng = np.arange(80.0), np.random.default_rng(size)
+    x = {"untied": at, "half zero": at.clip(40), "two": 1.0 * (at >= 60), "four": at // 20}[levels]
+    for noise in (0, 5, 15):
+        inside = stats.rankdata(at + rng.normal(0, noise, 80)) > 80 - size
+        scores = pd.DataFrame({"number": x} | ({"text": x.astype(str)} if levels == "two" else {}))
+        table = associate(
+            scores, pd.DataFrame({"number": 1.0 * inside, "text": inside.astype(str)})
+        )
+        assert table["p_value"].between(exact_rank_p(x, inside) / 3, 1e-3).all()
+
+
+def test_a_perfect_correlation_is_no_rarer_than_its_arrangements():
+    x = pd.DataFrame({"x": np.arange(30.0)})
+    assert 2 / factorial(30) < associate(x, x)["p_value"].item() < 1e-10
 
 
 def visits(n_patients, each):

@@ -27,9 +27,10 @@ def associate(
 ) -> pd.DataFrame:
     """Test every column of ``scores`` against every column of ``variables``, matched by sample.
 
-    Two quantities get Spearman's correlation; a quantity and a grouping, the Kruskal-Wallis test in
-    its F form; two groupings, the chi-square test. Where the samples are few or nearly all tied, or
-    a table is sparse, a p-value below 0.2 is worked out again by permutation.
+    Two quantities get Spearman's correlation; a quantity and a grouping, the Kruskal-Wallis test;
+    two groupings, the chi-square test. Where the samples are few or nearly all tied, or a table is
+    sparse, a p-value below 0.2 is worked out again by permutation. Below 0.001, where the usual
+    formulas can be far too small, p-values err on the large side.
 
     Parameters
     ----------

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
+from scipy.special import chdtrc, fdtrc, xlogy
 
 from omicsweave.numerics.design import orthonormal_basis
 from omicsweave.numerics.permutations import count_reaching
@@ -13,6 +13,8 @@ from omicsweave.numerics.permutations import count_reaching
 MIN_SAMPLES, MIN_PAIRS = 5, 3
 #: With fewer samples than this, or a smaller expected count, the usual tails are too thin.
 FEW_SAMPLES, SPARSE = 20, 5
+#: Below this p-value the usual approximations can be far too small, and a safer one takes over.
+FAR = 1e-3
 #: Gives a number of draws of a statistic under the null hypothesis; larger is more extreme.
 Draw = Callable[[np.random.Generator, int], np.ndarray]
 
@@ -39,6 +41,13 @@ class Variable:
         """Mid-ranks, centred and of unit length."""
         ranks = (self.sizes.cumsum() - self.sizes / 2)[self.codes] - len(self.codes) / 2
         return ranks / np.linalg.norm(ranks)
+
+    @cached_property
+    def lopsidedness(self) -> float:
+        """How much heavier a tail its ties give the ranks than a normal one; 0 without ties."""
+        n = len(self.codes)
+        skew, kurtosis = np.sum(self.ranks**3) * np.sqrt(n), np.sum(self.ranks**4) * n
+        return float(max(abs(skew), np.sqrt(max(kurtosis - 2, 0))))
 
     @cached_property
     def mostly_tied(self) -> bool:
@@ -146,46 +155,62 @@ def _patient_sums(columns: np.ndarray, patients: np.ndarray) -> np.ndarray:
     return sums
 
 
-def _p_of_share(share: float, df: int, n: int) -> float:
-    """Return the F-test's p-value for a share of variance explained."""
-    return float(fdtrc(df, n - df - 1, share / df / (max(1 - share, 1e-15) / (n - df - 1))))
+def _with_safe_tail(p: float, deviates: np.ndarray, skews: np.ndarray, df: int) -> float:
+    """Raise a small p-value whose chi-square is the sum of the squares of skewed ``deviates``.
+
+    Each is taken for a Poisson count of that skewness, less half a step, and adds its deviance.
+    For a table that is the G-test with Yates's correction.
+    """
+    if p >= FAR:
+        return p
+    skews = np.maximum(skews, 1e-4)
+    excess = np.sign(deviates) * np.maximum(np.abs(deviates) - skews / 2, 0) * skews
+    deviance = 2 * np.sum((xlogy(1 + excess, 1 + excess) - excess) / skews**2)
+    return max(p, min(FAR, float(chdtrc(df, deviance))))
 
 
 def _spearman(x: Variable, y: Variable) -> PairTest:
     n, rho = len(x.values), float(x.ranks @ y.ranks)
     doubtful = n < FEW_SAMPLES or (x.mostly_tied and y.mostly_tied)
     draw = shuffling(y.ranks, lambda rows: np.abs(rows @ x.ranks))
-    p = _p_of_share(rho**2, 1, n)
-    return PairTest("Spearman", n, abs(rho), rho, p, doubtful, abs(rho), draw)
+    # The t form suits normal values. Ranks have lighter tails, which this share makes up for.
+    shares = rho**2 * np.array([1, 1 - 0.12 * rho**2])
+    p, lighter = fdtrc(1, n - 2, (n - 2) * shares / np.maximum(1 - shares, 1e-15))
+    p = max(p, min(FAR, lighter))
+    if max(x.sizes.max(), y.sizes.max()) > n / 10:
+        skew = np.array(x.lopsidedness * y.lopsidedness / np.sqrt(n))
+        p = _with_safe_tail(p, np.array(abs(rho) * np.sqrt(n - 1)), skew, 1)
+    return PairTest("Spearman", n, abs(rho), rho, float(p), doubtful, abs(rho), draw)
 
 
 def _kruskal_wallis(quantity: Variable, groups: Variable) -> PairTest:
     n, sizes = len(groups.codes), groups.sizes
     members = (groups.codes[:, None] == np.arange(len(sizes))) / np.sqrt(sizes)
-
-    def shares(rows: np.ndarray) -> np.ndarray:
-        return np.sum((rows @ members) ** 2, axis=1)
-
-    share = float(shares(quantity.ranks[None])[0])
-    strength = float(np.sqrt(max(0.0, 1 - (1 - share) * (n - 1) / (n - len(sizes)))))
+    deviates, df = np.sqrt(n - 1) * np.abs(quantity.ranks @ members), len(sizes) - 1
+    statistic = float(deviates @ deviates)
+    strength = float(np.sqrt(max(0.0, (statistic - df) / (n - len(sizes)))))
     untied = n - quantity.sizes.max()
     doubtful = n < FEW_SAMPLES or (quantity.mostly_tied and untied * sizes.min() / n < SPARSE)
-    p, draw = _p_of_share(share, len(sizes) - 1, n), shuffling(quantity.ranks, shares)
-    return PairTest("Kruskal-Wallis", n, strength, np.nan, p, doubtful, share, draw)
+    skews = quantity.lopsidedness * (1 - sizes / n) / np.sqrt(sizes)
+    p = _with_safe_tail(float(chdtrc(df, statistic)), deviates, skews, df)
+    draw = shuffling(quantity.ranks, lambda rows: (n - 1) * np.sum((rows @ members) ** 2, axis=1))
+    return PairTest("Kruskal-Wallis", n, strength, np.nan, p, doubtful, statistic, draw)
 
 
 def _chi_square(x: Variable, y: Variable) -> PairTest:
     n, rows, columns = len(x.codes), len(x.sizes), len(y.sizes)
     expected = np.outer(x.sizes, y.sizes).ravel() / n
 
-    def statistics(orders: np.ndarray) -> np.ndarray:
+    def deviates(orders: np.ndarray) -> np.ndarray:
         cells = x.codes * columns + orders + np.arange(len(orders))[:, None] * len(expected)
         counts = np.bincount(cells.ravel(), minlength=len(orders) * len(expected))
-        return ((counts.reshape(len(orders), -1) - expected) ** 2 / expected).sum(axis=1)
+        return (counts.reshape(len(orders), -1) - expected) / np.sqrt(expected)
 
-    statistic, df = float(statistics(y.codes[None])[0]), (rows - 1) * (columns - 1)
+    own, df = deviates(y.codes[None])[0], (rows - 1) * (columns - 1)
+    statistic = float(own @ own)
     # Bergsma's (2013) correction, without which many small batches look like strong ones.
     spread = min(size - (size - 1) ** 2 / (n - 1) for size in (rows, columns)) - 1
     strength = float(np.sqrt(min(1.0, max(0.0, statistic / n - df / (n - 1)) / spread)))
-    p, draw = float(chdtrc(df, statistic)), shuffling(y.codes, statistics)
+    p = _with_safe_tail(float(chdtrc(df, statistic)), own, expected**-0.5, df)
+    draw = shuffling(y.codes, lambda orders: np.sum(deviates(orders) ** 2, axis=1))
     return PairTest("chi-square", n, strength, np.nan, p, expected.min() < SPARSE, statistic, draw)
