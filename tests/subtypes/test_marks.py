@@ -1,13 +1,15 @@
 """Clusters are described by their gains, losses and mutations, and groups get a whole section."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from omicsweave.cohort import Block, Cohort
-from omicsweave.subtypes.report.groups import outcome_in_words
+from omicsweave.interpret.clinical import clinical_associations
+from omicsweave.interpret.report.clinical import outlook, ties_in_words
 from omicsweave.subtypes.report.marks import descriptions, find_marks
 from tests.subtypes.cohorts import ids, planted
 from tests.support import read_result, read_summary, run_steps
@@ -68,7 +70,9 @@ def test_a_group_gets_markers_survival_a_classifier_and_the_users_names(tmp_path
     sheet = pd.DataFrame({"months": rng.exponential(np.where(inside, 10, 50)), "dead": 1}, ids(120))
     settings = {"k": 2, "names": {"C2": "Basal", "G1": "EBV"}, "colours": {"Basal": "red"}}
     survival = {"time": "months", "event": "dead"}
-    folder, section = run(tmp_path, blocks, sheet, settings, survival=survival)
+    sheet["age"] = 60 - 8 * np.log(sheet["months"].mask(inside, sheet["months"] * 5))
+    sheet["age"] += rng.normal(0, 8, 120)
+    folder, section = run(tmp_path, blocks, sheet, settings, survival=survival, covariates=["age"])
 
     groups = read_result(folder / "distinct_groups.tsv")
     assert groups.query("group == 'EBV'")["sample"].tolist() == ids(15).tolist()
@@ -79,10 +83,11 @@ def test_a_group_gets_markers_survival_a_classifier_and_the_users_names(tmp_path
         "cluster == 'EBV' and block == 'block0'"
     )
     assert set(markers["feature"].head(12)) == {f"block0_{at}" for at in range(12)}
-    ebv = read_result(folder / "group_survival.tsv").set_index("group").loc["EBV"]
+    ebv = read_result(folder / "group_survival.tsv").query("group == 'EBV'").iloc[0]
     assert 2 < ebv["lower"] < 5 < ebv["upper"] < 20
     assert "EBV" in (folder / "model.json").read_text()
     texts = " ".join(finding["text"] for finding in section["findings"])
+    assert "EBV differs in survival, adjusted (worse" in texts
     assert "block0, block1 and block2 together (120 patients)" in texts
     assert any("Nature Methods" in citation for citation in section["facts"]["citations"])
 
@@ -103,9 +108,31 @@ def test_purity_is_named_first_and_can_be_removed(tmp_path, removed):
     assert read_summary(folder)["verdict"] == ("none" if removed else "overlapping")
 
 
-def test_a_group_with_all_or_none_of_the_events_gets_no_hazard_ratio():
-    row = {"group": "G1", "endpoint": "survival", "q_value": 0.01, "hazard_ratio": float("nan")}
-    survival, members = pd.DataFrame({"event": [1, 1, 0, 0]}), pd.Series([1.0, 1, 0, 0])
-    assert outcome_in_words(row, members, survival).startswith("G1 has 2 of the 2 events")
-    assert outcome_in_words(row, 1 - members, survival).startswith("G1 has 0 of the 2 events")
-    assert "fares worse" in outcome_in_words(row | {"hazard_ratio": 3.0}, members, survival)
+def test_a_missing_hazard_ratio_gets_no_direction():
+    assert [outlook(ratio) for ratio in (2.0, 0.5, np.nan)] == [
+        "worse, hazard ratio 2.00",
+        "better, hazard ratio 0.50",
+        "no hazard ratio can be estimated",
+    ]
+
+
+def test_a_gain_in_nearly_all_of_a_set_marks_it_though_half_the_rest_have_it():
+    first, at = np.arange(80) < 42, np.arange(80)
+    arms = pd.DataFrame({"8p": 0.0, "8q": 0.5 * np.where(first, at > 2, at % 2)}, ids(80))
+    cohort = cohort_with(pd.DataFrame({"GNAQ": at % 2}, ids(80)), arms)
+    marks = find_marks(cohort, pd.DataFrame({"C1": first}, ids(80)))
+    assert marks["mark"].tolist() == ["8q gain"]
+
+
+def test_a_column_that_restates_an_event_of_the_blocks_is_not_evidence():
+    at = np.arange(80)
+    sheet = {"status": np.where(at < 30, "mutant", "wild"), "grade": np.where(at < 42, "3", "1")}
+    cohort = cohort_with(pd.DataFrame({"BAP1": at < 31}, ids(80)), pd.DataFrame(index=ids(80)))
+    design = cohort.design.assign(event=np.nan)
+    cohort = replace(
+        cohort, samples=pd.DataFrame(sheet, ids(80)), annotations=(*sheet,), design=design
+    )
+    scores = pd.DataFrame({"factor": at * 1.0}, ids(80))
+    words = ties_in_words(clinical_associations(scores, cohort, blocks=["mutations"]), cohort)
+    assert words.startswith("status (a column that only restates BAP1 mutated) and grade (q = ")
+    assert "restates" not in ties_in_words(clinical_associations(scores, cohort), cohort)

@@ -1,10 +1,13 @@
 """Test per-sample scores or groupings against what is known of the samples."""
 
+from collections.abc import Collection
+
 import numpy as np
 import pandas as pd
 
 from omicsweave.cohort import Cohort
 from omicsweave.interpret.associations import associate
+from omicsweave.interpret.events import restated_events
 from omicsweave.interpret.survival import scores_against_survival
 from omicsweave.numerics.agreement import cross_table
 from omicsweave.numerics.design import is_numeric
@@ -47,13 +50,15 @@ def clinical_associations(
     *,
     survival: bool = True,
     changes: bool = False,
+    blocks: Collection[str] = (),
     seed: int = 1,
 ) -> pd.DataFrame:
     """Test each column of ``scores`` against the label, annotations, batches, assays and survival.
 
     Returns `COLUMNS`: the rows of `associate` and of `survival_associations`. Each has its own
     false discovery rate, so that plain ties to the sheet do not lower the bar for survival. Scores
-    that are ``changes`` within patients get only paired tests.
+    that are ``changes`` within patients get only paired tests. Given the ``blocks`` that the scores
+    came from, a further column names the event of theirs that a significant variable ``restates``.
     """
     variables, roles = cohort_variables(cohort)
     table = associate(scores, variables, cohort.patients, changes=changes, seed=seed)
@@ -62,6 +67,10 @@ def clinical_associations(
         rows += survival_associations(scores, cohort, seed=seed).to_dict("records")
     table = pd.DataFrame(rows, columns=list(COLUMNS)).astype({"endpoint": "str"})
     table = table.iloc[np.argsort(scores.columns.get_indexer(table["score"]), kind="stable")]
+    if blocks:
+        tied = table.loc[table["role"].isin(("annotation", "label")) & (table["q_value"] < 0.05)]
+        restated = restated_events(cohort, variables[tied["variable"].unique()], blocks)
+        table["restates"] = table["variable"].map(restated).astype("str")
     return table.reset_index(drop=True)
 
 

@@ -43,16 +43,23 @@ def hypergeometric_tail(
         key = (inside * (drawn.max() + 1) + drawn) * (total.max() + 1) + total
         _, first, case = np.unique(key, return_index=True, return_inverse=True)
     inside, drawn, total = inside[first, None], drawn[first, None], total[first, None]
-    k = np.arange(np.minimum(inside, drawn).max() + 2)
+    odds = np.broadcast_to(1.0 if odds is None else odds, shape).ravel()[first, None]
+    # So far beyond both the mean and what was seen, the terms are lost in rounding.
+    mean = np.max(inside * drawn / np.maximum(total, 1) * np.maximum(odds, 1))
+    reach = int(max(seen.max(), mean) + 8 * np.sqrt(mean) + 25)
+    k = np.arange(min(np.minimum(inside, drawn).max(), reach) + 2)
     # The last entry stands for every negative count, which has no chance.
     log_factorial = np.append(gammaln(np.arange(1.0, total.max() + len(k) + 2)), np.inf)
     cells = (k, inside - k, drawn - k, total - inside - drawn + k)
-    log_mass = -sum(log_factorial[np.maximum(cell, -1)] for cell in cells)
-    if odds is not None:
-        log_mass = log_mass + k * np.log(np.broadcast_to(odds, shape).reshape(-1, 1))
+    log_mass = k * np.log(odds) - sum(log_factorial[np.maximum(cell, -1)] for cell in cells)
     mass = np.exp(log_mass - np.max(log_mass, axis=1, keepdims=True))
     tail = mass[:, ::-1].cumsum(axis=1)[:, ::-1]
     return (tail[case, np.clip(seen, 0, k[-1])] / tail[case, 0]).reshape(shape)
+
+
+def symbols(genes: Iterable[str]) -> pd.Index:
+    """Return genes as an Index, without stepping through those that pandas holds: that is slow."""
+    return pd.Index(genes if isinstance(genes, pd.Index | pd.Series) else list(genes), dtype="str")
 
 
 def over_representation(
@@ -89,8 +96,8 @@ def over_representation(
     -------
     A row per list and set, with `COLUMNS`, by list and then by rising p-value.
     """
-    chances = None if background is None else pd.Series(list(background)).value_counts()
-    listed = {name: pd.Index(list(genes), dtype="str") for name, genes in lists.items()}
+    chances = None if background is None else symbols(background).value_counts(sort=False)
+    listed = {name: symbols(genes) for name, genes in lists.items()}
     parts = []
     for collection, whole in gene_sets.items():
         sets = whole.within(None if chances is None else chances.index, min_size, max_size)
@@ -171,17 +178,17 @@ def distinct_terms(table: pd.DataFrame, per_list: int, *, shared: float = 0.5) -
 
     Nested GO terms would otherwise fill a figure with one finding.
     """
-    kept = []
-    for _, rows in table.groupby("list", sort=False):
+    kept, texts = [], table["genes"].tolist()
+    for rows in table.groupby("list", sort=False).indices.values():
         chosen: list[set[str]] = []
-        for label, text in rows["genes"].items():
-            genes = set(text.split(", ")) - {""}
+        for row in rows:
+            genes = set(texts[row].split(", ")) - {""}
             if all(len(genes & other) <= shared * min(len(genes), len(other)) for other in chosen):
                 chosen.append(genes)
-                kept.append(label)
+                kept.append(row)
             if len(chosen) == per_list:
                 break
-    return table.loc[kept]
+    return table.iloc[kept]
 
 
 def shared_locus(genes: Iterable[str], places: Mapping[str, tuple[str, float]]) -> str | None:

@@ -30,9 +30,9 @@ LEADING_SHARE = 0.1
 
 def by_gene(values: pd.DataFrame, genes: pd.Series) -> pd.DataFrame:
     """Average the rows (features) of each gene; ``genes`` gives each feature's symbol."""
-    symbols = genes.reindex(values.index).to_numpy()
-    known = ~pd.isna(symbols)
-    named = values[known].set_axis(pd.Index(symbols[known], dtype="str"))
+    symbols = pd.Index(genes.reindex(values.index).array, dtype="str")
+    named = values.set_axis(symbols)
+    named = named[symbols.notna()] if symbols.hasnans else named
     return named.groupby(level=0).mean() if named.index.has_duplicates else named
 
 

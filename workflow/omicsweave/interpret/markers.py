@@ -1,6 +1,7 @@
 """The features that set each group of samples apart from the rest."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -12,12 +13,28 @@ from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.numerics.kmeans import indicators
 from omicsweave.numerics.moderation import f_log_p, fit_prior, shrink
 from omicsweave.numerics.patients import one_per_patient
-from omicsweave.numerics.scaling import CHUNK_CELLS
+from omicsweave.numerics.scaling import CHUNK_CELLS, zscore
 from omicsweave.numerics.voom import LogCounts
 from omicsweave.prepare.recipe import m_values, recurrent
 
 #: A marker differs from the rest by at least this many standard deviations within groups.
 MIN_EFFECT = 0.5
+
+
+@dataclass(frozen=True)
+class Contrasts:
+    """Each group of one grouping against the rest."""
+
+    groups: pd.Index
+    features: pd.Index
+    #: The other columns of `find_markers`, each as groups x features.
+    columns: dict[str, np.ndarray]
+
+    def table(self, *, only_markers: bool = False) -> pd.DataFrame:
+        """Return a row per group and feature."""
+        group, feature = cells = np.nonzero(self.columns["marker"] | (not only_markers))
+        names = {"group": self.groups[group], "feature": self.features[feature]}
+        return pd.DataFrame(names | {name: all_[cells] for name, all_ in self.columns.items()})
 
 
 def find_markers(
@@ -34,8 +51,8 @@ def find_markers(
 
     The test is limma's moderated t for that contrast in a model of all the groups: on M-values for
     ``methylation``, and Fisher's exact test in its place for ``mutation`` (0/1 features, of which
-    the rare are not tested). If the
-    groups were found in these data, the p-values rank features but do not show that groups exist.
+    the rare are not tested). If the groups were found in these data, the p-values rank features but
+    do not show that groups exist.
 
     Parameters
     ----------
@@ -56,119 +73,158 @@ def find_markers(
     ``q_value`` (per group), ``explained`` (the groups' share of the feature's variance) and
     ``marker``: significant, with an effect of at least 0.5, and highest or lowest of all groups.
     """
-    samples = one_per_patient(values.index.intersection(groups.dropna().index), patients)
-    codes, levels = pd.factorize(groups.loc[samples], sort=True)
-    if len(levels) < 2 or len(samples) <= len(levels) + 1:
-        raise DataError(
-            f"{len(samples)} samples in {len(levels)} group(s) are too few for markers."
-        )
-    members = (codes == np.arange(len(levels))[:, None]).astype(float)
-    rows = values.index.get_indexer(samples)
-    matrix, weights = values.to_numpy(), None
-    known = pd.Series(0, samples) if batches is None else batches.reindex(samples)
-    strata = indicators(pd.factorize(known, use_na_sentinel=False)[0]).T
-    if library_sizes is not None and not np.isnan(logged := matrix[rows].astype(float)).any():
-        offsets = np.log2((library_sizes.loc[samples].to_numpy() + 1) / 1e6)
-        weights = LogCounts(logged, offsets, np.ptp(logged, axis=0) > 0).weights(members[1:].T)
-    chunks = _summaries(matrix, rows, members, strata, kind, weights)
-    counts, sums, precision, fitted, unit, df, within = (
-        np.hstack(part) for part in zip(*chunks, strict=True)
+    groupings = groups.to_frame()
+    for _, found in contrasts(values, groupings, kind, patients, library_sizes, batches, fdr, 0):
+        return found.table()
+    shared = groups.reindex(values.index)
+    raise DataError(
+        f"{shared.count()} samples in {shared.nunique()} group(s) are too few for markers."
     )
 
+
+def contrasts(
+    values: pd.DataFrame,
+    groupings: pd.DataFrame,
+    kind: str,
+    patients: pd.Series | None,
+    library_sizes: pd.Series | None,
+    batches: pd.Series | None,
+    fdr: float = 0.05,
+    least_t: float = 1.95,
+) -> Iterator[tuple[Hashable, Contrasts]]:
+    """Make the tests of `find_markers` for several groupings, in one reading of the values.
+
+    A grouping with too few samples is passed over. P-values are worked out only from ``least_t``
+    up, which leaves the q-values below 0.05 as they would be.
+    """
+    if library_sizes is not None and groupings.shape[1] > 1:  # Each has its own weights.
+        for name in groupings:
+            own = groupings[[name]]
+            yield from contrasts(values, own, kind, patients, library_sizes, batches, fdr, least_t)
+        return
+    samples = one_per_patient(values.index.intersection(groupings.dropna().index), patients)
+    rows = np.sort(values.index.get_indexer(samples))
+    samples, matrix, weights = values.index[rows], values.to_numpy(), None
+    coded = {name: pd.factorize(one, sort=True) for name, one in groupings.loc[samples].items()}
+    if not (coded := {n: c for n, c in coded.items() if 2 <= len(c[1]) < len(samples) - 1}):
+        return
+    known = pd.Series(0, samples) if batches is None else batches.reindex(samples)
+    strata = indicators(pd.factorize(known, use_na_sentinel=False)[0]).T
+    members = [indicators(codes).T for codes, _ in coded.values()]
+    if library_sizes is not None and not np.isnan(logged := matrix[rows].astype(float)).any():
+        offsets = np.log2((library_sizes.loc[samples].to_numpy() + 1) / 1e6)
+        weights = LogCounts(logged, offsets, np.ptp(logged, axis=0) > 0).weights(members[0][1:].T)
+    # Genes too rare to reach any level would only raise the bar for the others.
+    common = recurrent(matrix[rows]) if kind == "mutation" else None
+    fits = _fits(matrix, rows, members, strata, kind, weights)
+    for name, (_, levels) in coded.items():
+        fit = [np.hstack(part) for part in zip(*fits.pop(0), strict=True)]
+        columns = _tests(fit, common, len(strata) > 1, fdr, least_t)
+        yield name, Contrasts(levels, values.columns, columns)
+
+
+def _fits(
+    matrix: np.ndarray,
+    rows: np.ndarray,
+    members: list[np.ndarray],
+    strata: np.ndarray,
+    kind: str,
+    weights: np.ndarray | None,
+) -> list[list[tuple[np.ndarray, ...]]]:
+    """Return what `_tests` takes, for each grouping and a few features at a time.
+
+    All comes from sums over the cells of groups x batches, in the precision of the values.
+    """
+    dtype = np.float32 if matrix.dtype == np.float32 else np.float64
+    cells = (np.vstack(members)[:, None] * strata).reshape(-1, len(rows)).astype(dtype)
+    ends = np.cumsum([len(own) for own in members])[:-1]
+    fits: list[list[tuple[np.ndarray, ...]]] = [[] for _ in members]
+    for columns in pieces(max(matrix.shape[1], 1), CHUNK_CELLS // 4 // len(rows)):
+        x = matrix.T[columns] if len(rows) == len(matrix) else matrix.T[columns].take(rows, axis=1)
+        x = x.astype(dtype, copy=False)
+        y = m_values(x) if kind == "methylation" else x
+        gaps = np.isnan(x)
+        # Measured from one of its own values, a constant feature is exactly 0.
+        y = y - y[np.arange(len(y)), gaps.argmin(axis=1), None]
+        counts = np.broadcast_to(cells.sum(axis=1), (len(x), len(cells)))
+        if gaps.any():
+            x, y[gaps], counts = np.where(gaps, 0, x), 0, counts - gaps.astype(dtype) @ cells.T
+        weighted, precision = y, counts
+        if weights is not None:
+            weighted, precision = y * weights[:, columns].T, weights[:, columns].T @ cells.T
+        squares = np.vecdot(weighted, y).astype(float)
+        sums = np.array([counts.T, cells @ x.T, precision.T, cells @ weighted.T], float)
+        sums = sums.reshape(4, len(cells) // len(strata), len(strata), len(x))
+        for fit, own in zip(fits, np.split(sums, ends, axis=1), strict=True):
+            fitted, unit, rank, explained = _fit_cells(own[2], own[3])
+            within = squares - explained
+            within[within < 32 * np.finfo(dtype).eps * squares] = 0.0
+            fit.append((*own[:3].sum(axis=2), fitted, unit, own[0].sum(axis=(0, 1)) - rank, within))
+    return fits
+
+
+def _fit_cells(weights: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Fit groups and batches together, from groups x batches x features of weights and sums.
+
+    Returns the groups' effects, the variances of their contrasts with the rest, the model's rank
+    and its sum of squares. A contrast that no batch can show gets an all but infinite variance.
+    """
+    k, precision = len(weights), weights.sum(axis=1)
+    if weights.shape[1] == 1:
+        fitted = sums[:, 0] / np.where(precision > 0, precision, 1.0)
+        with np.errstate(divide="ignore"):
+            unit = 1 / precision + 1 / (precision.sum(axis=0) - precision)
+        return fitted, unit, np.sum(precision > 0, axis=0), np.sum(fitted * sums[:, 0], axis=0)
+    totals, precision = np.maximum(weights.sum(axis=0), 1e-12), precision.T
+    means = sums.sum(axis=0) / totals
+    overlap = (weights / totals).transpose(2, 0, 1) @ weights.transpose(2, 1, 0)
+    values, axes = np.linalg.eigh(precision[:, :, None] * np.eye(k) - overlap)
+    shown = values > 1e-8 * precision.sum(axis=1, keepdims=True)
+    along = np.einsum("fkj,kf->fj", axes, np.sum(sums - weights * means, axis=1))
+    solved = along * shown / np.where(shown, values, 1)
+    others = precision[:, None] * (1 - np.eye(k))
+    against = np.eye(k) - others / np.maximum(others.sum(axis=2, keepdims=True), 1e-12)
+    unit = np.einsum("fkj,fj->kf", (against @ axes) ** 2, 1 / np.where(shown, values, 1e-9))
+    rank = shown.sum(axis=1) + np.sum(totals > 1e-12, axis=0)
+    explained = np.sum(totals * means**2, axis=0) + np.sum(along * solved, axis=1)
+    return np.einsum("fkj,fj->kf", axes, solved), unit, rank, explained
+
+
+def _tests(
+    fit: list[np.ndarray], common: np.ndarray | None, batched: bool, fdr: float, least_t: float
+) -> dict[str, np.ndarray]:
+    """Return the columns of `Contrasts`. ``common`` marks the features to test, if they are 0/1."""
+    counts, sums, precision, fitted, unit, df, within = fit
     with np.errstate(divide="ignore", invalid="ignore"):
-        rest = precision.sum(axis=0) - precision
-        overall = (precision * fitted).sum(axis=0) / precision.sum(axis=0)
-        difference = (fitted - overall) * (1 + precision / rest)
+        total = precision.sum(axis=0)
+        overall = (precision * fitted).sum(axis=0) / total
+        difference = (fitted - overall) * total / (total - precision)
         between = (precision * (fitted - overall) ** 2).sum(axis=0)
         variance = np.where((df > 0) & (within + between > 0), within / df, np.nan)
         prior_df, prior_variance = fit_prior(variance, df)
         spread = np.sqrt(shrink(variance, df, prior_df, prior_variance))
         t = difference / (spread * np.sqrt(unit))
         t[(counts == 0) | (counts == counts.sum(axis=0))] = np.nan
-        effect = difference * np.sqrt(precision.sum(axis=0) / counts.sum(axis=0)) / spread
-        means = sums / counts
+        effect = difference * np.sqrt(total / counts.sum(axis=0)) / spread
         means_rest = (sums.sum(axis=0) - sums) / (counts.sum(axis=0) - counts)
-        explained = between / (between + within)
-    p = np.exp(f_log_p(t**2, 1, np.minimum(df + prior_df, df[np.isfinite(variance)].sum())))
-    if kind == "mutation":
-        exact = fisher_p(np.rint(sums), counts)
-        # Genes too rare to reach any level would only raise the bar for the others.
-        tested = np.isfinite(t) & recurrent(matrix[rows])
-        p = np.where(tested, np.maximum(exact, p) if len(strata) > 1 else exact, np.nan)
-    q = np.array([benjamini_hochberg(row) for row in p])
+        columns = {"mean": sums / counts, "mean_rest": means_rest, "effect": effect, "t": t}
+        explained = np.broadcast_to(between / (between + within), t.shape)
+    freedom = np.minimum(df + prior_df, df[np.isfinite(variance)].sum())
+    p, q = np.full((2, *t.shape), np.nan)
+    for group in range(1 if len(t) == 2 else len(t)):
+        own = slice(None) if len(t) == 2 else group  # Two groups have one test.
+        tested = ~np.isnan(t[group]) if common is None else ~np.isnan(t[group]) & common
+        at = np.flatnonzero(tested if common is not None else np.abs(t[group]) >= least_t)
+        found = np.exp(f_log_p(t[group, at] ** 2, 1, freedom[at]))
+        if common is not None:
+            found = np.maximum(
+                fisher_p(np.rint(sums[:, at]), counts[:, at])[group], found * batched
+            )
+        p[own, at], q[own, at] = found, benjamini_hochberg(found, int(tested.sum()))
     seen = np.where(counts > 0, fitted, overall)
     extreme = np.where(t > 0, seen >= seen.max(axis=0), seen <= seen.min(axis=0))
-    columns = {"mean": means, "mean_rest": means_rest, "effect": effect, "t": t, "p_value": p}
-    columns |= {"q_value": q, "explained": np.broadcast_to(explained, t.shape)}
-    columns["marker"] = (q < fdr) & extreme & (np.abs(effect) >= MIN_EFFECT)
-    names = {
-        "group": levels.repeat(t.shape[1]),
-        "feature": values.columns.take(np.tile(np.arange(t.shape[1]), len(levels))),
-    }
-    return pd.DataFrame(names | {name: matrix.ravel() for name, matrix in columns.items()})
-
-
-def _summaries(
-    matrix: np.ndarray,
-    rows: np.ndarray,
-    members: np.ndarray,
-    strata: np.ndarray,
-    kind: str,
-    weights: np.ndarray | None,
-) -> Iterator[tuple[np.ndarray, ...]]:
-    """Yield, a few features at a time, what the tests need of each group.
-
-    That is its count and sum, its total weight and mean on the scale of the test, and the variance
-    of its contrast with the rest; then the residual degrees of freedom and sum of squares.
-    """
-    for columns in pieces(max(matrix.shape[1], 1), CHUNK_CELLS // len(rows)):
-        x = matrix.T[columns].take(rows, axis=1).T.astype(float, copy=False)
-        known = ~np.isnan(x)
-        weight = known.astype(float)
-        counts = members @ weight
-        x[~known] = 0.0
-        sums = members @ x
-        y = m_values(x) if kind == "methylation" else x
-        if weights is not None:
-            weight *= weights[:, columns]
-        # Measured from one of its own values, a constant feature is exactly 0.
-        y = y - y[known.argmax(axis=0), np.arange(y.shape[1])]
-        precision = counts if weights is None else members @ weight
-        if len(strata) == 1:
-            fitted = members @ (weight * y) / np.where(precision > 0, precision, 1.0)
-            y -= members.T @ fitted
-            with np.errstate(divide="ignore"):
-                unit = 1 / precision + 1 / (precision.sum(axis=0) - precision)
-            rank = np.sum(counts > 0, axis=0)
-        else:
-            fitted, unit, rank, y = _within_batches(y, weight, members, strata)
-        within = np.einsum("ij,ij,ij->j", weight, y, y)
-        yield counts, sums, precision, fitted, unit, counts.sum(axis=0) - rank, within
-
-
-def _within_batches(
-    y: np.ndarray, weight: np.ndarray, members: np.ndarray, strata: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    """Fit groups and batches together, by absorbing the batches.
-
-    Returns the groups' effects, their contrasts' variances, the model's rank and its residuals.
-    A contrast that no batch can show gets an all but infinite variance.
-    """
-    k, precision = len(members), (members @ weight).T
-    totals = np.maximum(strata @ weight, 1e-12)
-    y = y - strata.T @ (strata @ (weight * y) / totals)
-    cells = ((members[:, None] * strata).reshape(-1, len(y)) @ weight).T.reshape(-1, k, len(strata))
-    shares = cells / totals.T[:, None]
-    information = precision[:, :, None] * np.eye(k) - shares @ cells.swapaxes(1, 2)
-    values, axes = np.linalg.eigh(information)
-    shown = values > 1e-8 * precision.sum(axis=1, keepdims=True)
-    along = np.einsum("fkj,kf->fj", axes, members @ (weight * y))
-    fitted = np.einsum("fkj,fj->kf", axes, along * shown / np.where(shown, values, 1))
-    y -= members.T @ fitted - strata.T @ np.einsum("fkb,kf->bf", shares, fitted)
-    others = precision[:, None] * (1 - np.eye(k))
-    contrasts = np.eye(k) - others / np.maximum(others.sum(axis=2, keepdims=True), 1e-12)
-    unit = np.einsum("fkj,fj->kf", (contrasts @ axes) ** 2, 1 / np.where(shown, values, 1e-9))
-    return fitted, unit, shown.sum(axis=1) + np.sum(totals > 1e-12, axis=0), y
+    marker = (q < fdr) & extreme & (np.abs(effect) >= MIN_EFFECT)
+    return columns | {"p_value": p, "q_value": q, "explained": explained, "marker": marker}
 
 
 def fisher_p(ones: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -198,9 +254,9 @@ def representative_features(
     raised_first = markers.iloc[np.argsort(markers["direction"] == "down", kind="stable")]
     candidates = raised_first.groupby("group").head(10 * per_group)
     x = values[candidates["feature"].unique()]
-    z = (x - x.mean()).fillna(0.0)
+    z = np.nan_to_num(zscore(x.to_numpy(dtype=float)))
     z /= np.linalg.norm(z, axis=0)
-    correlation = (z.T @ z).abs().to_numpy()
+    correlation = np.abs(z.T @ z)
     picked: list[int] = []
     for group in markers["group"].unique():
         limit = len(picked) + per_group

@@ -9,8 +9,9 @@ import pandas as pd
 def membership(lists: Mapping[str, Iterable[str]]) -> pd.DataFrame:
     """Return items x lists, true where the list has the item."""
     sets = {name: set(items) for name, items in lists.items()}
-    items = pd.Index(sorted(set().union(*sets.values())), dtype="str")
-    return pd.DataFrame({name: items.isin(members) for name, members in sets.items()}, items)
+    items = sorted(set().union(*sets.values()))
+    marks = {name: [item in members for item in items] for name, members in sets.items()}
+    return pd.DataFrame(marks, pd.Index(items, dtype="str"), dtype=bool)
 
 
 def intersections(lists: Mapping[str, Iterable[str]]) -> pd.DataFrame:

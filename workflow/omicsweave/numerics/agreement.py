@@ -72,6 +72,13 @@ def _entropy(counts: np.ndarray) -> float:
     return float(-shares @ np.log(shares))
 
 
+def correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Correlate each 0/1 column of one table with each of another; 0 for a constant one."""
+    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
+    lengths = np.outer(np.linalg.norm(first, axis=0), np.linalg.norm(second, axis=0))
+    return first.T @ second / np.maximum(lengths, 1e-12)
+
+
 def best_pairs(table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Pair rows with columns one to one for the largest total; returns their positions."""
     if table.size and len(set((greedy := table.argmax(axis=1)).tolist())) == len(table):
@@ -98,11 +105,8 @@ def match_labels(truth: ArrayLike, clusters: ArrayLike) -> dict[Any, Any]:
 
 def matched_accuracy(truth: ArrayLike, clusters: ArrayLike) -> float:
     """Return the share of samples whose cluster is paired with their class by `match_labels`."""
-    counts = cross_table(truth, clusters)
-    if counts.empty:
-        return float("nan")
-    pairs = match_labels(truth, clusters).items()
-    return float(sum(counts.at[name, cluster] for cluster, name in pairs) / counts.sum(axis=None))
+    counts = _counts(truth, clusters)[0]
+    return float(counts[best_pairs(counts)].sum() / counts.sum()) if counts.size else float("nan")
 
 
 def class_scores(truth: ArrayLike, predicted: ArrayLike, *, match: bool = False) -> pd.DataFrame:

@@ -100,11 +100,10 @@ def _affinities(x: np.ndarray, perplexity: float) -> np.ndarray:
     norms = np.einsum("ij,ij->i", x, x)
     distances = norms[:, None] + norms - 2 * x @ x.T
     np.fill_diagonal(distances, np.inf)
-    nearest = np.argsort(distances, axis=1, kind="stable")[
-        :, : min(len(x) - 1, int(4 * perplexity))
-    ]
+    count = min(len(x) - 1, int(4 * perplexity))
+    nearest = np.argpartition(distances, count - 1, axis=1)[:, :count]
     near = np.take_along_axis(distances, nearest, axis=1)
-    near = near - near[:, :1]
+    near = near - near.min(axis=1, keepdims=True)
     near /= np.maximum(near.mean(axis=1, keepdims=True), 1e-300)
     log_precision = np.zeros((len(x), 1))
     for width in 8.0 / 2.0 ** np.arange(20):
@@ -144,12 +143,18 @@ def graph_layout(links: np.ndarray, *, seed: int = 1, rounds: int = 200) -> np.n
     scale = joined.sum(axis=1) ** -0.5
     axes = top_eigen(joined * np.outer(scale, scale), 3)[1][:, 1:]
     y = n * axes * axis_signs(axes) + np.random.default_rng(seed).standard_normal((n, 2))
-    for limit in np.geomspace(0.3 * np.sqrt(n), 0.02, rounds):
+    first, second = np.nonzero(links)
+    strengths, y = 0.4 * links[first, second], y.astype(np.float32)
+    for limit in np.geomspace(0.3 * np.sqrt(n), 0.02, rounds).tolist():
         norms = np.einsum("ij,ij->i", y, y)
-        squares = np.maximum(norms[:, None] + norms - 2 * y @ y.T, 1e-6)
-        push = 1 / squares - 0.4 * links * squares**0.25
+        squares = (-2 * y) @ y.T
+        squares += norms[:, None] + np.float32(1e-3)
+        squares += norms
+        pull = strengths * np.abs(squares[first, second]) ** 0.25
+        push = np.reciprocal(squares, out=squares)
+        push[first, second] -= pull
         np.fill_diagonal(push, 0.0)
         force = push.sum(axis=1)[:, None] * y - push @ y - 0.7 * y
         size = np.linalg.norm(force, axis=1, keepdims=True)
         y = y + force * (limit / np.maximum(size, limit))
-    return y
+    return y.astype(float)

@@ -40,24 +40,21 @@ def kmeans_runs(
     """
     squares = np.einsum("...ij,...ij->...i", x, x)
     centres = _spread_centres(x, squares, k, weights, rng) if start is None else start.copy()
-    labels = np.full(weights.shape, -1)
-    inertia = np.zeros(len(weights))
-    active = np.arange(len(weights))
+    labels, active, clusters = np.full(weights.shape, -1), np.arange(len(weights)), np.arange(k)
     for _ in range(MAX_ROUNDS):
-        points, norms = (x, squares) if x.ndim == 2 else (x[active], squares[active])
-        distances = _distances(points, norms, centres[active])
-        nearest = distances.argmin(axis=1)
-        members = (nearest[:, None, :] == np.arange(k)[:, None]) * weights[active, None, :]
-        inertia[active] = np.einsum("rkn,rkn->r", members, distances)
+        points, own = x if x.ndim == 2 else x[active], centres[active]
+        closeness = points @ own.swapaxes(1, 2)
+        closeness -= 0.5 * np.vecdot(own, own)[:, None]
+        nearest = closeness.argmax(axis=2)
+        members = (nearest[:, None, :] == clusters[:, None]) * weights[active, None, :]
         sizes = members.sum(axis=2, keepdims=True)
-        means = members @ points / np.where(sizes > 0, sizes, 1.0)
-        centres[active] = np.where(sizes > 0, means, centres[active])
+        centres[active] = np.divide(members @ points, sizes, out=own, where=sizes > 0)
         moved = (nearest != labels[active]).any(axis=1)
         labels[active] = nearest
-        active = active[moved]
-        if not len(active):
+        if not len(active := active[moved]):
             break
-    return Partitions(labels, centres, inertia)
+    distances = np.take_along_axis(_distances(x, squares, centres), labels[:, None], axis=1)
+    return Partitions(labels, centres, np.vecdot(weights, distances[:, 0]))
 
 
 def first_best(scores: np.ndarray) -> np.ndarray:

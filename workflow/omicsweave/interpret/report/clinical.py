@@ -113,5 +113,7 @@ def ties_in_words(
                 note += "; also after adjustment"
         elif pd.notna(row.effect):
             name = f"{'higher' if row.effect > 0 else 'lower'} {name}"
+        if isinstance(event := getattr(row, "restates", None), str):
+            note = f"a column that only restates {event}"
         words.append(f"{name} ({note})")
     return series(words, limit=limit)

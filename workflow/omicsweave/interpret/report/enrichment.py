@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from omicsweave.blocks import has
 from omicsweave.catalog import references
 from omicsweave.cohort import Block, Cohort
 from omicsweave.config.annotation import Enrichment
@@ -17,6 +18,7 @@ from omicsweave.interpret.enrichment import (
     over_representation,
     plain_name,
     shared_locus,
+    symbols,
 )
 from omicsweave.interpret.enrichment_ranks import by_gene, gsea, rank_test
 from omicsweave.interpret.report.citations import COLLECTIONS
@@ -33,9 +35,12 @@ FIGURE_ROWS = 24
 
 def genes_of(block: Block | None, features: Iterable[str]) -> list[str]:
     """Return the gene of each feature that has one. Without a block, features are symbols."""
-    if block is None:
-        return [gene for gene in features if isinstance(gene, str)]
-    return block.features["gene"].reindex(list(features)).dropna().tolist()
+    return _genes(block, features).tolist()
+
+
+def _genes(block: Block | None, features: Iterable[str]) -> pd.Index:
+    named = symbols(features)
+    return (named if block is None else symbols(block.features["gene"].reindex(named))).dropna()
 
 
 def add_overrepresentation(
@@ -57,20 +62,21 @@ def add_overrepresentation(
     """
     settings = job.annotation["enrichment"]
     source = job.cohort.blocks[block] if block else None
-    listed = {key: genes_of(source, features) for key, features in lists.items()}
+    listed = {key: _genes(source, features) for key, features in lists.items()}
     if isinstance(tested, Mapping):
-        groups = [({key: listed[key]}, genes_of(source, tested[key])) for key in listed]
+        groups = [({key: listed[key]}, _genes(source, tested[key])) for key in listed]
     else:
-        groups = [(listed, genes_of(source, tested))]
-    genes = pd.Index(sorted({gene for _, background in groups for gene in background}), dtype="str")
-    collections, reason = _collections(job, genes, whole=settings["background"] == "genome")
-    if not any(listed.values()):
+        groups = [(listed, _genes(source, tested))]
+    genes = symbols([]).append([background for _, background in groups]).unique()
+    whole = settings["background"] == "genome"
+    collections, reason = _collections(job, genes, whole=whole)
+    if not any(map(len, listed.values())):
         collections, reason = {}, reason or "they hold no gene"
     parts = [
         over_representation(
             some,
             collections,
-            background if settings["background"] == "tested" else None,
+            None if whole else background,
             max_p=max(MAX_P, settings["fdr"]),
             min_size=settings["min_size"],
             max_size=settings["max_size"],
@@ -83,9 +89,7 @@ def add_overrepresentation(
     if not collections:
         return _not_tested(section, name, table, subject, reason)
 
-    against = "all annotated genes"
-    if settings["background"] == "tested":
-        against = f"the {count(len(genes), 'gene')} tested"
+    against = "all annotated genes" if whole else f"the {count(len(genes), 'gene')} tested"
     caption = (
         f"Hypergeometric test against {against}; background_size counts those that the collection "
         "annotates. Fold is the overlap over what chance gives. A locus is named where over half "
@@ -100,9 +104,8 @@ def add_overrepresentation(
     _show(job, section, name, table, subject, caption, reading if figure else None, colours)
     section.methods(
         f"Over-representation of gene sets ({_described(collections, settings)}) was tested with "
-        "the one-sided hypergeometric test against "
-        f"{'the genes tested' if settings['background'] == 'tested' else against}, with "
-        "Benjamini-Hochberg correction per list and collection.",
+        f"the one-sided hypergeometric test against {against if whole else 'the genes tested'}, "
+        "with Benjamini-Hochberg correction per list and collection.",
         _citations(collections),
     )
     return table
@@ -191,12 +194,8 @@ def _collections(
         for sentence in unmatched_sets(job.annotation, job.cohort.species, _measured(job.cohort)):
             warn(sentence)
     if not whole:
-        cut = {key: sets.within(genes, 1, len(genes)) for key, sets in collections.items()}
-        collections = {
-            key: sets
-            for key, sets in cut.items()
-            if ((sets.sizes >= low) & (sets.sizes <= high)).any()
-        }
+        cut = {key: sets.within(genes, low, len(genes)) for key, sets in collections.items()}
+        collections = {key: sets for key, sets in cut.items() if (sets.sizes <= high).any()}
     reason = f"no gene set holds {low} to {high} of the {count(len(genes), 'gene')} measured"
     return collections, "" if collections else reason
 
@@ -215,16 +214,15 @@ def _not_tested(
 
 
 def _loci(job: Finished, table: pd.DataFrame, fdr: float) -> pd.Series:
-    enriched = table.loc[table["q_value"] < fdr, "genes"].str.split(", ") if len(table) else None
-    if enriched is None or enriched.empty:
-        return pd.Series(index=table.index, dtype="str")
-    wanted = set(enriched.explode())
-    places: dict[str, tuple[str, float]] = {}
-    for block in job.blocks.values():
-        known = block.features[["gene", "chromosome", "start"]].dropna()
-        rows = known[known["gene"].isin(wanted)].itertuples(index=False)
+    enriched = table.loc[table["q_value"] < fdr, "genes"]
+    lists = [genes.split(", ") for genes in enriched.tolist()]
+    wanted, places = symbols(set().union(*lists)), {}
+    for block in job.blocks.values() if lists else ():
+        known = block.features[["gene", "chromosome", "start"]]
+        known = known[has(wanted, pd.Index(known["gene"]))].dropna()
+        rows = zip(*(column.tolist() for _, column in known.items()), strict=True)
         places |= {gene: (chromosome, start) for gene, chromosome, start in rows}
-    return enriched.map(lambda genes: shared_locus(genes, places)).astype("str")
+    return pd.Series([shared_locus(genes, places) for genes in lists], enriched.index, "str")
 
 
 def _show(

@@ -126,7 +126,12 @@ def add_clinical(run: SubtypeRun, section: Section) -> None:
     if len(technical) and suspects.empty:
         tested = series(map(_words, technical["variable"]))
         section.finding(f"The {run.noun}s follow no technical variable (tested: {tested}).")
-    clinical = table[table["role"] == "annotation"]
+    for row in table.dropna(subset="restates").itertuples():
+        section.finding(
+            f"'{row.variable}' restates {row.restates}, which the clustering saw, so its link to "
+            f"the {run.noun}s is no further evidence for them."
+        )
+    clinical = table[(table["role"] == "annotation") & table["restates"].isna()]
     found = clinical[clinical["q_value"] < SIGNIFICANT].sort_values("strength", ascending=False)
     if len(found):
         named = (f"'{r.variable}' ({p_text(r.q_value, 'q')})" for r in found.itertuples())

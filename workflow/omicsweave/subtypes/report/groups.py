@@ -1,15 +1,14 @@
 """The distinct groups beside the clusters: their verdicts, marks, markers and survival."""
 
-from collections.abc import Mapping
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from omicsweave.catalog.kinds import KINDS
 from omicsweave.interpret.agreement import closest_levels
-from omicsweave.interpret.clinical import TECHNICAL, clinical_associations, survival_associations
+from omicsweave.interpret.clinical import TECHNICAL, survival_associations
+from omicsweave.interpret.report.clinical import outlook
 from omicsweave.numerics.design import is_numeric
 from omicsweave.report.section import Level, Section
 from omicsweave.subtypes.report.figures.heatmaps import group_strips
@@ -43,12 +42,7 @@ def add_groups(run: SubtypeRun, section: Section, marks: Marks, markers: pd.Data
         return
     table = run.group_verdicts.loc[run.groups.columns].drop(columns="cluster")
     table["marks"] = [", ".join(marks.get(name, [])) for name in table.index]
-    tests = clinical_associations(
-        run.groups.replace({True: "yes", False: "no"}).astype("str"),
-        job.cohort,
-        survival=False,
-        seed=job.seed,
-    )
+    tests = run.against_sheet(run.groups.replace({True: "yes", False: "no"}).astype("str"))
     matches = _matches(run, tests)
     table["coincides_with"] = matches["words"]
     table["technical"] = matches["technical"].reindex(table.index, fill_value=False).astype(bool)
@@ -135,17 +129,6 @@ def _add_findings(run: SubtypeRun, section: Section, table: pd.DataFrame, marks:
             section.finding(f"{text}.")
 
 
-def outcome_in_words(row: Mapping[Any, Any], members: pd.Series, survival: pd.DataFrame) -> str:
-    """Say how a group fares. If one side has no event there is no ratio, so events are counted."""
-    group, endpoint, q_value = row["group"], row["endpoint"], p_text(row["q_value"], "q")
-    if np.isfinite(ratio := row["hazard_ratio"]):
-        way = "worse" if ratio > 1 else "better"
-        return f"{group} fares {way} in {endpoint} (hazard ratio {ratio:.2g}, {q_value})"
-    side = members.reindex(survival.index)
-    own, rest = (int(survival.loc[side == value, "event"].sum()) for value in (1, 0))
-    return f"{group} has {own} of the {own + rest} events of {endpoint} ({q_value})"
-
-
 def _add_survival(run: SubtypeRun, section: Section, new: pd.Index) -> None:
     cohort, members = run.job.cohort, run.groups.astype(float)
     table = survival_associations(members, cohort, seed=run.job.seed)
@@ -157,22 +140,25 @@ def _add_survival(run: SubtypeRun, section: Section, new: pd.Index) -> None:
         for group, endpoint in zip(table["score"], table["endpoint"], strict=True)
     ]
     ratios = table[["effect", "lower", "upper"]].pow(1 / pd.Series(spreads, table.index), axis=0)
-    names = {"score": "group", "variable": "endpoint", "n": "patients", "effect": "hazard_ratio"}
-    table = table[["score", "variable", "n"]].join([ratios, table[["p_value", "q_value"]]])
-    table = table.rename(columns=names)
-    found = table[(table["q_value"] < SIGNIFICANT) & table["group"].isin(new)]
-    found = found.sort_values("p_value").drop_duplicates("group")
-    said = [
-        outcome_in_words(row, members[row["group"]], cohort.endpoints[row["endpoint"]])
-        for row in found.to_dict("records")
-    ]
+    table[["hazard_ratio", "lower", "upper"]] = ratios
+    found = table[(table["q_value"] < SIGNIFICANT) & table["score"].isin(new)]
+    said = []
+    for row in found.sort_values("p_value").drop_duplicates("score").to_dict("records"):
+        events = cohort.endpoints[row["endpoint"]]["event"].reindex(members.index)
+        said.append(
+            f"{row['score']} differs in {row['variable']} ({outlook(row['hazard_ratio'])}; "
+            f"{(events * members[row['score']]).sum():.0f} of the {events.sum():.0f} events; "
+            f"{p_text(row['q_value'], 'q')})"
+        )
+    names = {"score": "group", "variable": "endpoint", "n": "patients"}
+    table = table[[*names, "hazard_ratio", "lower", "upper", "p_value", "q_value"]]
     if said:
         section.finding(f"Against the other patients, {series(said)}.")
     elif len(new):
         section.finding(f"Survival does not differ detectably in {series(new)}.")
     section.table(
         "group_survival",
-        table,
+        table.rename(columns=names),
         "Survival of each group",
         "A Cox model of each group against the other patients, with the 95% interval of its hazard "
         "ratio. The q-values allow for all groups and endpoints.",

@@ -1,14 +1,13 @@
 """The markers of a run's subtypes, their gene sets, and pathway scores per sample."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import rows
+from omicsweave.blocks import has, rows
 from omicsweave.catalog import references
 from omicsweave.catalog.kinds import COPY_NUMBER, KINDS
 from omicsweave.catalog.method import Recipe
@@ -18,7 +17,7 @@ from omicsweave.interpret.enrichment import distinct_terms
 from omicsweave.interpret.enrichment_ranks import by_gene, pathway_scores
 from omicsweave.interpret.markers import (
     MIN_EFFECT,
-    find_markers,
+    contrasts,
     representative_features,
     top_markers,
 )
@@ -36,8 +35,6 @@ from omicsweave.wording import count, series
 MAX_MARKERS = 500
 HEATMAP_ROWS = 48
 SCORED_TERMS = 15
-#: A group's markers are sought among this many of a block's most variable features.
-GROUP_FEATURES = 25_000
 #: A known cancer gene among this many best markers describes a cluster, in place of the first.
 SHORTLIST = 10
 MARKER_COLUMNS = ["block", "cluster", "feature", "gene", "direction", "mean", "mean_rest", "effect"]
@@ -47,9 +44,6 @@ TESTED_AS = {
     "mutation": "Fisher's exact test for binary features",
     "categorical": "Fisher's exact test for binary features",
 }
-
-#: A block's values, and the kind that they are tested as.
-Testable = tuple[pd.DataFrame, str]
 
 
 @dataclass(frozen=True)
@@ -67,65 +61,50 @@ class BlockMarkers:
     explained: float
 
 
-def testable_blocks(run: SubtypeRun, limit: int | None = None) -> dict[str, Testable]:
-    """Return every molecular block, those that the method did not use included."""
-    job, found = run.job, {}
+def find_all_markers(run: SubtypeRun) -> tuple[dict[str, BlockMarkers], pd.DataFrame, pd.DataFrame]:
+    """Test every molecular block, those that the method did not use included.
+
+    Returns what is kept of each block, and the tables of the clusters' and the groups' markers.
+    """
+    job, found, tables = run.job, {}, []
+    sides = {name: np.where(own, str(name), f"not {name}") for name, own in run.groups.items()}
+    groupings = pd.DataFrame({"": run.labels, **sides})
     for name in dict.fromkeys([*job.block_names, *job.method.default_blocks(job.cohort.kinds)]):
-        with suppress(DataError):  # Too few of the clustered samples have this block.
-            found[name] = _testable(job.cohort.blocks[name], run.labels.index, limit)
-    return found
-
-
-def markers_by_block(
-    run: SubtypeRun, groups: pd.Series, blocks: Mapping[str, Testable]
-) -> dict[str, BlockMarkers]:
-    """Find the markers of some groups."""
-    job, found = run.job, {}
-    for name, (values, kind) in blocks.items():
         block = job.cohort.blocks[name]
         try:
-            tests = find_markers(
-                values,
-                groups,
-                kind=kind,
-                patients=job.cohort.patients,
-                library_sizes=block.layers["counts"].sum(axis=1) if kind == "counts" else None,
-                batches=block.batches,
-            )
-        except DataError:
-            continue  # Too few of the clustered samples have this block.
-        names = tests["group"].unique()
-        t = pd.DataFrame(tests["t"].to_numpy().reshape(len(names), -1).T, values.columns, names)
-        counts = tests.groupby("group")["marker"].sum()
-        explained = float(tests["explained"].mean())
-        found[name] = BlockMarkers(values, top_markers(tests, MAX_MARKERS), counts, t, explained)
-    return found
+            values, kind = _testable(block, run.labels.index)
+        except DataError:  # Too few of the clustered samples have this block.
+            continue
+        sizes = block.layers["counts"].sum(axis=1) if kind == "counts" else None
+        tested = contrasts(values, groupings, kind, job.cohort.patients, sizes, block.batches)
+        for group, tests in tested:
+            top = top_markers(tests.table(only_markers=True), MAX_MARKERS)
+            if group:
+                top = top[top["group"] == group]
+            else:
+                counts = pd.Series(tests.columns["marker"].sum(axis=1), tests.groups)
+                t = pd.DataFrame(tests.columns["t"].T, values.columns, tests.groups)
+                explained = pd.Series(tests.columns["explained"][0]).mean()
+                found[name] = BlockMarkers(values, top, counts, t, explained)
+            genes = block.features["gene"].reindex(top["feature"]).array
+            table = top.assign(block=name, gene=genes, circular=name in job.block_names)
+            tables.append((group, table.rename(columns={"group": "cluster"})))
+
+    def joined(*groups: Hashable) -> pd.DataFrame:
+        parts = [table for group in groups for own, table in tables if own == group]
+        table = pd.concat(parts or [pd.DataFrame(columns=[*MARKER_COLUMNS, "t", "p_value"])])
+        return table[[*MARKER_COLUMNS, *table.columns.drop(MARKER_COLUMNS)]]
+
+    return found, joined(""), joined(*sides)
 
 
-def _testable(block: Block, samples: pd.Index, limit: int | None) -> Testable:
-    """Return a block's values, with levels as 0/1 and values under a detection limit set low."""
-    few = limit is None or block.values.shape[1] <= limit
-    if KINDS[block.kind].ordered and block.limits is None and few:
+def _testable(block: Block, samples: pd.Index) -> tuple[pd.DataFrame, str]:
+    """Return values and their kind: levels as 0/1, and those under a detection limit set low."""
+    if KINDS[block.kind].ordered and block.limits is None:
         return block.values, block.kind
-    recipe = Recipe(max_features=limit, m_values=False, impute=False)
+    recipe = Recipe(max_features=None, m_values=False, impute=False)
     values = fit_recipe(block, recipe, samples).apply(block, samples)
     return values, block.kind if KINDS[block.kind].ordered else "mutation"
-
-
-def marker_table(run: SubtypeRun, markers: Mapping[str, BlockMarkers]) -> pd.DataFrame:
-    """Put the markers of all blocks in one table."""
-    parts = [_described(run, name, block) for name, block in markers.items()]
-    return pd.concat(parts) if parts else pd.DataFrame(columns=[*MARKER_COLUMNS, "t", "p_value"])
-
-
-def group_markers(run: SubtypeRun) -> pd.DataFrame:
-    """Return the markers of each distinct group against the other samples."""
-    tables, blocks = [], {} if run.groups.empty else testable_blocks(run, GROUP_FEATURES)
-    for name, members in run.groups.items():
-        sides = pd.Series(np.where(members, str(name), f"not {name}"), members.index)
-        table = marker_table(run, markers_by_block(run, sides, blocks))
-        tables.append(table[table["cluster"] == name])
-    return pd.concat(tables) if tables else marker_table(run, {})
 
 
 def best_markers(run: SubtypeRun, table: pd.DataFrame) -> dict[str, str]:
@@ -136,9 +115,11 @@ def best_markers(run: SubtypeRun, table: pd.DataFrame) -> dict[str, str]:
     for cluster, own in table[table["block"].isin(levels)].groupby("cluster", sort=False):
         keys = (-own["t"].abs(), own["direction"] == "down", ~own["block"].isin(abundant))
         best = own.iloc[np.lexsort(keys)].head(SHORTLIST)
-        row = best.iloc[best["gene"].isin(cancer_genes().index).argmax()]
+        row = best.iloc[has(cancer_genes().index, pd.Index(best["gene"])).argmax()]
         block = blocks[row["block"]]
-        name = names_of(block.features).get(row["feature"], row["feature"])
+        name = names_of(block.features.reindex([row["feature"]])).get(
+            row["feature"], row["feature"]
+        )
         measure = " methylation" * (block.kind == "methylation")
         found[str(cluster)] = f"{'high' if row['direction'] == 'up' else 'low'} {name}{measure}"
     return found
@@ -155,7 +136,8 @@ def add_heatmap(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMa
     for name, block in marked.items():
         candidates = rows(block.values[block.top["feature"].unique()], run.labels.index)
         panel = candidates[representative_features(candidates, block.top, each)]
-        panels[name] = panel.rename(columns=names_of(run.job.cohort.blocks[name].features))
+        features = run.job.cohort.blocks[name].features.reindex(panel.columns)
+        panels[name] = panel.rename(columns=names_of(features))
     source = pd.concat(
         [run.labels, *(panel.add_prefix(f"{name}: ") for name, panel in panels.items())], axis=1
     )
@@ -229,15 +211,6 @@ def add_markers(
     for name, block in markers.items():
         if genes[name]:
             _add_marker_sets(run, section, name, block, figure=job.leading and name == main)
-
-
-def _described(run: SubtypeRun, name: str, block: BlockMarkers) -> pd.DataFrame:
-    genes = run.job.cohort.blocks[name].features["gene"].reindex(block.top["feature"])
-    table = block.top.assign(
-        block=name, gene=genes.to_numpy(), circular=name in run.job.block_names
-    )
-    table = table.rename(columns={"group": "cluster"})
-    return table[[*MARKER_COLUMNS, *table.columns.drop(MARKER_COLUMNS)]]
 
 
 def _marker_sentence(run: SubtypeRun, table: pd.DataFrame) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
 
+import numpy as np
 import pandas as pd
 from matplotlib.colors import is_color_like, to_hex
 
@@ -24,12 +25,12 @@ class SubtypeRun:
 
     job: Finished
 
-    @property
+    @cached_property
     def sizes(self) -> pd.Series:
         """The number of samples in each cluster, in the clusters' order."""
         return pd.Series(self.job.summary["sizes"])
 
-    @property
+    @cached_property
     def verdict(self) -> str | None:
         """``distinct``, ``overlapping`` or ``none``, from a method that gives one."""
         return self.job.summary.get("verdict")
@@ -38,17 +39,16 @@ class SubtypeRun:
     def clusters(self) -> pd.DataFrame:
         """``cluster`` and ``confidence``, by cluster and then from the surest sample down."""
         table = self.job.table("clusters").set_index("sample").sort_index()
-        place = {name: at for at, name in enumerate(self.sizes.index)}
-        keys = table.assign(place=table["cluster"].map(place), doubt=-table["confidence"].round(6))
-        return table.loc[keys.sort_values(["place", "doubt"], kind="stable").index]
+        places = self.sizes.index.get_indexer(pd.Index(table["cluster"]))
+        return table.iloc[np.lexsort((-table["confidence"].round(6), places))]
 
-    @property
+    @cached_property
     def labels(self) -> pd.Series:
         """Each sample's subtype, in the order of `clusters`."""
         taken = self.noun in self.job.cohort.samples
         return self.clusters["cluster"].rename(f"{self.noun} found" if taken else self.noun)
 
-    @property
+    @cached_property
     def noun(self) -> str:
         """What to call a cluster: not a subtype, if it does not recur."""
         return "cluster" if self.verdict == "none" else "subtype"
@@ -57,7 +57,7 @@ class SubtypeRun:
     def groups(self) -> pd.DataFrame:
         """Samples x the distinct groups that are no cluster: whether the sample is in the group."""
         samples = self.clusters.index
-        if not self.job.has_table("distinct_groups"):
+        if not self.verdict:
             return pd.DataFrame(index=samples)
         members = self.job.table("distinct_groups").groupby("group", sort=False)["sample"]
         new = self.group_verdicts["cluster"].isna()
@@ -68,9 +68,9 @@ class SubtypeRun:
     @cached_property
     def group_verdicts(self) -> pd.DataFrame:
         """A row for every distinct group."""
-        if not self.job.has_table("group_verdicts"):
-            return pd.DataFrame()
-        return self.job.table("group_verdicts").set_index("group")
+        return (
+            self.job.table("group_verdicts").set_index("group") if self.verdict else pd.DataFrame()
+        )
 
     @cached_property
     def _inks(self) -> dict[str, str]:
@@ -87,12 +87,12 @@ class SubtypeRun:
                 inks[name] = to_hex(colour)
         return inks
 
-    @property
+    @cached_property
     def colours(self) -> dict[str, str]:
         """Each subtype's colour."""
         return {name: self._inks[name] for name in self.sizes.index}
 
-    @property
+    @cached_property
     def group_colours(self) -> dict[str, str]:
         """Each distinct group's colour."""
         return {name: self._inks[name] for name in self.group_verdicts.index}
@@ -105,8 +105,12 @@ class SubtypeRun:
     @cached_property
     def associations(self) -> pd.DataFrame:
         """The test of the subtypes against each of `variables`."""
-        scores, job = self.labels.to_frame(), self.job
-        return clinical_associations(scores, job.cohort, survival=False, seed=job.seed)
+        return self.against_sheet(self.labels.to_frame())
+
+    def against_sheet(self, sets: pd.DataFrame) -> pd.DataFrame:
+        """Test groupings of the samples against each of `variables`."""
+        cohort, blocks, seed = self.job.cohort, self.job.block_names, self.job.seed
+        return clinical_associations(sets, cohort, survival=False, blocks=blocks, seed=seed)
 
     @cached_property
     def planted(self) -> pd.Series | None:
@@ -116,7 +120,7 @@ class SubtypeRun:
             return None
         return truth.set_index("sample")["subtype"].astype("str").rename("planted subtype")
 
-    @property
+    @cached_property
     def label(self) -> pd.Series | None:
         """The known class of the clustered samples, if they have two classes or a few more."""
         if self.planted is not None:

@@ -12,10 +12,7 @@ from omicsweave.subtypes.report.markers import (
     add_heatmap,
     add_markers,
     best_markers,
-    group_markers,
-    marker_table,
-    markers_by_block,
-    testable_blocks,
+    find_all_markers,
 )
 from omicsweave.subtypes.report.marks import descriptions, find_marks
 from omicsweave.subtypes.report.own import add_own_tables
@@ -32,8 +29,7 @@ def interpret(job: Finished, section: Section) -> None:
     if run.labels.nunique() < 2:
         add_verdict(run, section, {})
         return
-    markers = markers_by_block(run, run.labels, testable_blocks(run))
-    of_clusters, of_groups = marker_table(run, markers), group_markers(run)
+    markers, of_clusters, of_groups = find_all_markers(run)
     events = find_marks(job.cohort, pd.get_dummies(run.labels)[run.sizes.index].join(run.groups))
     marks = descriptions(events, best_markers(run, of_clusters) | best_markers(run, of_groups))
 

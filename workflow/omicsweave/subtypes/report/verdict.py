@@ -72,7 +72,7 @@ def described(name: str, size: int, marks: Marks, most: int = 2, more: str = "")
 
 def _headline(run: SubtypeRun, tumours: str, marks: Marks) -> str:
     summary, k = run.job.summary, len(run.sizes)
-    most = 2 if k <= 3 else 1 if k <= 5 else 0
+    most = 0 if k > 5 else 6 // k
     listed = series((described(name, n, marks, most) for name, n in run.sizes.items()), limit=10)
     if run.verdict == "none":
         tried = run.job.table("k_choice")

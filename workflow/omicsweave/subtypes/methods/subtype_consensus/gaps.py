@@ -6,9 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import chdtri, xlogy
 
-from omicsweave.numerics.kmeans import indicators
-from omicsweave.subtypes.methods.subtype_consensus.space import left_out_errors
-
 #: Bins from one set's centre to the other's. Half as many again lie beyond each.
 BINS = 16
 #: The stretches searched for a gap, as first and last bin edge, and the half-widths of the
@@ -28,18 +25,25 @@ NULL_SIZE = 200
 TESTS_PER_DRAW = 40
 
 
-def positions(points: np.ndarray, side: np.ndarray) -> np.ndarray | None:
-    """Place each sample on the discriminant of two sets, fitted without it; None if there is none.
+def positions(points: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Place each sample on the discriminant of a set and the rest, fitted without that sample.
 
-    The centre of the samples whose ``side`` is false lies at 0, and that of the others at 1.
+    ``sides`` is samples x sets, true for a member. The centre of the rest lies at 0, and that of
+    the set at 1. A set without a discriminant has NaN.
     """
-    if min(side.sum(), (~side).sum()) < 3:
-        return None
-    ridge = SHRINKAGE * np.sum(_residuals(points, side) ** 2) / points.shape[1]
-    target = side[:, None].astype(float)
-    along = (target - left_out_errors(points, target, ridge + RIDGE * np.sum(points**2)))[:, 0]
-    low, high = along[~side].mean(), along[side].mean()
-    return (along - low) / (high - low) if high > low else None
+    n, sizes, target = len(points), sides.sum(axis=0), sides.astype(float)
+    if not (usable := np.minimum(sizes, n - sizes) >= 3).any():
+        return np.full(sides.shape, np.nan)
+    x, others = points - points.mean(axis=0), np.maximum(n - sizes, 1)
+    values, axes = np.linalg.eigh(x.T @ x)
+    x, sizes = x @ axes, np.maximum(sizes, 1)
+    sums = x.T @ target
+    within = values.sum() - np.sum(sums**2, axis=0) * n / (sizes * others)
+    ridges = values[:, None] + SHRINKAGE * within / len(values) + RIDGE * np.sum(points**2)
+    leverage = x**2 @ (1 / ridges) + 1 / n
+    along = target - (target - sizes / n - x @ (sums / ridges)) / np.maximum(1 - leverage, 1e-6)
+    high, low = np.sum(along * target, axis=0) / sizes, np.sum(along * ~sides, axis=0) / others
+    return (along - low) / np.where(usable & (high > low), high - low, np.nan)
 
 
 def gap_depth(points: np.ndarray, side: np.ndarray) -> float:
@@ -51,13 +55,10 @@ def gap_depth(points: np.ndarray, side: np.ndarray) -> float:
     Seen from the side, the arms of a horseshoe pile up at both ends. So where the two sets bend
     towards each other, the gap must also show in the halves that come nearest.
     """
-    along = positions(points, side)
-    if along is None:
-        return 0.0
+    along = positions(points, side[:, None])[:, 0]
     depth = _depth_along(along)
     if depth > 1 and (near := _inner_halves(points, side, along)) is not None:
-        inner = positions(points[near], side[near])
-        return 0.0 if inner is None else min(depth, _depth_along(inner))
+        return min(depth, _depth_along(positions(points[near], side[near, None])[:, 0]))
     return depth
 
 
@@ -95,12 +96,9 @@ def barriers(depths: np.ndarray) -> np.ndarray:
     return depths
 
 
-def _residuals(points: np.ndarray, side: np.ndarray) -> np.ndarray:
-    members = indicators(side.astype(int), 2)
-    return points - members @ (members.T @ points / members.sum(axis=0)[:, None])
-
-
 def _depth_along(along: np.ndarray) -> float:
+    if np.isnan(along).all():
+        return 0.0
     # Identical samples sit on their centre, a bin's edge, where rounding must not decide.
     bins = np.clip(np.floor((along + 0.5) * BINS + 1e-6) + 1, 0, 2 * BINS + 1).astype(int)
     return float(_deepest(np.bincount(bins, minlength=2 * BINS + 2)[1:-1]))
@@ -112,11 +110,13 @@ def _deepest(counts: np.ndarray) -> np.ndarray:
     start, end = VALLEYS.T
     valley = (below[..., BINS // 2 + end] - below[..., BINS // 2 + start])[..., None]
     share = (end - start)[:, None] / ((end - start)[:, None] + 2 * PEAKS)
-    sides = []
+    whole = np.arange(counts.sum(axis=-1).max() + 1)
+    x_log_x, sides = xlogy(whole, whole), []
     for centre, room in ((BINS // 2, start), (BINS // 2 + BINS, BINS - end)):
         peak = (below[..., centre + PEAKS] - below[..., centre - PEAKS])[..., None, :]
         both = valley + peak
-        ratio = xlogy(valley, valley / share) + xlogy(peak, peak / (1 - share)) - xlogy(both, both)
+        ratio = x_log_x[valley] + x_log_x[peak] - x_log_x.take(both, mode="clip")
+        ratio -= valley * np.log(share) + peak * np.log(1 - share)
         roots = np.sign(both * share - valley) * np.sqrt(2 * np.maximum(ratio, 0))
         sides.append(np.where(room[:, None] >= PEAKS, roots, 0).max(axis=-1))
     return np.minimum(*sides).max(axis=-1).clip(0)
@@ -124,7 +124,8 @@ def _deepest(counts: np.ndarray) -> np.ndarray:
 
 def _inner_halves(points: np.ndarray, side: np.ndarray, along: np.ndarray) -> np.ndarray | None:
     """Mark the half of each of two sets that leans towards the other, if they do lean."""
-    residuals, along = _residuals(points, side), along - side
+    centres = np.array([points[~side].mean(axis=0), points[side].mean(axis=0)])
+    residuals, along = points - centres[side.astype(int)], along - side
     onward = np.where(side, -along, along)
     across = residuals - np.outer(along, along @ residuals / max(along @ along, 1e-12))
     lean = across @ np.linalg.lstsq(across, onward, rcond=RIDGE)[0]

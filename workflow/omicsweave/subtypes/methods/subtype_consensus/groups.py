@@ -1,7 +1,6 @@
 """Distinct groups: sets of patients who stand apart along some axis, whatever the clusters are."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -29,18 +28,6 @@ SAME, OTHER_SIDE, IS_CLUSTER = 0.5, 0.85, 0.8
 ALONE = 0.2
 
 
-@dataclass(frozen=True)
-class Split:
-    """The smaller side of a split."""
-
-    #: A mark for each of all the samples.
-    members: np.ndarray
-    #: The gain in log likelihood per patient, less what as many free parameters give.
-    gain: float
-    #: Whether the gain is beyond chance, and the sides are far enough apart.
-    clear: bool
-
-
 def distinct_groups(space: Space, halves: Halves, places: Sequence[Place]) -> list[np.ndarray]:
     """Return the members of the groups that recur and differ from each other, the best first.
 
@@ -50,25 +37,24 @@ def distinct_groups(space: Space, halves: Halves, places: Sequence[Place]) -> li
     found, starts = [], []
     for name, part in space.parts.items():
         own = list(_splits(part.scores[:, : part.above_noise], part.rows, space, BLOCK_WIDTHS, []))
-        starts += [split.members for split in own]
+        starts += [members for members, _, _ in own]
         if not space.kernels[name].coarse:
-            found += [(split.members, ALONE * split.gain) for split in own if split.clear]
+            found += [(members, ALONE * gain) for members, gain, clear in own if clear]
     points, everyone = space.joint[:, : space.dimensions], np.arange(space.n)
     together = _splits(points, everyone, space, JOINT_WIDTHS, starts)
-    found += [(split.members, split.gain) for split in together if split.clear]
+    found += [(members, gain) for members, gain, clear in together if clear]
     if not found or not space.dimensions:
         return []
 
-    def rank(members: np.ndarray, gain: float) -> float:
-        areas = sorted(place.area(members) for place in places if len(place.blocks) == 1)
-        second = max(areas[-2:][0] - 0.5, 0.02)
-        return -round(gain * second**3, 9)
-
-    recurs = carried_over(halves, np.column_stack([members for members, _ in found])) >= RECURS
-    kept: list[np.ndarray] = []
-    for members, _ in sorted((found[at] for at in np.flatnonzero(recurs)), key=lambda f: rank(*f)):
-        if all(jaccard(members, g) < SAME and jaccard(members, ~g) < OTHER_SIDE for g in kept):
-            kept.append(members)
+    sets, gains = np.column_stack([own for own, _ in found]), np.array([gain for _, gain in found])
+    recurs = carried_over(halves, sets) >= RECURS
+    sets, gains = sets[:, recurs], gains[recurs]
+    areas = np.sort([place.areas(sets) for place in places if len(place.blocks) == 1], axis=0)
+    second = np.maximum(areas[-2:][0] - 0.5, 0.02)
+    left, kept = sets.T[np.argsort(-(gains * second**3).round(9), kind="stable")], []
+    while len(left):
+        kept.append(best := left[0])
+        left = left[(jaccard(left, best) < SAME) & (jaccard(left, ~best) < OTHER_SIDE)]
     return kept
 
 
@@ -87,9 +73,9 @@ def as_cluster(members: np.ndarray, labels: np.ndarray) -> int | None:
     return nearest if jaccard(members, labels == nearest) >= IS_CLUSTER else None
 
 
-def jaccard(first: np.ndarray, second: np.ndarray) -> float:
+def jaccard(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return the share of the samples marked in either that are marked in both."""
-    return float(np.sum(first & second) / max(np.sum(first | second), 1))
+    return np.sum(first & second, axis=-1) / np.maximum(np.sum(first | second, axis=-1), 1)
 
 
 def chance_gain(n: int, width: int) -> float:
@@ -103,8 +89,12 @@ def _splits(
     space: Space,
     widths: Sequence[int],
     starts: Sequence[np.ndarray],
-) -> Iterator[Split]:
-    """Search the leading components of ``points``, which belong to the samples at ``rows``."""
+) -> Iterator[tuple[np.ndarray, float, bool]]:
+    """Search the leading components of ``points``, which belong to the samples at ``rows``.
+
+    Yields the smaller side of each split; its gain in log likelihood per patient, less what as
+    many free parameters give; and whether that is beyond chance, with the sides far enough apart.
+    """
     fitted = np.isin(rows, space.fitted)
     n = int(fitted.sum())
     most = min(points.shape[1], n // SAMPLES_PER_AXIS)
@@ -121,4 +111,4 @@ def _splits(
             members = np.zeros(space.n, bool)
             members[rows] = sides[:, at]
             clear = beyond[at] > 1 and splits.distances[at] >= LEAST_DISTANCE
-            yield Split(members, gains[at] - width / n, clear)
+            yield members, gains[at] - width / n, clear

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -138,13 +138,13 @@ def subtype_consensus(
     k = k or _choose_k(table)
 
     labels = solutions[k]
-    grade = judge.partition(labels, walls[k], table.set_index("k")["p_value"][k].item())
+    facts, tables = judge.partition(labels, walls[k], table.set_index("k")["p_value"][k].item())
     groups = reported(beside, labels)
     clusters = zip(
         cluster_names(np.arange(labels.max() + 1)), indicators(labels).T > 0, strict=True
     )
     grouped = np.any([np.zeros(views.n, bool), *groups.values()], axis=0)
-    _report(views.samples[(remote > 0) & ~grouped], grade.summary, k)
+    _report(views.samples[(remote > 0) & ~grouped], facts["verdict"], k)
     # An outlier has nearest neighbours like any sample, but that is no reason to trust them.
     shares = found[k].membership + remote[:, None] * (1 / k - found[k].membership)
     return assemble(
@@ -158,13 +158,13 @@ def subtype_consensus(
         tables={
             "membership": membership_table(shares, found[k].labels, views),
             "members": _member_table(views, members, runs[k], labels, seed),
-            **grade.tables,
+            **tables,
             "distinct_groups": _group_table(views, groups),
             "group_verdicts": judge.groups(groups, labels),
             "positions": judge.axes(dict(clusters) | groups, views.samples),
         },
         summary={
-            **grade.summary,
+            **facts,
             "members": members,
             "resample_size": size,
             "halvings": len(judge.halves),
@@ -228,13 +228,13 @@ def _alone(space: Space, view: View, k: int) -> np.ndarray:
     return labels[nearest]
 
 
-def _report(outliers: pd.Index, summary: Mapping[str, Any], k: int) -> None:
+def _report(outliers: pd.Index, verdict: str, k: int) -> None:
     if len(outliers):
         warn(
-            f"Samples {examples(outliers)} lie far from all others in a block. They did not shape "
-            "the clusters, and join the nearest one with a lowered confidence."
+            f"Far from all other samples in a block: {examples(outliers)}. An outlier shapes no "
+            "cluster, and joins the nearest one with a lowered confidence."
         )
-    if summary["verdict"] == "none":
+    if verdict == "none":
         warn(
             f"The {k} clusters do not recur when two halves of the patients are clustered apart. "
             "Do not report them as subtypes."

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from omicsweave.numerics.agreement import adjusted_rand
+from omicsweave.numerics.agreement import adjusted_rand, correlations
 from omicsweave.numerics.kmeans import first_best, indicators, kmeans_runs
 from omicsweave.subtypes.methods.subtype_consensus.space import Kernel, Space, left_out_errors
 from omicsweave.subtypes.methods.subtype_consensus.splits import best_cuts
@@ -34,13 +34,6 @@ def clustered(space: Space, k: int, seed: int, among: np.ndarray) -> np.ndarray:
     runs = kmeans_runs(points, k, np.ones((STARTS, len(points))), np.random.default_rng([seed, k]))
     centres = runs.centres[first_best(-runs.inertia)]
     return np.argmin(np.sum(centres**2, axis=1) - 2 * space.reined @ centres.T, axis=1)
-
-
-def correlations(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Correlate each 0/1 column of one table with each of another; 0 for a constant one."""
-    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
-    lengths = np.outer(np.linalg.norm(first, axis=0), np.linalg.norm(second, axis=0))
-    return first.T @ second / np.maximum(lengths, 1e-12)
 
 
 def partition_recurrence(
@@ -79,7 +72,9 @@ def carried_over(halves: Halves, members: np.ndarray) -> np.ndarray:
         truths.append(truth)
     if not halves:
         return np.zeros(members.shape[1])
-    return correlations(np.vstack(picks), np.vstack(truths)).diagonal()
+    # Picks and members are equally many, and so have one variance.
+    share, both = np.vstack(truths).mean(axis=0), np.mean(np.vstack(picks) & np.vstack(truths), 0)
+    return (both - share**2) / np.maximum(share * (1 - share), 1e-12)
 
 
 def predicted(points: np.ndarray, labels: np.ndarray) -> float:

@@ -37,12 +37,15 @@ class Place:
         kept = np.isin(self.rows, samples)
         return replace(self, rows=self.rows[kept], points=self.points[kept])
 
-    def area(self, members: np.ndarray) -> float:
-        """Return the chance that a left-out member of a set is placed beyond a non-member."""
-        side = members[self.rows]
-        if (along := positions(self.points, side)) is None:
-            return 0.5
-        return float(np.mean(np.searchsorted(np.sort(along[~side]), along[side])) / np.sum(~side))
+    def areas(self, members: np.ndarray) -> np.ndarray:
+        """Return, for samples x sets, the chance that a left-out member is beyond a non-member."""
+        sides = members[self.rows]
+        along, sizes = positions(self.points, sides), sides.sum(axis=0)
+        # A tie counts against the set.
+        ranks = np.argsort(np.lexsort((~sides, along), axis=0), axis=0)
+        beyond = np.sum(ranks * sides, axis=0) - sizes * (sizes - 1) / 2
+        pairs = np.maximum(sizes * (len(sides) - sizes), 1)
+        return np.where(np.isnan(along).all(axis=0), 0.5, beyond / pairs)
 
 
 def places_of(views: Views, space: Space, seed: int) -> list[Place]:

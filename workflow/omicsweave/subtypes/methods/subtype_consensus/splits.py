@@ -48,29 +48,30 @@ class Splits:
         return (self.means[1] - self.means[0]) / np.sqrt(self.variances.mean(axis=0))
 
 
-def fit_splits(white: np.ndarray, starts: np.ndarray, rounds: int = ROUNDS) -> Splits:
+def fit_splits(white: np.ndarray, starts: np.ndarray) -> Splits:
     """Refine each column of 0/1 ``starts`` by expectation-maximisation.
 
     ``white`` is centred, with unit covariance. There, the discriminant of two groups is simply
     the direction of either one's mean.
     """
     n, chances = len(white), starts.astype(float)
-    for _ in range(rounds):
+    for _ in range(ROUNDS):
         share = chances.mean(axis=0).clip(1 / n, 1 - 1 / n)
         axes = white.T @ chances / n
         length = np.linalg.norm(axes, axis=0) + 1e-12
         axes /= length
         shares = np.array([1 - share, share])
         means = np.array([-length, length]) / shares
-        squares = np.einsum("ij,ij->j", chances, (white @ axes) ** 2) / n
+        along = white @ axes
+        squares = np.einsum("ij,ij,ij->j", chances, along, along) / n
         spread = np.maximum(np.array([1 - squares, squares]) - shares * means**2, 0)
         pooled = np.maximum(spread.sum(axis=0), LEAST_VARIANCE)
-        splits = Splits(
-            axes, shares, means, (n * spread + POOLING * pooled) / (n * shares + POOLING)
-        )
-        out, within = splits.densities(white)
-        chances = 0.5 + 0.5 * np.tanh(0.5 * (within - out))
-    return splits
+        variances = (n * spread + POOLING * pooled) / (n * shares + POOLING)
+        # The log odds of the second side are a parabola along the axis; tanh takes half of them.
+        level = np.log(shares**2 / variances) - means**2 / variances
+        bend, slope, offset = np.diff([-1 / variances, 2 * means / variances, level], axis=1) / 4
+        chances = 0.5 + 0.5 * np.tanh((bend * along + slope) * along + offset)
+    return Splits(axes, shares, means, variances)
 
 
 def search(white: np.ndarray, hints: Sequence[np.ndarray]) -> Splits:

@@ -34,14 +34,6 @@ ONE_GRADIENT = 0.7
 
 
 @dataclass(frozen=True)
-class Grade:
-    """What is said of a partition."""
-
-    summary: dict[str, Any]
-    tables: dict[str, pd.DataFrame]
-
-
-@dataclass(frozen=True)
 class Judge:
     """The evidence that verdicts rest on."""
 
@@ -58,9 +50,11 @@ class Judge:
         """The places, without outliers."""
         return [place.only(self.usual) for place in self.places]
 
-    def partition(self, labels: np.ndarray, walls: np.ndarray, p_value: float) -> Grade:
-        """Grade clusters in their final order, given their `cluster_barriers` and p-value."""
-        k = labels.max() + 1
+    def partition(
+        self, labels: np.ndarray, walls: np.ndarray, p_value: float
+    ) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+        """Return the facts and tables of clusters, given their `cluster_barriers` and p-value."""
+        k, places = labels.max() + 1, self.cluster_places
         whole, each = partition_recurrence(self.halves, labels, k, self.usual, self.seed)
         # One common feature recurs by itself. Subtypes need features that go together.
         related = self.space.dimensions > 0
@@ -71,26 +65,17 @@ class Judge:
         joined = unparted(walls, self.chance) if gap else np.ones((1, k), bool)
         rows = []
         for at, members in enumerate(indicators(labels).T > 0):
-            around = np.delete(deepest[at], at)
-            recurs = verdict != "none" and each[at] >= CLUSTER_RECURS
-            rows.append(
-                {
-                    "verdict": _verdict(gap and joined[joined[:, at]].sum() == 1, recurs),
-                    "size": members.sum(),
-                    "gap": around.min() if len(around) else 0.0,
-                    "recurrence": each[at],
-                    "assays": self._assays(members, self.cluster_places),
-                }
-            )
+            apart = gap and joined[joined[:, at]].sum() == 1
+            own = _verdict(apart, verdict != "none" and each[at] >= CLUSTER_RECURS)
+            shallowest = min(np.delete(deepest[at], at), default=0.0)
+            rows.append((own, members.sum(), shallowest, each[at], _assays(members, places)))
         names = cluster_names(np.arange(k))
         support = block_support(self.space, labels, k, self.usual, self.seed)
-        depths = walls.max(axis=(1, 2))
-        places = self.cluster_places
         tested = {
             "place": [place.name for place in places],
             "blocks": [", ".join(place.blocks) for place in places],
             "patients": [len(place.rows) for place in places],
-            "separation": depths,
+            "separation": walls.max(axis=(1, 2)),
         }
         gradient = along_one_gradient(self.space, labels, self.usual)
         summary = {
@@ -104,12 +89,13 @@ class Judge:
             "tested_samples": len(np.unique(np.concatenate([p.rows for p in places]))),
             "tested_blocks": list(dict.fromkeys(name for p in places for name in p.blocks)),
         }
-        tables = {
-            "verdicts": pd.DataFrame(rows, pd.Index(names, name="cluster")),
+        columns = ["verdict", "size", "gap", "recurrence", "assays"]
+        verdicts = pd.DataFrame(rows, pd.Index(names, name="cluster"), columns)
+        return summary, {
+            "verdicts": verdicts,
             "gaps": pd.DataFrame(tested),
             "block_support": support,
         }
-        return Grade(summary, tables)
 
     def groups(self, groups: Mapping[str, np.ndarray], labels: np.ndarray) -> pd.DataFrame:
         """Grade the distinct groups, each of which is known to recur."""
@@ -120,30 +106,27 @@ class Judge:
             same = None if (at := as_cluster(members, labels)) is None else f"C{at + 1}"
             recurrence = carried_over(self.halves, members[:, None])[0]
             verdict = _verdict(p_value < GAP_P, recurrence >= RECURS)
-            assays = self._assays(members, self.places)
-            rows.append(
-                (name, verdict, members.sum(), max(depths), p_value, recurrence, assays, same)
-            )
+            evidence = max(depths), p_value, recurrence, _assays(members, self.places)
+            rows.append((name, verdict, members.sum(), *evidence, same))
         columns = ["group", "verdict", "size", "gap", "p_value", "recurrence", "assays", "cluster"]
         return pd.DataFrame(rows, columns=columns).set_index("group")
 
     def axes(self, sets: Mapping[str, np.ndarray], samples: pd.Index) -> pd.DataFrame:
         """Place the tested samples between the rest (0) and each set (1), where it is clearest."""
-        parts = [pd.DataFrame(columns=["set", "place", "sample", "member", "position"])]
+        parts = []
         for name, members in sets.items():
             place = max(self.places, key=lambda p: _clearness(p, members))
-            if (along := positions(place.points, members[place.rows])) is not None:
-                where = {"set": name, "place": place.name, "sample": samples[place.rows]}
-                parts.append(
-                    pd.DataFrame({**where, "member": members[place.rows], "position": along})
-                )
-        return pd.concat(parts[1:] or parts, ignore_index=True)
+            side = members[place.rows]
+            along = positions(place.points, side[:, None])[:, 0]
+            where = {"set": name, "place": place.name, "sample": samples[place.rows]}
+            parts.append(pd.DataFrame({**where, "member": side, "position": along}))
+        return pd.concat(parts, ignore_index=True).dropna()
 
-    @staticmethod
-    def _assays(members: np.ndarray, places: Sequence[Place]) -> str:
-        """Name the blocks that tell a set from the rest, the best first."""
-        areas = {p.name: p.area(members) for p in places if len(p.blocks) == 1}
-        return ", ".join(sorted((n for n in areas if areas[n] >= SHOWS), key=lambda n: -areas[n]))
+
+def _assays(members: np.ndarray, places: Sequence[Place]) -> str:
+    """Name the blocks that tell a set from the rest, the best first."""
+    areas = {p.name: p.areas(members[:, None])[0] for p in places if len(p.blocks) == 1}
+    return ", ".join(sorted((n for n in areas if areas[n] >= SHOWS), key=lambda n: -areas[n]))
 
 
 def _verdict(gap: bool, recurs: bool) -> str:
@@ -151,7 +134,7 @@ def _verdict(gap: bool, recurs: bool) -> str:
 
 
 def _clearness(place: Place, members: np.ndarray) -> float:
-    return gap_depth(place.points, members[place.rows]) + 10 * place.area(members)
+    return gap_depth(place.points, members[place.rows]) + 10 * place.areas(members[:, None])[0]
 
 
 def _support(table: pd.DataFrame) -> dict[str, Any]:
