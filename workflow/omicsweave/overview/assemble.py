@@ -6,7 +6,7 @@ from pathlib import Path
 
 from omicsweave.config.methods import FAMILIES
 from omicsweave.io.genes import to_symbols
-from omicsweave.io.output import read_json, read_table, write_json
+from omicsweave.io.output import read_json, write_json
 from omicsweave.overview.cohorts import compare_cohorts, score_against_truth
 from omicsweave.overview.links import link_families
 from omicsweave.overview.lookup.index import pack_lookups
@@ -15,6 +15,7 @@ from omicsweave.overview.opening import describe_cohort, opening, statements_of,
 from omicsweave.overview.paper import add_paper_figures, panels_of
 from omicsweave.overview.provenance import describe_methods, record_runs
 from omicsweave.overview.results import Results
+from omicsweave.report.embedded import Table
 from omicsweave.report.page import Chapter, Part, Profile, Sharing, Statement, write_page
 from omicsweave.report.privacy import Identifiers
 from omicsweave.report.section import SECTION, Section, item_key
@@ -164,16 +165,16 @@ def _cover(results: Results) -> list[tuple[Path, str]]:
 def _sheets(chapters: Sequence[Chapter], outdir: Path) -> Iterator[Sheet]:
     for chapter in chapters:
         for part in chapter.parts:
-            tables = [item for item in part.section["items"] if item["type"] == "table"]
+            tables = [table for table in part.shown.values() if isinstance(table, Table)]
             # A folded part is a second opinion: its first table is enough.
-            for item in tables[: 1 if part.folded else None]:
-                file = part.folder / f"{item['name']}.tsv"
+            for table in tables[: 1 if part.folded else None]:
+                item = table.item
                 yield Sheet(
                     name=f"{part.folder.name} {item['name']}",
                     title=" / ".join(filter(None, [chapter.group, part.title, item["title"]])),
-                    table=read_table(file, item["text"], WORKBOOK_ROWS[part.folded]),
+                    table=table.first.head(WORKBOOK_ROWS[part.folded]),
                     total_rows=item["total_rows"],
-                    file=file.relative_to(outdir).as_posix(),
+                    file=table.file.relative_to(outdir).as_posix(),
                 )
 
 

@@ -1,7 +1,7 @@
 """A section's figures and tables, with the data that the page holds for each."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -54,19 +54,23 @@ class Table:
 
     def cut(self, share: float) -> None:
         """Keep only this share of its rows, but no fewer than are seen first."""
-        self.rest = self.rest.head(max(int(share * len(self.rest)), len(self.item["rows"])))
+        self.held = max(int(share * self.held), len(self.item["rows"]))
         del self.data
 
     @cached_property
+    def first(self) -> pd.DataFrame:
+        """The first rows of the file, as many as the page or the workbook could take."""
+        return read_table(self.file, self.item["text"], TABLE_ROWS)
+
+    @cached_property
     def rest(self) -> pd.DataFrame:
-        """The file's rows that there is room for, in the columns shown; none if `whole`."""
+        """Those rows in the columns shown; none if `whole`."""
         if self.whole:
             return pd.DataFrame()
-        table = read_table(self.file, self.item["text"], TABLE_ROWS)
         shown = self.item["columns"]
-        return table[shown] if set(shown) <= set(table) else table
+        return self.first[shown] if set(shown) <= set(self.first) else self.first
 
-    @property
+    @cached_property
     def held(self) -> int:
         """The number of its rows that the page has."""
         return len(self.item["rows"] if self.whole else self.rest)
@@ -75,18 +79,23 @@ class Table:
     def head(self) -> str:
         """JSON of what a reader sees first."""
         first = pd.DataFrame(self.item["rows"], columns=self.item["columns"])
-        return without_paths(_table_json(first))
+        return without_paths(_table_json(first.columns, json_rows(first)))
 
     @cached_property
     def data(self) -> str:
         """All the rows that the page holds, packed; empty if the head has them."""
-        digits = 3 if self.folded else 6  # Three are shown, and any more serve to sort.
-        return "" if self.whole else packed(without_paths(_table_json(self.rest, digits)))
+        rows = self._rows[: self.held]
+        return packed(without_paths(_table_json(self.rest.columns, rows))) if rows else ""
+
+    @cached_property
+    def _rows(self) -> list[str]:
+        # Three digits are shown, and any more serve to sort.
+        return json_rows(self.rest, 3 if self.folded else 6)
 
     def shows_samples(self, ids: Identifiers) -> bool:
         """Say whether it holds anything on single samples."""
         first = {cell for row in self.item["rows"] for cell in row if isinstance(cell, str)}
-        columns, cells = [*self.item["columns"], *self.rest], [*first, *text_cells(self.rest)]
+        columns, cells = [*self.item["columns"], *self.rest], [*first, *text_cells(self.rest.head(self.held))]
         return ids.in_table(columns, cells) or ids.in_text("\n".join(first))
 
 
@@ -156,7 +165,8 @@ class Picture:
         along = ["chromosome"] if x == "start" else []
         columns = list(dict.fromkeys([name, x, y, *colour, *along]))
         roles = {"name": name, "x": x, "y": y, "colour": colour[0] if colour else None}
-        return packed(_table_json(table[columns], roles=to_json(roles), total=str(total)))
+        rows = json_rows(table[columns])
+        return packed(_table_json(columns, rows, roles=to_json(roles), total=str(total)))
 
     def shows_samples(self, ids: Identifiers) -> bool:
         """Say whether it shows or names single samples."""
@@ -164,11 +174,9 @@ class Picture:
         return self.item.get("samples", True) or ids.in_text(words)
 
 
-def _table_json(table: pd.DataFrame, digits: int = 6, **more: str) -> str:
-    return json_object(
-        columns=to_json(table.columns), rows=json_array(json_rows(table, digits)), **more
-    )
+def _table_json(columns: Iterable[str], rows: Iterable[str], **more: str) -> str:
+    return json_object(columns=to_json(list(columns)), rows=json_array(rows), **more)
 
 
 def _shorter(outline: str) -> str:
-    return re.sub(r"(\.\d\d)\d+", r"\1", outline).replace(" \n", "")
+    return re.sub(r"(?<=\.\d\d)\d+", "", outline).replace(" \n", "")

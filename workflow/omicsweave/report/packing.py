@@ -2,7 +2,6 @@
 
 import base64
 import json
-import zlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,16 +9,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from isal import isal_zlib
 
 from omicsweave.io.output import plain
-
-_quoted = json.JSONEncoder().encode
 
 
 def packed(content: str | bytes) -> str:
     """Compress, as text that the page's script unpacks when it needs it."""
     data = content.encode() if isinstance(content, str) else content
-    return base64.b64encode(zlib.compress(data, 2)).decode()
+    return base64.b64encode(isal_zlib.compress(data, 2)).decode()
 
 
 def to_json(content: Any) -> str:
@@ -34,8 +32,10 @@ def json_values(values: pd.Series, digits: int = 6) -> pa.Array:
     if values.dtype.kind == "f":
         return _json_numbers(values.to_numpy(dtype=float, na_value=np.nan), digits)
     codes, distinct = pd.factorize(values)
-    words = [_quoted(v) if isinstance(v, str) else to_json(v) for v in distinct.tolist()]
-    return pa.array([*words, "null"]).take(codes % (len(words) + 1))
+    words = distinct.tolist() if values.dtype == "str" else plain(distinct)
+    # One call writes them all: JSON has no line break inside a value.
+    lines = json.dumps([*words, None], separators=("\n", ":"))[1:-1]
+    return pc.split_pattern([lines], "\n").values.take(codes % (len(words) + 1))
 
 
 def _json_numbers(x: np.ndarray, digits: int) -> pa.Array:

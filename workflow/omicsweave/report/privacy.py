@@ -11,6 +11,7 @@ from omicsweave.report.section import SAMPLE_COLUMNS
 
 #: The folders of an absolute path. One with a space in its name must not read as a sentence.
 FOLDERS = re.compile(r"""/(?<![\w./:%)\]<+*-]/)(?=[^\s/])(?:[^\s/"']+/|[^/"'.,;:\n]{1,60}/)+""")
+SEPARATORS = str.maketrans(",;:()'", " " * 6)
 #: Fewer samples than this are not summarised in the copy for sharing.
 SMALLEST_GROUP = 5
 
@@ -42,7 +43,7 @@ class Identifiers:
         if not (SAMPLE_COLUMNS | {"examples"}).isdisjoint(columns):
             return True
         text = "\n".join([*columns, *(cell for cell in cells if isinstance(cell, str))])
-        return not self.ids.isdisjoint([*text.split("\n"), *re.split(r"[\s,;:()']+", text)])
+        return not self.ids.isdisjoint([*text.split("\n"), *text.translate(SEPARATORS).split()])
 
 
 def text_cells(table: pd.DataFrame) -> list[Any]:

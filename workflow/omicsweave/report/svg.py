@@ -116,17 +116,3 @@ class _Renderer(RendererSVG):
 def _is_circle(shape: Path) -> bool:
     circle, corners = np.asarray(Path.unit_circle().vertices), np.asarray(shape.vertices)
     return corners.shape == circle.shape and np.allclose(corners, circle * corners.max())
-
-
-@cache
-def warm_up() -> None:
-    """Pay a first figure's one-off costs, before jobs are forked."""
-    from string import printable
-
-    from omicsweave.report.style import new_figure
-
-    figure, axes = new_figure()
-    axes.imshow(np.eye(2), interpolation="none")
-    axes.scatter([0], [0], label=printable[:95], rasterized=True)
-    axes.legend().set_in_layout(False)
-    to_svg(figure)

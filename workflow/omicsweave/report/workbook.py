@@ -104,8 +104,9 @@ def _cells(column: pd.Series) -> pa.Array:
         numbers = pa.array(column, from_pandas=True).cast(pa.string())
         return pc.binary_join_element_wise("<c><v>", numbers, "</v></c>", "").fill_null("<c/>")
     codes, distinct = pd.factorize(column)
-    cells = pa.array([*map(_cell, distinct.tolist()), "<c/>"])
-    return cells.take(codes % len(cells))
+    values = distinct.tolist()
+    cells = _texts(values) if column.dtype == "str" else list(map(_cell, values))
+    return pa.array([*cells, "<c/>"]).take(codes % (len(cells) + 1))
 
 
 def _cell(value: Any) -> str:
@@ -113,5 +114,12 @@ def _cell(value: Any) -> str:
         return f'<c t="b"><v>{value:d}</v></c>'
     if isinstance(value, int | float) and np.isfinite(value):
         return f"<c><v>{value!r}</v></c>"
-    text = UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", str(value)[:TEXT_LENGTH])
-    return f'<c t="inlineStr"><is><t xml:space="preserve">{escape(text)}</t></is></c>'
+    return _texts([str(value)])[0]
+
+
+def _texts(values: list[str]) -> list[str]:
+    """Escape all at once, kept apart by a character that no file can hold."""
+    joined = escape("\ud800".join(value[:TEXT_LENGTH] for value in values))
+    joined = UNWRITABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", joined)
+    cell = '<c t="inlineStr"><is><t xml:space="preserve">%s</t></is></c>'
+    return [cell % text for text in joined.split("\ud800")]
