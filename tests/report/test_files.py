@@ -19,7 +19,7 @@ from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.figures.overlap import upset, venn
 from omicsweave.report.figures.scatter import name_points, sample_scatter
-from omicsweave.report.packing import json_rows, largest_share
+from omicsweave.report.packing import json_array, json_rows, largest_share
 from omicsweave.report.paper import Panel, arrange, compose
 from omicsweave.report.privacy import Identifiers, without_paths
 from omicsweave.report.section import SECTION, Section
@@ -48,7 +48,7 @@ def test_the_workbook_keeps_text_numbers_and_gaps_and_cuts_no_word(tmp_path):
 @settings(max_examples=60, deadline=None)
 @given(st.lists(st.floats(-1e300, 1e300) | st.just(np.nan), min_size=1), st.text())
 def test_packed_rows_keep_six_digits(numbers, text):
-    rows = [json.loads(row) for row in json_rows(pd.DataFrame({"x": numbers, "text": text}))]
+    rows = json.loads(json_array(json_rows(pd.DataFrame({"x": numbers, "text": text}))))
     assert {row[1] for row in rows} == {text}
     read = np.array([row[0] for row in rows], dtype=float)
     np.testing.assert_allclose(read, numbers, rtol=5.1e-6, atol=1e-300)

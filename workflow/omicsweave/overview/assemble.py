@@ -107,6 +107,7 @@ def _chapters(results: Results) -> Iterator[Chapter]:
                 folded=not results.leads(job),
                 warnings=job.summary["warnings"],
                 label=job.method.title if results.leads(job) else job.name,
+                tables=results.tables[job.name],
             )
             for job in results.done(family)
         ]

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from omicsweave.io.output import read_table
 from omicsweave.runs.job import Finished
 
 FDR = 0.05
@@ -30,14 +29,18 @@ def ranks_of(job: Finished) -> pd.DataFrame:
         "association": _associations,
     }
     table = readers[job.method.family](job).reindex(columns=COLUMNS).reset_index(drop=True)
-    table["gene"] = table["gene"].astype(object)
-    table["name"] = table["feature"].astype(object)
-    for name, rows in table.groupby("block"):
-        if (block := job.cohort.blocks.get(str(name))) is not None:
-            known = block.features.reindex(rows["feature"]).set_axis(rows.index)
-            table.loc[rows.index, "gene"] = rows["gene"].fillna(known["gene"])
-            table.loc[rows.index, "name"] = known.get("name", rows["name"]).fillna(rows["name"])
-    return table.assign(picked=table["picked"].eq(True)).sort_values("rank", kind="stable")
+    table = table.astype(dict.fromkeys(["gene", "block", "feature", "what"], "str"))
+    known = [
+        block.features.filter(["gene", "name"]).reindex(rows).set_axis(rows.index)
+        for name, rows in table.groupby("block")["feature"]
+        if (block := job.cohort.blocks.get(str(name))) is not None
+    ]
+    names = pd.concat(known or [pd.DataFrame()]).reindex(table.index, columns=["gene", "name"])
+    return table.assign(
+        gene=table["gene"].fillna(names["gene"].astype("str")),
+        name=names["name"].astype("str").fillna(table["feature"]),
+        picked=table["picked"].eq(True),
+    ).sort_values("rank", kind="stable")
 
 
 def _drivers(job: Finished) -> pd.DataFrame:
@@ -50,9 +53,8 @@ def _drivers(job: Finished) -> pd.DataFrame:
 
 
 def _markers(job: Finished) -> pd.DataFrame:
-    files = [job.folder / f"{name}.tsv" for name in ("markers", "group_markers")]
-    text = ["block", "cluster", "feature", "gene", "direction"]
-    tables = [table for file in files if file.is_file() and len(table := read_table(file, text))]
+    names = [n for n in ("markers", "group_markers") if (job.folder / f"{n}.tsv").is_file()]
+    tables = [table for table in map(job.table, names) if len(table)]
     if not tables:
         return pd.DataFrame()
     markers = pd.concat(tables, ignore_index=True).sort_values("p_value")

@@ -1,7 +1,7 @@
 """A cohort's finished runs and saved sections, as the report reads them."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,15 @@ from omicsweave.report.section import SECTION
 from omicsweave.runs.job import Finished
 
 
+def _remembering(job: Finished, tables: dict[str, pd.DataFrame]) -> Finished:
+    def table(name: str) -> pd.DataFrame:
+        if name not in tables:
+            tables[name] = job.table(name)
+        return tables[name].copy(deep=False)
+
+    return replace(job, result=replace(job.result, table=table))
+
+
 @dataclass(frozen=True)
 class Results:
     """Everything that this run of the workflow holds for one cohort."""
@@ -28,16 +37,19 @@ class Results:
     jobs: list[Finished]
     #: The saved sections, by folder.
     sections: dict[Path, dict[str, Any]]
+    #: By run, the tables that have been read, so that none is read twice.
+    tables: dict[str, dict[str, pd.DataFrame]]
 
     @classmethod
     def open(cls, folder: Path, runs: Sequence[str], sections: Collection[Path]) -> "Results":
         """Open a cohort's folder. Runs and sections left by earlier configs are ignored."""
         cohort = load_cohort(folder / "prepared")
-        jobs = [Finished.open(cohort, folder / run) for run in runs]
+        tables: dict[str, dict[str, pd.DataFrame]] = {run: {} for run in runs}
+        jobs = [_remembering(Finished.open(cohort, folder / run), tables[run]) for run in runs]
         families = list(FAMILIES)
         jobs.sort(key=lambda job: (families.index(job.method.family), not job.method.recommended))
         own = {path.parent: read_json(path) for path in sections if path.is_relative_to(folder)}
-        return cls(cohort, folder, jobs, own)
+        return cls(cohort, folder, jobs, own, tables)
 
     def done(self, family: str) -> list[Finished]:
         """Return the family's runs that have results."""

@@ -1,5 +1,6 @@
 """A section's figures and tables, with the data that the page holds for each."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from omicsweave.io.output import read_table
 from omicsweave.report.packing import (
@@ -36,6 +38,8 @@ class Table:
     folder: Path
     #: Whether it belongs to a second opinion.
     folded: bool = False
+    #: The file's content, if it has been read already.
+    content: pd.DataFrame | None = None
 
     @property
     def file(self) -> Path:
@@ -60,6 +64,8 @@ class Table:
     @cached_property
     def first(self) -> pd.DataFrame:
         """The first rows of the file, as many as the page or the workbook could take."""
+        if self.content is not None:
+            return self.content.head(TABLE_ROWS)
         return read_table(self.file, self.item["text"], TABLE_ROWS)
 
     @cached_property
@@ -78,24 +84,27 @@ class Table:
     @cached_property
     def head(self) -> str:
         """JSON of what a reader sees first."""
-        first = pd.DataFrame(self.item["rows"], columns=self.item["columns"])
-        return without_paths(_table_json(first.columns, json_rows(first)))
+        rows = [[_rounded(cell) for cell in row] for row in self.item["rows"]]
+        return without_paths(json.dumps({"columns": self.item["columns"], "rows": rows}))
 
     @cached_property
     def data(self) -> str:
         """All the rows that the page holds, packed; empty if the head has them."""
         rows = self._rows[: self.held]
-        return packed(without_paths(_table_json(self.rest.columns, rows))) if rows else ""
+        return packed(without_paths(_table_json(self.rest.columns, rows))) if len(rows) else ""
 
     @cached_property
-    def _rows(self) -> list[str]:
+    def _rows(self) -> pa.Array:
         # Three digits are shown, and any more serve to sort.
         return json_rows(self.rest, 3 if self.folded else 6)
 
     def shows_samples(self, ids: Identifiers) -> bool:
         """Say whether it holds anything on single samples."""
         first = {cell for row in self.item["rows"] for cell in row if isinstance(cell, str)}
-        columns, cells = [*self.item["columns"], *self.rest], [*first, *text_cells(self.rest.head(self.held))]
+        columns, cells = (
+            [*self.item["columns"], *self.rest],
+            [*first, *text_cells(self.rest.head(self.held))],
+        )
         return ids.in_table(columns, cells) or ids.in_text("\n".join(first))
 
 
@@ -174,8 +183,15 @@ class Picture:
         return self.item.get("samples", True) or ids.in_text(words)
 
 
-def _table_json(columns: Iterable[str], rows: Iterable[str], **more: str) -> str:
+def _table_json(columns: Iterable[str], rows: pa.Array, **more: str) -> str:
     return json_object(columns=to_json(list(columns)), rows=json_array(rows), **more)
+
+
+def _rounded(cell: Any) -> Any:
+    """Keep six significant digits of a number, or all before its point."""
+    if not isinstance(cell, float):
+        return cell
+    return round(cell) if 1e5 < abs(cell) < 1e15 else float(f"{cell:.6g}")
 
 
 def _shorter(outline: str) -> str:

@@ -21,24 +21,37 @@ def fit(figure: Figure, renderer: RendererBase) -> None:
         return
     places: list[Any] = [axes.get_subplotspec() for axes in figure.axes]
     grids = {place and place.get_gridspec() for place in places}
-    if figure.legends or figure.texts or len(grids) != 1 or None in grids:
+    if len(grids) != 1 or None in grids:
         engine.execute(figure)
     else:
-        grid, size = grids.pop(), figure.bbox.size
+        grid, (width, height) = grids.pop(), figure.bbox.size
+        room = _beside_keys(figure, renderer)
+        columns, rows = [p.colspan for p in places], [p.rowspan for p in places]
         # The first pass moves the axes, which changes their ticks.
         for _ in range(2):
             left, bottom, right, top = np.array([_overhang(a, renderer) for a in figure.axes]).T
-            xs = _spans(size[0], grid.get_width_ratios(), [p.colspan for p in places], left, right)
-            ys = _spans(size[1], grid.get_height_ratios(), [p.rowspan for p in places], top, bottom)
-            for axes, (x0, x1), (y0, y1) in zip(figure.axes, xs, ys, strict=True):
-                axes.set_position((x0, 1 - y1, x1 - x0, y1 - y0))
+            xs = room.x0 + _spans(room.width, grid.get_width_ratios(), columns, left, right)
+            ys = room.y1 - _spans(room.height, grid.get_height_ratios(), rows, top, bottom)
+            for axes, x, y in zip(figure.axes, xs / width, ys / height, strict=True):
+                axes.set_position(Bbox([[x[0], y[1]], [x[1], y[0]]]))
     figure.set_layout_engine("none")
+
+
+def _beside_keys(figure: Figure, renderer: RendererBase) -> Bbox:
+    """Return the largest part of the figure that its own legends and labels leave free."""
+    room: Any = figure.bbox
+    for artist in [*figure.legends, *figure.texts]:
+        box, (x0, y0, x1, y1) = artist.get_window_extent(renderer), room.extents
+        parts = [(x0, box.y1, x1, y1), (x0, y0, x1, box.y0), (x0, y0, box.x0, y1)]
+        if room.overlaps(box):
+            room = max((Bbox.from_extents(*p) for p in parts), key=lambda b: b.width * b.height)
+    return room
 
 
 def _spans(
     length: float, ratios: Any, cells: list[range], before: np.ndarray, after: np.ndarray
-) -> list[tuple[float, float]]:
-    """Return where each axes starts and ends along one side, as shares of its ``length``."""
+) -> np.ndarray:
+    """Return where each axes starts and ends along one side of this ``length``."""
     first, last = [cell[0] for cell in cells], [cell[-1] for cell in cells]
     margins = np.full((2, len(ratios)), PAD)
     np.maximum.at(margins[0], first, before + PAD)
@@ -48,7 +61,7 @@ def _spans(
     margins *= min(1, 0.9 * length / margins.sum())
     sizes = (length - margins.sum()) * np.divide(ratios, sum(ratios))
     ends = np.cumsum(margins.sum(axis=0) + sizes) - margins[1]
-    return list(zip((ends - sizes)[first] / length, ends[last] / length, strict=True))
+    return np.column_stack([(ends - sizes)[first], ends[last]])
 
 
 def _overhang(axes: Axes, renderer: RendererBase) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ def json_values(values: pd.Series, digits: int = 6) -> pa.Array:
     if values.dtype.kind == "f":
         return _json_numbers(values.to_numpy(dtype=float, na_value=np.nan), digits)
     codes, distinct = pd.factorize(values)
-    words = distinct.tolist() if values.dtype == "str" else plain(distinct)
+    words = distinct.tolist() if isinstance(values.dtype, pd.StringDtype) else plain(distinct)
     # One call writes them all: JSON has no line break inside a value.
     lines = json.dumps([*words, None], separators=("\n", ":"))[1:-1]
     return pc.split_pattern([lines], "\n").values.take(codes % (len(words) + 1))
@@ -53,17 +53,26 @@ def _json_numbers(x: np.ndarray, digits: int) -> pa.Array:
     return pc.if_else(power == 0, figures, scaled).fill_null("null")
 
 
-def json_rows(table: pd.DataFrame, digits: int = 6) -> list[str]:
+def json_rows(table: pd.DataFrame, digits: int = 6) -> pa.Array:
     """Write each row as a JSON array."""
     if table.empty:
-        return []
+        return pa.array([], pa.string())
     cells = pc.binary_join_element_wise(*(json_values(c, digits) for _, c in table.items()), ",")
-    return pc.binary_join_element_wise("[", cells, "]", "").to_pylist()
+    return pc.binary_join_element_wise("[", cells, "]", "")
 
 
-def json_array(elements: Iterable[str]) -> str:
+def joined(texts: pa.Array, separator: str = "") -> bytes:
+    """Join texts without making a Python string of each."""
+    return (
+        pc.binary_join(pa.ListArray.from_arrays([0, len(texts)], texts), separator)
+        .cast("binary")[0]
+        .as_py()
+    )
+
+
+def json_array(elements: pa.Array) -> str:
     """Join elements that are JSON already."""
-    return f"[{','.join(elements)}]"
+    return f"[{joined(elements, ',').decode()}]"
 
 
 def json_object(**members: str) -> str:

@@ -56,6 +56,8 @@ class Part:
     warnings: Sequence[str] = ()
     #: Its name in the navigation, if not the title.
     label: str = ""
+    #: Those of its tables that have been read, by name.
+    tables: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def section(self) -> dict[str, Any]:
@@ -66,7 +68,7 @@ class Part:
     def shown(self) -> dict[str, Table | Picture]:
         """Its tables and figures."""
         return {
-            item_key(item): Table(item, self.folder, self.folded)
+            item_key(item): Table(item, self.folder, self.folded, self.tables.get(item["name"]))
             if item["type"] == "table"
             else Picture(item, self.folder)
             for item in self.section["items"]
@@ -153,9 +155,9 @@ def write_page(
     copies = [(sharing.path, sharing.ids)] if sharing else []
     template = _environment().get_template("report.html")
     for target, ids in [*copies, (path, None)]:
-        page = template.render(content, copy=Copy(path.parent, parts, ids))
         with atomic(target) as partial:
-            partial.write_text(page, encoding="utf-8")
+            page = template.stream(content, copy=Copy(path.parent, parts, ids))
+            page.dump(str(partial), encoding="utf-8")
 
 
 class Copy:

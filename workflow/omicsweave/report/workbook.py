@@ -22,6 +22,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from omicsweave.io.output import atomic
+from omicsweave.report.packing import joined
 
 #: Excel's limits on a sheet's name and on a cell's text.
 NAME_LENGTH, TEXT_LENGTH = 31, 32_767
@@ -59,7 +60,7 @@ def write_workbook(path: Path, sheets: Sequence[Sheet]) -> None:
         zipfile.ZipFile(partial, "w") as book,
     ):
         for member in headed.infolist():
-            content = headed.read(member).decode()
+            content = headed.read(member)
             if member.filename in files:
                 content = _filled(content, files[member.filename])
             book.writestr(member, content, zipfile.ZIP_DEFLATED, compresslevel=1)
@@ -89,14 +90,17 @@ def _with_headers(tables: dict[str, pd.DataFrame]) -> io.BytesIO:
     return file
 
 
-def _filled(sheet: str, table: pd.DataFrame) -> str:
+def _filled(sheet: bytes, table: pd.DataFrame) -> bytes:
     """Put a table's rows under the header of a sheet's XML."""
     if table.empty:
         return sheet
     cells = [_cells(column) for _, column in table.items()]
-    rows = "".join(pc.binary_join_element_wise("<row>", *cells, "</row>", "").to_pylist())
+    rows = joined(pc.binary_join_element_wise("<row>", *cells, "</row>", ""))
     extent = f'<dimension ref="A1:{xl_rowcol_to_cell(len(table), len(cells) - 1)}"/>'
-    return re.sub("<dimension [^>]*>", extent, sheet).replace("</sheetData>", rows + "</sheetData>")
+    above, end, below = re.sub(b"<dimension [^>]*>", extent.encode(), sheet).partition(
+        b"</sheetData>"
+    )
+    return b"".join([above, rows, end, below])
 
 
 def _cells(column: pd.Series) -> pa.Array:
@@ -104,8 +108,8 @@ def _cells(column: pd.Series) -> pa.Array:
         numbers = pa.array(column, from_pandas=True).cast(pa.string())
         return pc.binary_join_element_wise("<c><v>", numbers, "</v></c>", "").fill_null("<c/>")
     codes, distinct = pd.factorize(column)
-    values = distinct.tolist()
-    cells = _texts(values) if column.dtype == "str" else list(map(_cell, values))
+    values, text = distinct.tolist(), isinstance(column.dtype, pd.StringDtype)
+    cells = _texts(values) if text else list(map(_cell, values))
     return pa.array([*cells, "<c/>"]).take(codes % (len(cells) + 1))
 
 

@@ -36,18 +36,16 @@ def choose_features(
     to the ``wanted`` genes, then to ``drivers``, to what was ``picked``, by its ``rank``, to the
     same genes in other blocks, and last to the most variable.
     """
-    by_feature = picked.groupby(["block", "feature"])["rank"].min()
     by_gene = picked.groupby("gene")["rank"].min()
     tables = []
     for number, block in enumerate(page_blocks(cohort)):
         features = block.values.columns
-        genes = block.features["gene"].astype(object).to_numpy()
+        genes = block.features["gene"].astype("str").array
         table = pd.DataFrame({"block": number, "feature": features, "gene": genes})
         table["name"] = _distinct_names(block)
         table["column"] = np.arange(len(table))
-        table["own"] = by_feature.reindex(
-            pd.MultiIndex.from_product([[block.name], features])
-        ).array
+        ranked = picked[picked["block"] == block.name].groupby("feature")["rank"].min()
+        table["own"] = ranked.reindex(features).to_numpy(dtype=float)
         variances = np.asarray(cohort.variances[block.name])
         table = table.iloc[np.argsort(-np.nan_to_num(variances), kind="stable")]
         unnamed = table["gene"].isna()

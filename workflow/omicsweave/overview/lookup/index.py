@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from omicsweave.catalog.kinds import KINDS
 from omicsweave.cohort import Block
@@ -25,15 +26,6 @@ from omicsweave.wording import series
 
 #: Genes that the look-up offers before anything is typed.
 EXAMPLES = 10
-#: What an axis calls the values of a kind of block, if more can be said than "value".
-UNITS = {
-    "counts": "log2 counts per million",
-    "methylation": "beta value",
-    "copy_number": "log2 ratio",
-    "copy_number_calls": "call",
-    "mutation": "mutated",
-    "intensity": "log2 intensity",
-}
 
 
 def pack_lookups(parts: GeneParts) -> tuple[dict[str, str], dict[str, str]]:
@@ -66,7 +58,7 @@ def _of_genes(parts: GeneParts) -> dict[str, str]:
         "ranks_note": cut,
     }
     return {name: to_json(value) for name, value in content.items()} | {
-        "genes": json_array(json_values(parts.genes.to_series()).to_pylist()),
+        "genes": json_array(json_values(parts.genes.to_series())),
         "aliases": json_array(json_rows(aliases[["alias", "gene"]])),
         "alteration_counts": json_array(json_rows(counts)),
     }
@@ -89,7 +81,7 @@ def _of_samples(
     )
     return {
         "samples": to_json(samples),
-        "columns": json_array(column.json(samples) for column in columns),
+        "columns": json_array(pa.array([column.json(samples) for column in columns])),
         "features": json_array(json_rows(carried, 5)),
         "alterations": numbered(results.alterations),
         "flags": numbered(quality_flags(results)),
@@ -109,10 +101,9 @@ def _without_samples(parts: GeneParts, groups: Sequence[dict[str, Any]]) -> dict
 
 
 def _described(block: Block, samples: pd.Index) -> dict[str, Any]:
-    usual = "log expression" if KINDS[block.kind].expression else "value"
     return {
         "name": block.name,
-        "unit": UNITS.get(block.kind, usual),
+        "unit": KINDS[block.kind].unit,
         "binary": block.kind == "mutation",
         "lacking": np.flatnonzero(block.values.index.get_indexer(samples) < 0),
     }

@@ -39,13 +39,11 @@ class Column:
 
     def json(self, samples: pd.Index) -> str:
         """Write it as the page's script reads a variable."""
-        members = {"name": to_json(self.name), "topic": to_json(self.topic)}
+        members: dict[str, Any] = {"name": self.name, "topic": self.topic}
         if self.colours is not None:
-            members["levels"] = to_json([str(level) for level in self.colours])
-            members["colours"] = to_json(list(self.colours.values()))
-        return json_object(
-            values=json_array(json_values(self.codes(samples), 5).to_pylist()), **members
-        )
+            members |= {"levels": [*map(str, self.colours)], "colours": [*self.colours.values()]}
+        values = json_array(json_values(self.codes(samples), 5))
+        return json_object(values=values, **{key: to_json(one) for key, one in members.items()})
 
 
 def main_grouping(results: Results) -> Column:
