@@ -9,7 +9,7 @@ from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.spines import Spine
 from matplotlib.text import Text
-from matplotlib.transforms import Bbox, offset_copy
+from matplotlib.transforms import Bbox, ScaledTranslation
 
 #: Points around each panel with its labels.
 PAD = 3.0
@@ -84,7 +84,7 @@ def _overhang(axes: Axes, renderer: RendererBase) -> np.ndarray:
         ):
             box = Bbox([[box.x0, axes.bbox.y0], [box.x1, axes.bbox.y1]])
         boxes.append(box)
-    reach = Bbox.union([box for box in boxes if np.isfinite(box.extents).all()]).extents
+    reach = np.array(Bbox.union([b for b in boxes if np.isfinite(b.extents).all()]).extents)
     for title in axes.get_children():
         if isinstance(title, Text) and title.get_text() and title not in axes.texts:
             reach[3] = max(reach[3], title.get_window_extent(renderer).y1)
@@ -101,8 +101,9 @@ def _labelled(axis: Axis, side: int, renderer: RendererBase) -> Bbox:
     label.set_visible(True)
     if not label.get_text():
         return box
-    shift = np.eye(2)[side] * (box.min - axes.bbox.min - axis.labelpad)
-    axis.set_label_coords(*middle, offset_copy(axes.transAxes, axes.figure, *shift, "points"))
+    inches = np.eye(2)[side] * (np.subtract(box.min, axes.bbox.min) - axis.labelpad) / 72
+    shift = ScaledTranslation(inches[0], inches[1], axes.figure.dpi_scale_trans)
+    axis.set_label_coords(*middle, axes.transAxes + shift)
     # Moving the axes cannot make room for a label that is too long.
     corners = box.get_points()
     corners[0, side] = label.get_window_extent(renderer).min[side]

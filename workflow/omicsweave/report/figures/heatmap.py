@@ -1,6 +1,6 @@
 """A small labelled matrix in colour."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -97,7 +97,7 @@ def colour_scale(
 
     Matplotlib's has axes of its own, which would cost as much as the rest of a small figure.
     """
-    inches = axes.figure.dpi_scale_trans + ScaledTranslation(1, 0, axes.transAxes)
+    inches = axes.figure.dpi_scale_trans + ScaledTranslation(1, 0, cast(Any, axes.transAxes))
     beside = blended_transform_factory(inches, axes.transAxes)
     place = TransformedBbox(Bbox([[0.12, span[0]], [0.24, span[1]]]), beside)
     bar = BboxImage(place, cmap=marks.get_cmap(), origin="lower", clip_on=False)
