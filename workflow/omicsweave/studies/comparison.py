@@ -27,7 +27,7 @@ class Run:
 
     @property
     def task(self) -> str:
-        """Its cohort's name, up to the year that marks a cohort prepared as in the paper."""
+        """Its cohort's name: one named ``TASK_2020...`` is ``TASK`` prepared as in the paper."""
         return self.cohort.name.partition("_20")[0]
 
     @property

@@ -1,6 +1,5 @@
 """Published figures beside ours."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -40,15 +39,14 @@ def three_way_dots(
         part = table[table[panels] == title]
         for column, mark in MARKS.items():
             axes.plot(part[column], names.get_indexer(part[rows]), linestyle="", **mark)
-        if reference is not None:
-            axes.axvline(reference, color=style.GREY, linewidth=0.8, linestyle="--")
+        style.reference(axes, x=reference)
         axes.set_title(style.shorten(title))
         axes.grid(axis="y", color=style.LIGHT, linewidth=0.5)
         axes.tick_params(axis="y", length=0)
         axes.tick_params(axis="x", labelbottom=True)
         axes.margins(x=0.08)
     for axes in grid.flat[len(titles) :]:
-        axes.set_visible(False)
+        axes.remove()
     first = grid[0, 0]
     if log:
         first.set_xscale("log")
@@ -56,8 +54,7 @@ def three_way_dots(
         style.plain_log_axis(first.xaxis)
     else:
         first.locator_params(axis="x", nbins=4)
-    first.set_yticks(np.arange(len(names)), [style.shorten(name) for name in names])
-    first.set_ylim(len(names) - 0.4, -0.6)
+    style.name_rows(first, names)
     figure.supxlabel(label, fontsize=8.5)
     shown = [column for column in MARKS if table[column].notna().any()]
     keys = [Line2D([], [], linestyle="", label=LEGEND[c], **MARKS[c]) for c in shown]  # type: ignore[arg-type]
@@ -77,7 +74,7 @@ def accuracy_by_size(fits: pd.DataFrame, target: float, *, ax: Axes | None = Non
             line = "-" if settings == DEFAULTS else ":"
             means = rows.groupby("n_samples")["accuracy"].mean()
             axes.plot(means, line, marker=".", color=palette[method], label=style.shorten(run))
-        axes.axhline(target, color=style.GREY, linewidth=0.8, linestyle="--")
+        style.reference(axes, y=target)
         axes.set(title=f"Scenario {scenario}", xlabel="Samples", ylim=(0.3, 1.03))
         axes.locator_params(axis="x", nbins=4, integer=True)
     grid[0, 0].set_ylabel("Accuracy")
