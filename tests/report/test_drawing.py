@@ -10,6 +10,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from omicsweave.report import style
 from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.figures.heatmap import matrix_heatmap
+from omicsweave.report.figures.lines import line_chart
 from omicsweave.report.figures.overlap import upset, venn
 from omicsweave.report.figures.scatter import sample_scatter
 from omicsweave.report.svg import to_svg
@@ -52,3 +53,23 @@ def test_dots_keep_their_place_size_and_colour(inks):
     np.testing.assert_allclose(drawn, places, atol=0.01)
     assert [dot.get("fill") for dot in dots] == (inks * 2)[:2]
     assert {(dot.get("r"), dot.get("fill-opacity")) for dot in dots} == {("2.00", "0.5")}
+
+
+def test_lines_are_grouped_coloured_and_keyed_by_the_levels_that_occur():
+    table = pd.DataFrame({"k": [2, 2, 3, 3], "x": [2, 1, 1, 2], "y": [4, 3, 2, 1]})
+    table["chosen"] = table["y"] == 1
+    inks = {2: style.RED, 3: style.SKY, 4: style.GREY}
+    (axes,) = line_chart(table, {"x": "Penalty", "y": "BIC"}, "k", colours=inks).axes
+    first, second, ring = axes.lines
+    assert first.get_xydata().tolist() == [[1, 3], [2, 4]]
+    assert (second.get_color(), ring.get_xydata().tolist()) == (style.SKY, [[2, 1]])
+    assert [text.get_text().strip() for text in axes.get_legend().texts] == ["2", "3"]
+
+
+def test_facets_are_labelled_at_their_outer_edges_and_keyed_at_the_top_right():
+    _, panels = style.facets(pd.DataFrame({"block": list("dcbaa")}), "block", ("x", "y"))
+    style.add_key(panels, {"one": style.RED})
+    assert [len(rows) for rows in panels.values()] == [1, 1, 1, 2]
+    words = [axes.get_title("left") + axes.get_xlabel() + axes.get_ylabel() for axes in panels]
+    assert words == ["dy", "cx", "bx", "axy"]
+    assert [axes.get_legend() is not None for axes in panels] == [False, False, True, False]

@@ -1,6 +1,6 @@
 """One section of the report: its sentences, tables and figures, each also written as a file."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -10,6 +10,8 @@ from omicsweave.io.output import atomic, flat, text_columns, write_json, write_t
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from omicsweave.runs.job import Finished
 
 SECTION = "section.json"
 #: Rows of a table that a reader sees before searching or sorting it.
@@ -91,10 +93,13 @@ class Section:
         """Show a table, and write it as ``NAME.tsv`` unless it is one of the method's own.
 
         ``shown`` picks the columns, and the rows seen first; the page searches and sorts them all.
+        A column that is empty throughout is only in the file.
         """
         if f"{name}.tsv" not in self.protected:
             self.write(name, table)
         head = flat((table if shown is None else shown).head(SHOWN_ROWS))
+        blank = [column for column in head.columns[head.isna().all()] if column in table]
+        head = head.drop(columns=[c for c in blank if len(table) and table[c].isna().all()])
         self.items.append(
             {
                 "type": "table",
@@ -107,6 +112,12 @@ class Section:
                 "text": text_columns(table),
             }
         )
+
+    def own_tables(self, job: "Finished", tables: Mapping[str, tuple[str, str]]) -> None:
+        """Show those of a method's ``tables``, each with title and caption, that it filled."""
+        for name, (title, caption) in tables.items():
+            if job.has_table(name) and len(table := job.table(name)):
+                self.table(name, table, title, caption)
 
     def figure(
         self,

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterable, Mapping
 from itertools import cycle
+from textwrap import fill
 from typing import Any, cast
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
+from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
 
@@ -68,7 +71,10 @@ def new_figure(
     """
     if ax is None:
         figure = Figure(figsize=size, layout="constrained")
-        return figure, figure.subplots(rows, columns, **options)
+        grid = figure.subplots(rows, columns, **options)
+        for axes in figure.axes:
+            axes.locator_params(nbins=5 if rows * columns == 1 else 4)
+        return figure, grid
     figure = cast(Figure, ax.figure)
     if rows * columns == 1 and not options.get("subplot_kw"):
         return figure, ax if options.get("squeeze", True) else np.array([[ax]])
@@ -110,6 +116,29 @@ def panels(
     for spare in grid.ravel()[count:]:
         spare.remove()
     return figure, list(grid.ravel()[:count])
+
+
+def facets(
+    table: pd.DataFrame,
+    by: str,
+    labels: tuple[str, str] = ("", ""),
+    size: tuple[float, float] = (2.5, 2.0),
+    across: int = 3,
+    *,
+    ax: Axes | None = None,
+) -> tuple[Figure, dict[Axes, pd.DataFrame]]:
+    """Return a titled panel, with its rows, for each value of the column ``by``.
+
+    The ``labels`` of x and y stand at the outer edges.
+    """
+    groups = list(table.groupby(by, sort=False))
+    figure, grid = panels(len(groups), across, size, ax=ax, spare_height=0.3)
+    letters = round(13 * max(size[0], 4.2 / len(groups)))
+    for at, (axes, (name, _)) in enumerate(zip(grid, groups, strict=True)):
+        axes.set_title(fill(str(name), letters), size=8.5)
+        axes.set_xlabel(fill(labels[0], letters) * (at + across >= len(grid)))
+        axes.set_ylabel(labels[1] * (at % across == 0))
+    return figure, dict(zip(grid, (rows for _, rows in groups), strict=True))
 
 
 def natural_order(levels: Iterable[Any]) -> list[Any]:
@@ -162,18 +191,57 @@ def name_rows(axes: Axes, names: Iterable[Any], size: float | None = None) -> np
     return rows
 
 
-def reference(axes: Axes, *, x: float | None = None, y: float | None = None) -> None:
-    """Mark a value, such as chance, with a dashed line."""
+def reference(
+    axes: Axes, *, x: float | None = None, y: float | None = None, diagonal: float | None = None
+) -> None:
+    """Mark a value, such as chance, with a dashed line; a ``diagonal`` is a value on x = y."""
+    dashed: dict[str, Any] = {"color": GREY, "linewidth": 0.8, "linestyle": "--"}
     for line, at in ((axes.axvline, x), (axes.axhline, y)):
         if at is not None:
-            line(at, color=GREY, linewidth=0.8, linestyle="--")
+            line(at, **dashed)
+    if diagonal is not None:
+        axes.axline((diagonal, diagonal), slope=1, **dashed)
+
+
+def ring(axes: Axes, x: Any, y: Any) -> None:
+    """Ring the points that were chosen, or are suspect."""
+    axes.plot(x, y, "o", markersize=10, markerfacecolor="none", markeredgecolor=RED)
+
+
+def jitter(count: int, width: float = 0.5) -> np.ndarray:
+    """Return offsets that spread points evenly over a ``width`` around zero."""
+    return (np.arange(count) * 0.618 % 1 - 0.5) * width
+
+
+def cells(
+    axes: Axes, image: Any, rows: Iterable[Any] = (), size: float | None = None, **options: Any
+) -> AxesImage:
+    """Fill frameless axes with a matrix or its colours, and name its ``rows``; gaps are grey."""
+    drawn = axes.imshow(image, aspect="auto", interpolation="none", **options)
+    limits = axes.get_ylim()
+    name_rows(axes, rows, size)
+    axes.set(xticks=[], ylim=limits, facecolor=LIGHT)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    return drawn
 
 
 def add_key(
-    axes: Axes, colours: Mapping[Any, Any], marker: str = "o", title: str | None = None
+    axes: Axes | Iterable[Axes],
+    colours: Mapping[Any, Any],
+    marker: str = "o",
+    title: str | None = None,
+    *,
+    among: Iterable[Any] | None = None,
 ) -> None:
-    """Say what the colours mean, to the right of the axes."""
-    keys = legend_keys(colours, marker)
+    """Say what the colours mean, to the right of the axes or of the first row of several.
+
+    With ``among``, only the levels that occur in it are listed.
+    """
+    if not isinstance(axes, Axes):
+        axes = max(axes, key=lambda panel: panel.get_position().x0)
+    present = set(colours if among is None else among)
+    keys = legend_keys({level: ink for level, ink in colours.items() if level in present}, marker)
     axes.legend(handles=keys, title=title, loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
 
 
@@ -181,7 +249,7 @@ def legend_keys(colours: Mapping[Any, Any], marker: str = "o") -> list[Line2D]:
     """Return a legend entry per level, up to a dozen, and one that counts the rest."""
     keys = []
     for level, ink in list(colours.items())[:MAX_LEGEND]:
-        name = f"{level:g}" if isinstance(level, float) else shorten(level, 40)
+        name = f"{level:g}" if isinstance(level, float) else shorten(level, 48)
         # Matplotlib hides a label that starts with an underscore.
         keys.append(Line2D([], [], marker=marker, linestyle="", color=ink, label=f"\u200a{name}"))
     if len(colours) > MAX_LEGEND:

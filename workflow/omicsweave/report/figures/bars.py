@@ -31,8 +31,7 @@ def bar_chart(
     height = 0.9 + len(values) * max(0.22, 0.12 * per_row + 0.08)
     figure, axes = style.new_figure(size=(6.5, max(height, 1.5)), ax=ax)
     draw_bars(axes, values, label, stacked=stacked, errors=errors, colours=colours)
-    if reference is not None:
-        axes.axvline(reference, color="black", linewidth=0.8, linestyle="--")
+    style.reference(axes, x=reference)
     if values.ndim == 2 and values.shape[1] > 1:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     return figure
@@ -70,4 +69,3 @@ def draw_bars(
         start = end if stacked else start
     axes.autoscale_view()
     axes.set_xlabel(label)
-    axes.locator_params(axis="x", nbins=5)

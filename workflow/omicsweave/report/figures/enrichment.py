@@ -44,7 +44,6 @@ def enrichment_dots(
     style.name_rows(axes, names, 8)
     axes.set_xlabel("-log10 q; left is down, right is up" if signed else "-log10 q")
     axes.xaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
-    axes.locator_params(axis="x", nbins=5)
     axes.spines["left"].set_visible(False)
     style.add_key(axes, dict(zip(table["list"], inks, strict=True)))
     return figure

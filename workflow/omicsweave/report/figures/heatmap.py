@@ -59,23 +59,14 @@ def matrix_heatmap(
         ),
     )
     figure, axes = style.new_figure(size=size, ax=ax)
-    image = axes.imshow(
-        values,
-        cmap=style.DIVERGING if diverging else "Blues",
-        vmin=low,
-        vmax=high,
-        aspect="auto",
-        interpolation="none",
-    )
-    axes.set(facecolor=style.LIGHT, xticks=[], yticks=[])
-    if len(rows) <= MAX_NAMES:
-        axes.set_yticks(range(len(rows)), rows, fontsize=8.5 if len(rows) <= 40 else 7)
+    shades = {"cmap": style.DIVERGING if diverging else "Blues", "vmin": low, "vmax": high}
+    named = rows if len(rows) <= MAX_NAMES else ()
+    image = style.cells(axes, values, named, 8.5 if len(rows) <= 40 else 7, **shades)
     if len(columns) <= MAX_NAMES:
         turn = {"rotation": 45 if len(columns) < 25 else 90, "ha": "right", "va": "center"}
         options = turn | {"rotation_mode": "anchor"} if slanted else {}
         axes.set_xticks(range(len(columns)), columns, **options)
-    axes.tick_params(length=0, pad=5)
-    axes.spines[:].set_visible(False)
+    axes.tick_params(pad=5)
     colour_scale(axes, image, label)
 
     if text is True and values.size <= MAX_NUMBERS:

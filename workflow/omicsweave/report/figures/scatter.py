@@ -6,9 +6,11 @@ from typing import Any, cast
 
 import numpy as np
 import pandas as pd
+from matplotlib import colormaps
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.text import Text
@@ -18,6 +20,7 @@ from omicsweave.numerics.design import is_numeric
 from omicsweave.report import style
 from omicsweave.report.figures.heatmap import colour_scale
 from omicsweave.report.style import LEGEND, MAX_LEGEND, legend_keys  # noqa: F401
+from omicsweave.wording import cell
 
 #: Dark and light take turns, so that two or three levels are easy to tell apart.
 MUTED = tuple(style.PALETTE[at] for at in (8, 13, 10, 11, 9, 12, 14, 15, 7, 6, 5, 4))
@@ -48,9 +51,7 @@ def sample_scatter(
         muted = muted_from is not None and number >= muted_from
         draw_samples(axes, points, column, muted=muted, colours=None if number else colours)
         axes.set(xlabel=str(points.columns[0]), ylabel=str(points.columns[1]))
-        if ticks:
-            axes.locator_params(nbins=4)
-        else:
+        if not ticks:
             axes.set(xticks=[], yticks=[])
     return figure
 
@@ -78,13 +79,25 @@ def draw_samples(
         colour_scale(axes, drawn, span=(0.35, 0.95))
         return
     palette = colours or (muted_colours if muted else style.colours)(annotation.dropna())
-    inks = np.array([palette.get(value, style.LIGHT) for value in values])
-    axes.scatter(x, y, c=inks, **options)
-    present = set(values.dropna())
-    shown = {level: ink for level, ink in palette.items() if level in present}
-    if values.isna().any():
-        shown["unknown"] = style.LIGHT
-    style.add_key(axes, shown)
+    axes.scatter(x, y, c=level_inks(values, palette), **options)
+    unknown = {"unknown": style.LIGHT} if values.isna().any() else {}
+    style.add_key(axes, {**palette, **unknown}, among=[*values, *unknown])
+
+
+def annotation_inks(column: pd.Series) -> tuple[np.ndarray, dict[Any, Any]]:
+    """Return each sample's RGBA, grey if unknown, and the key. Numbers are shaded by their rank."""
+    if is_numeric(column) and column.nunique() > 2:
+        scale = colormaps[style.SEQUENTIAL].with_extremes(bad=style.LIGHT)
+        key = {cell(column.quantile(at)): scale(at) for at in (1.0, 0.5, 0.0)}
+        return scale(column.rank(pct=True).to_numpy()), key
+    palette = muted_colours(column.dropna())
+    return level_inks(column, palette), palette
+
+
+def level_inks(values: Iterable[Any], colours: Mapping[Any, str]) -> np.ndarray:
+    """Return the RGBA of each value's level, or grey."""
+    codes = pd.Index(list(colours), dtype=object).get_indexer(pd.Index(list(values), dtype=object))
+    return to_rgba_array([*colours.values(), style.LIGHT])[codes]
 
 
 def muted_colours(levels: Iterable[Any]) -> dict[Any, str]:
