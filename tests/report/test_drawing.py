@@ -13,6 +13,7 @@ from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.figures.lines import line_chart
 from omicsweave.report.figures.overlap import upset, venn
 from omicsweave.report.figures.scatter import sample_scatter
+from omicsweave.report.layout import Ticks
 from omicsweave.report.svg import to_svg
 
 NAMES = ["a rather long name of a run", "WWWWWWWW", "é"]
@@ -73,3 +74,36 @@ def test_facets_are_labelled_at_their_outer_edges_and_keyed_at_the_top_right():
     words = [axes.get_title("left") + axes.get_xlabel() + axes.get_ylabel() for axes in panels]
     assert words == ["dy", "cx", "bx", "axy"]
     assert [axes.get_legend() is not None for axes in panels] == [False, False, True, False]
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda: bar_chart(TABLE, "x"),
+        lambda: matrix_heatmap(TABLE, "scale"),
+        lambda: line_chart(TABLE, {NAMES[0]: "x", NAMES[2]: "y"}),
+        lambda: upset(LISTS),
+    ],
+)
+def test_one_moving_tick_draws_what_the_axis_would(draw):
+    figure = draw()
+    to_svg(figure)
+    canvas = FigureCanvasAgg(figure)
+    canvas.draw()
+    ours = np.array(canvas.buffer_rgba())
+    stand_ins = figure.findobj(Ticks)
+    assert stand_ins
+    for ticks in stand_ins:
+        ticks.axis.set_visible(True)
+        ticks.remove()
+    canvas.draw()
+    np.testing.assert_allclose(canvas.buffer_rgba(), ours, atol=2)
+
+
+def test_figures_of_one_shape_share_nothing():
+    first, axes = style.new_figure(2, size=(3, 4), height_ratios=(3, 1))
+    axes[0].plot([1, 2])
+    second, others = style.new_figure(2)
+    assert not others[0].lines
+    assert others[0].get_gridspec().get_height_ratios() == [1, 1]
+    assert (first.get_figwidth(), second.get_figwidth()) == (3, 6.5)

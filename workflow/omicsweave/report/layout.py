@@ -3,8 +3,9 @@
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
+from matplotlib.axis import Axis, Tick
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.spines import Spine
@@ -27,7 +28,10 @@ def fit(figure: Figure, renderer: RendererBase) -> None:
         grid, (width, height) = grids.pop(), figure.bbox.size
         room = _beside_keys(figure, renderer)
         columns, rows = [p.colspan for p in places], [p.rowspan for p in places]
-        # The first pass moves the axes, which changes their ticks.
+        for axes in figure.axes:
+            for axis in (axes.xaxis, axes.yaxis) if axes.axison else ():
+                axes.add_artist(Ticks(axis))
+        # The first pass moves the axes, and with them the keys and the outer labels.
         for _ in range(2):
             left, bottom, right, top = np.array([_overhang(a, renderer) for a in figure.axes]).T
             xs = room.x0 + _spans(room.width, grid.get_width_ratios(), columns, left, right)
@@ -68,10 +72,6 @@ def _overhang(axes: Axes, renderer: RendererBase) -> np.ndarray:
     """Return the points that labels and keys reach beyond the left, bottom, right and top."""
     axes.apply_aspect()
     boxes = [axes.bbox]
-    if axes.axison:
-        boxes += [
-            _labelled(axis, side, renderer) for side, axis in enumerate((axes.yaxis, axes.xaxis))
-        ]
     for artist in axes.get_default_bbox_extra_artists():
         if artist is axes.patch or isinstance(artist, Spine):
             continue
@@ -91,20 +91,58 @@ def _overhang(axes: Axes, renderer: RendererBase) -> np.ndarray:
     return np.maximum((reach - axes.bbox.extents) * (-1, -1, 1, 1), 0)
 
 
-def _labelled(axis: Axis, side: int, renderer: RendererBase) -> Bbox:
-    """Pin an axis' label beside its ticks, on the left (0) or below (1); return their box."""
-    axes, label = axis.axes, axis.label
-    middle = (0.5 * side, 0.5 - 0.5 * side)
-    axis.set_label_coords(*middle)
-    label.set_visible(False)
-    box = Bbox.union([axes.bbox, axis.get_tightbbox(renderer) or axes.bbox])
-    label.set_visible(True)
-    if not label.get_text():
-        return box
-    inches = np.eye(2)[side] * (np.subtract(box.min, axes.bbox.min) - axis.labelpad) / 72
-    shift = ScaledTranslation(inches[0], inches[1], axes.figure.dpi_scale_trans)
-    axis.set_label_coords(*middle, axes.transAxes + shift)
-    # Moving the axes cannot make room for a label that is too long.
-    corners = box.get_points()
-    corners[0, side] = label.get_window_extent(renderer).min[side]
-    return Bbox(corners)
+class Ticks(Artist):
+    """Stands in for an axis, and draws it by moving its first tick from place to place.
+
+    Matplotlib makes five artists for every tick, which is half the cost of a usual figure.
+    """
+
+    def __init__(self, axis: Axis) -> None:
+        super().__init__()
+        self.axis, self.tick = axis, axis.get_major_ticks(1)[0]
+        #: 0 if the axis is to the left of its axes, and 1 if below.
+        self.side = int(axis is axis.axes.xaxis)
+        self.set(zorder=axis.get_zorder(), clip_on=False)
+        axis.set_visible(False)
+
+    def marks(self) -> dict[float, str]:
+        """Return the place and the words of each tick in view."""
+        places, (low, high) = self.axis.get_majorticklocs(), sorted(self.axis.get_view_interval())
+        words, slack = self.axis.get_major_formatter().format_ticks(list(places)), high - low
+        marks = zip(places, words, strict=True)
+        return {at: word for at, word in marks if low - 1e-9 * slack <= at <= high + 1e-9 * slack}
+
+    def _at(self, place: float, words: str) -> Tick:
+        self.tick.update_position(place)
+        self.tick.label1.set_text(words)
+        self.tick.label2.set_text(words)
+        return self.tick
+
+    def draw(self, renderer: RendererBase) -> None:
+        """Draw the ticks and the label."""
+        for mark in self.marks().items():
+            self._at(*mark).draw(renderer)
+        self.axis.label.draw(renderer)
+
+    def get_tightbbox(self, renderer: Any = None) -> Bbox:
+        """Pin the label beside the ticks, and return the box of the axes with both."""
+        axes, label, side, marks = self.axis.axes, self.axis.label, self.side, self.marks()
+        measure, font = (
+            renderer.get_text_width_height_descent,
+            self.tick.label1.get_fontproperties(),
+        )
+        by_width = sorted(marks, key=lambda at: measure(marks[at], font, False)[0])
+        boxes = [axes.bbox]
+        for at in {*by_width[-1:], *list(marks)[:1], *list(marks)[-1:]}:
+            tick = self._at(at, marks[at])
+            shown = (text for text in (tick.label1, tick.label2) if text.get_visible())
+            boxes += [text.get_window_extent(renderer) for text in shown]
+        corners = Bbox.union(boxes).get_points()
+        if label.get_text():
+            points = (corners[0] - axes.bbox.min) / renderer.points_to_pixels(1)
+            x, y = np.eye(2)[side] * (points - self.axis.labelpad) / 72
+            shift = ScaledTranslation(x, y, axes.figure.dpi_scale_trans)
+            self.axis.set_label_coords(side / 2, (1 - side) / 2, axes.transAxes + shift)
+            # Moving the axes cannot make room for a label that is too long.
+            corners[0, side] = label.get_window_extent(renderer).min[side]
+        return Bbox(corners)

@@ -1,7 +1,9 @@
 """The look that all figures share. Colours are safe for colour-blind readers."""
 
+import pickle
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from itertools import cycle
 from textwrap import fill
 from typing import Any, cast
@@ -10,11 +12,13 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.gridspec import SubplotSpec
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import FixedFormatter, FixedLocator
 
 #: Okabe and Ito's colours, then Paul Tol's muted ones.
 PALETTE = (
@@ -44,7 +48,7 @@ SETTINGS: Any = {
     "axes.titlelocation": "left",
     "axes.titley": 1.0,  # Or every title's place is worked out from the ticks, again and again.
     "axes.formatter.useoffset": False,  # An offset or a power would stand where the title is.
-    "axes.formatter.limits": (-6, 9),
+    "axes.formatter.limits": (-99, 99),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.linewidth": 0.7,
@@ -62,6 +66,8 @@ def new_figure(
     columns: int = 1,
     *,
     size: tuple[float, float] = (6.5, 3.6),
+    height_ratios: Any = None,
+    width_ratios: Any = None,
     ax: Axes | None = None,
     **options: Any,
 ) -> tuple[Figure, Any]:
@@ -70,16 +76,28 @@ def new_figure(
     Given ``ax``, one panel is ``ax`` itself, and several divide its place between them.
     """
     if ax is None:
-        figure = Figure(figsize=size, layout="constrained")
-        grid = figure.subplots(rows, columns, **options)
-        for axes in figure.axes:
-            axes.locator_params(nbins=5 if rows * columns == 1 else 4)
+        figure, grid = pickle.loads(_blank(rows, columns, **options))
+        figure.set_size_inches(size)
+        figure.axes[0].get_gridspec().set_height_ratios(height_ratios)
+        figure.axes[0].get_gridspec().set_width_ratios(width_ratios)
         return figure, grid
     figure = cast(Figure, ax.figure)
-    if rows * columns == 1 and not options.get("subplot_kw"):
+    if rows * columns == 1:
         return figure, ax if options.get("squeeze", True) else np.array([[ax]])
-    spacing = {key: options.pop(key) for key in ("height_ratios", "width_ratios") & options.keys()}
-    return figure, _vacate(ax).subgridspec(rows, columns, **spacing).subplots(**options)
+    place = _vacate(ax).subgridspec(
+        rows, columns, height_ratios=height_ratios, width_ratios=width_ratios
+    )
+    return figure, place.subplots(**options)
+
+
+@cache
+def _blank(rows: int, columns: int, **options: Any) -> bytes:
+    """Return a figure and its empty axes, pickled: copying takes a fifth of the time of making."""
+    figure = Figure(layout="constrained")
+    grid = figure.subplots(rows, columns, **options)
+    for axes in figure.axes:
+        axes.locator_params(nbins=5 if rows * columns == 1 else 4)
+    return pickle.dumps((figure, grid))
 
 
 def canvas(size: tuple[float, float], ax: Axes | None = None) -> Figure:
@@ -174,7 +192,7 @@ def shorten(name: Any, width: int = 60) -> str:
 def points(count: int) -> dict[str, Any]:
     """Return ``scatter`` options that keep this many points legible and the file small."""
     return {
-        "s": min(28.0, max(3.0, 2400 / max(count, 1))),
+        "s": min(28.0, max(3.0, 4000 / max(count, 1))),
         "alpha": 0.85 if count < 500 else 0.6,
         "linewidths": 0,
         "rasterized": count > VECTOR_POINTS,
@@ -186,9 +204,15 @@ def name_rows(axes: Axes, names: Iterable[Any], size: float | None = None) -> np
     words = [shorten(name, 90) for name in names]
     rows = np.arange(len(words))
     axes.tick_params(axis="y", length=0, labelsize=size or SETTINGS["font.size"])
-    axes.set_yticks(rows, words)
+    name_ticks(axes.yaxis, rows, words)
     axes.set_ylim(len(words) - 0.4, -0.6)
     return rows
+
+
+def name_ticks(axis: Axis, places: Iterable[float], names: Iterable[str]) -> None:
+    """Do as ``set_ticks``, without making the ticks, which `layout.Ticks` does not need."""
+    axis.set_major_locator(FixedLocator(list(places)))
+    axis.set_major_formatter(FixedFormatter(list(names)))
 
 
 def reference(

@@ -17,20 +17,18 @@ def bar_chart(
     label: str,
     *,
     stacked: bool = False,
-    errors: pd.Series | pd.DataFrame | None = None,
     reference: float | None = None,
     colours: Mapping[Any, str] | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """Draw a bar per row, top down; a table gives each column its own colour.
 
-    ``errors`` are half-widths shaped like ``values``, and ``reference`` is a dashed line. The keys
-    of ``colours`` are a table's columns, or the rows of a Series.
+    ``reference`` is a dashed line. ``colours`` are by a table's columns, or by a Series' rows.
     """
     per_row = 1 if stacked or values.ndim == 1 else values.shape[1]
     height = 0.9 + len(values) * max(0.22, 0.12 * per_row + 0.08)
     figure, axes = style.new_figure(size=(6.5, max(height, 1.5)), ax=ax)
-    draw_bars(axes, values, label, stacked=stacked, errors=errors, colours=colours)
+    draw_bars(axes, values, label, stacked=stacked, colours=colours)
     style.reference(axes, x=reference)
     if values.ndim == 2 and values.shape[1] > 1:
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
@@ -43,7 +41,6 @@ def draw_bars(
     label: str,
     *,
     stacked: bool = False,
-    errors: pd.Series | pd.DataFrame | None = None,
     colours: Mapping[Any, str] | None = None,
 ) -> None:
     """Draw the bars of `bar_chart` on given axes, without a legend."""
@@ -63,9 +60,6 @@ def draw_bars(
         )
         bars.sticky_edges.x.append(0)
         axes.add_collection(bars)
-        if errors is not None:
-            half = pd.DataFrame(errors).iloc[:, number].to_numpy(dtype=float)
-            axes.hlines(top + thickness / 2, end - half, end + half, color="black", linewidth=0.8)
         start = end if stacked else start
     axes.autoscale_view()
     axes.set_xlabel(label)

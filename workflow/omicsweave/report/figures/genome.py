@@ -22,8 +22,8 @@ def genome_axis(axes: Axes, places: pd.DataFrame) -> np.ndarray:
     for name, middle in (offsets + widths / 2).items():
         if not ticks or middle - max(ticks) > 0.027 * widths.sum():
             ticks[middle] = style.shorten(name, 6)
-    axes.set_xticks(list(ticks), list(ticks.values()), size=7)
-    axes.tick_params(axis="x", length=0)
+    style.name_ticks(axes.xaxis, ticks, ticks.values())
+    axes.tick_params(axis="x", length=0, labelsize=7)
     axes.set(xlim=(-gap, widths.sum() + gap), xlabel="Chromosome")
     shifts = places["chromosome"].map(offsets + gap / 2 - extent["min"]).astype(float)
     return (places["start"] + shifts).to_numpy()

@@ -44,8 +44,9 @@ def survival_curves(
         for tick, number in zip(ticks, at_risk, strict=True):
             table.text(tick, row, str(number), ha="center", va="center", size=8, in_layout=False)
     limits = (-0.035 * end, 1.03 * end)
-    axes.set(xlim=limits, ylim=(0, 1.02), xticks=ticks, xlabel=time_label, title=note)
-    axes.set_ylabel(share_label)
+    axes.set(xlim=limits, ylim=(0, 1.02), xlabel=time_label, ylabel=share_label, title=note)
+    style.name_ticks(axes.xaxis, ticks, (f"{tick:g}" for tick in ticks))
+    axes.locator_params(axis="y", nbins=5)
     style.add_key(axes, groups, "s")
     table.set(xlim=limits, xticks=[])
     style.name_rows(table, groups)
@@ -91,9 +92,8 @@ def forest_plot(
     axes.scatter(ratio[shown], rows[shown], c=inks, marker="s", s=24, zorder=3)
     axes.set(xscale="log", xlim=(low, high), xlabel="Hazard ratio (95% interval)")
     ticks = [0.02, 0.1, 0.2, 0.5, 1, 2, 5, 10, 50] if high / low < 200 else [0.02, 0.1, 1, 10, 50]
-    axes.set_xticks([tick for tick in ticks if low <= tick <= high])
-    axes.set_xticks([], minor=True)
-    style.plain_log_axis(axes.xaxis)
+    style.name_ticks(axes.xaxis, ticks, map(str, ticks))
+    axes.minorticks_off()
     axes.spines["left"].set_visible(False)
     for row, p in zip(rows, terms["p_value"], strict=True):
         words = f"{cell(ratio[row])} ({cell(lower[row])} to {cell(upper[row])}), {p_text(p)}"

@@ -64,7 +64,8 @@ def sample_tracks(
         ticks |= {top + row + 0.5: name for row, name in enumerate(names)}
         top += len(names) + 0.4
     axes.set(xlim=(0, size), ylim=(top - 0.4, 0), xticks=[])
-    axes.set_yticks(list(ticks), list(ticks.values()), size=7.5)
+    style.name_ticks(axes.yaxis, ticks, ticks.values())
+    axes.tick_params(axis="y", labelsize=7.5)
     if groups is not None:
         sizes = groups.groupby(groups, sort=False).size()
         ends = sizes.cumsum()
