@@ -1,4 +1,5 @@
 import bz2
+import csv
 import gzip
 import io
 import tarfile
@@ -8,10 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import rdata
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from omicsweave.errors import InputError
 from omicsweave.io import cells, streams, tables
 from omicsweave.io.block import read_block
+from omicsweave.io.fields import split_fields
 from omicsweave.io.probe_map import placed_genes
 from omicsweave.io.segments import on_genes
 from omicsweave.io.sheet import read_sheet
@@ -67,6 +71,8 @@ FORMS = {
     "comments": lambda: "# one, two\n# three\n" + TSV.replace("007", "# four\n007"),
     "a repeated header": lambda: TSV.replace("007", TSV.partition("\n")[0] + "\n007"),
     "trailing delimiters": lambda: TSV.replace("\n", "\t\t\n"),
+    "runs of spaces": lambda: CLEAN.to_csv(sep=" ", na_rep="NA").replace("5 ", "5   "),
+    "quotes after a space": lambda: CLEAN.assign(note="x,y").to_csv().replace(',"', ', "'),
     "padding": lambda: TSV.replace("\t", " \t "),
     "thousands and a true minus": lambda: TSV.replace("1234", "1,234").replace("-0", "\u22120"),
     "a totals row": lambda: TSV + "Total\t1\t2\t3\n",
@@ -90,9 +96,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("max_width", [2, 3000])
-def test_every_form_reads_like_the_clean_table(tmp_path, monkeypatch, form, max_width):
-    monkeypatch.setattr(cells, "MAX_WIDTH", max_width)
+def test_every_form_reads_like_the_clean_table(tmp_path, form):
     pd.testing.assert_frame_equal(read(tmp_path, FORMS[form]()), CLEAN)
 
 
@@ -118,8 +122,10 @@ def test_r_data_is_read_by_the_name_of_its_object(tmp_path):
         read(tmp_path, content)
 
 
-def test_a_file_of_many_pieces_keeps_its_rows_and_line_numbers(tmp_path, monkeypatch):
-    monkeypatch.setattr(cells, "LARGEST_PIECE", 500)
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_file_of_many_pieces_keeps_its_rows_and_line_numbers(tmp_path, monkeypatch, threads):
+    monkeypatch.setattr(cells.pa, "cpu_count", lambda: threads)
+    monkeypatch.setattr(cells, "PIECE", 500)
     values = np.random.default_rng(0).normal(size=(400, 3))
     frame = pd.DataFrame(values, pd.Index([f"g{i}" for i in range(400)], name="gene"), [*"abc"])
     text = frame.to_csv().replace("g200,", "\ng200,")
@@ -143,6 +149,7 @@ def test_a_file_of_many_pieces_keeps_its_rows_and_line_numbers(tmp_path, monkeyp
         ("a\tb\n1.5\t2.5\n3.5\t1.5\n", "holds values such as 1.5, not ids"),
         (gzip.compress(TSV.encode())[:-20], "cut short or damaged"),
         (TSV.replace("TP53", "é").encode("cp1252"), "set `encoding`"),
+        (TSV.replace("007", '"007'), "line 3: a quotation mark is never closed"),
         ("#1.2\n5\t3\n" + TSV, "ends after 3 of 5 rows"),
         (b"PK\x03\x04 and no more", "cut short or damaged"),
     ],
@@ -157,9 +164,24 @@ def test_a_long_table_of_text_reads_alike_in_blocks_and_by_rows(tmp_path, monkey
     rows[500] = '# note\n\np500,NA,"two\nlines"\n'
     (tmp_path / "map.csv").write_text("id,code,genes\n" + "".join(rows))
     by_rows = tables.read_frame({"path": tmp_path / "map.csv"})
-    monkeypatch.setattr(cells, "LARGEST_PIECE", 700)
+    monkeypatch.setattr(cells, "PIECE", 700)
     pd.testing.assert_frame_equal(tables.read_frame({"path": tmp_path / "map.csv"}), by_rows)
     assert by_rows.loc[604].tolist() == ["p599", "007", "a,b"]
+
+
+@given(
+    st.lists(st.lists(st.text('ab1,;"\né', max_size=4), min_size=1, max_size=4), min_size=1),
+    st.sampled_from(",;\t§"),
+)
+@settings(max_examples=60, deadline=None, derandomize=True)
+def test_fields_are_split_as_the_csv_module_writes_them(rows, delimiter):
+    assume(not any("\n" in cell and cell.count(delimiter) > 1 for row in rows for cell in row))
+    assume(all(cell.count(delimiter) < 4 for row in rows for cell in row))
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    fields = split_fields(text.getvalue(), delimiter, "table")
+    assert fields.rows() == [[cell.strip() for cell in row] for row in rows]
+    assert fields.lines[-1] == text.getvalue().count("\n")
 
 
 def test_options_settle_what_the_file_leaves_open(tmp_path):
@@ -227,7 +249,7 @@ def test_a_decompression_bomb_is_refused(tmp_path, monkeypatch, pack):
 
 def test_a_table_beyond_the_limit_is_refused_from_its_start(tmp_path, monkeypatch):
     monkeypatch.setattr(streams, "MAX_CELLS", 400_000)
-    monkeypatch.setattr(cells, "LARGEST_PIECE", 300_000)
+    monkeypatch.setattr(cells, "PIECE", 300_000)
     rows = "".join(f"g{at}\t1\t2\n" for at in range(500_000))
     with pytest.raises(InputError, match="The limit is 400,000"):
         read(tmp_path, f"gene\ta\tb\n{rows[:1_500_000]}\nspoilt\tx\ty\n{rows}")

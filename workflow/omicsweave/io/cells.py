@@ -1,18 +1,22 @@
 """Read a table's cells as text and as numbers, in pieces."""
 
+import functools
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow
-import pyarrow.compute
-import pyarrow.csv
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from omicsweave.config.blocks import BlockFile
 from omicsweave.errors import InputError
 from omicsweave.io.binary import cell_text
-from omicsweave.io.layout import INVISIBLE, PREAMBLE_MARKS
+from omicsweave.io.fields import Fields, split_fields, trimmed
+from omicsweave.io.layout import PREAMBLE_MARKS
 from omicsweave.io.matrix import precision
 from omicsweave.io.numbers import decimal_mark, is_missing, missing_words, to_numbers
 from omicsweave.io.streams import check_cells
@@ -20,9 +24,8 @@ from omicsweave.io.streams import check_cells
 if TYPE_CHECKING:
     from omicsweave.io.tables import Table
 
-#: A piece has about this many characters per column, within these bounds. Arrow pays for each
-#: column of each piece, so more than ``MAX_WIDTH`` columns of numbers are given to it as one.
-PIECE_PER_COLUMN, SMALLEST_PIECE, LARGEST_PIECE, MAX_WIDTH = 8000, 2**21, 2**26, 500
+#: The characters of a piece of text, the pieces that are read ahead, and the cells of a typed one.
+PIECE, AHEAD, TYPED_PIECE = 2**20, 8, 2**24
 #: Memory that one cell takes when it is kept as text.
 TEXT_CELL_BYTES = 80
 
@@ -31,20 +34,21 @@ class Piece(NamedTuple):
     """Some rows of a table."""
 
     lines: np.ndarray
-    texts: list[pyarrow.Array]
+    texts: list[pa.Array]
     numbers: np.ndarray
 
 
 class Converter:
     """Turns a file's cells into numbers, under one decimal mark throughout."""
 
-    def __init__(self, table: "Table", spec: Mapping[str, Any]) -> None:
+    def __init__(self, table: "Table", spec: BlockFile) -> None:
         self.label, self.delimiter = table.label, table.delimiter
-        self.counts, self.decimal = spec.get("kind") == "counts", spec.get("decimal")
+        self.counts = spec.get("kind") == "counts"
+        self.decimal: str | None = spec.get("decimal")
         self.doubt_points = self.counts or table.delimiter == ";"
         self.missing = missing_words(spec, numeric=True)
         own = spec.get("missing_values") or ()
-        # Looking each cell up among all spellings slows Arrow by a third, so the rare ones wait.
+        # Looking each cell up among all spellings takes as long as converting it.
         self.usual = ["", "NA", *map(str, own)]
         self.codes = [code for code in own if not isinstance(code, str)]
 
@@ -65,82 +69,33 @@ class Converter:
         """Make the numbers that stand for a missing value NaN, however they were written."""
         return np.where(np.isin(numbers, self.codes), np.nan, numbers) if self.codes else numbers
 
-    def split(
-        self, data: bytes, delimiter: str, width: int, labels: list[int], columns: list[int]
-    ) -> tuple[list[pyarrow.Array], np.ndarray] | None:
-        """Return the ``labels`` and ``columns`` of regular lines; None if anything is irregular."""
-        if _flat(columns):
-            return self._split_wide(data, delimiter.encode(), width, labels, columns)
-        types = dict.fromkeys(map(str, labels), pyarrow.string())
-        numeric = dict.fromkeys(map(str, columns), pyarrow.float64())
+    def _plain(self, cells: pa.Array, absent: pa.Array) -> np.ndarray | None:
+        """Convert cells as programs write them; None if one needs a closer look."""
+        cells = pc.if_else(absent, None, cells) if absent.true_count else cells
+        if self.decimal == ",":
+            cells = pc.replace_substring(pc.replace_substring(cells, ".", "?"), ",", ".")
         try:
-            parsed = pyarrow.csv.read_csv(
-                pyarrow.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    use_threads=False,
-                    column_names=list(map(str, range(width))),
-                    block_size=len(data) + 1,
-                ),
-                pyarrow.csv.ParseOptions(
-                    delimiter=delimiter,
-                    quote_char='"' if b'"' in data else False,
-                    ignore_empty_lines=False,
-                ),
-                pyarrow.csv.ConvertOptions(
-                    column_types=types | numeric,
-                    include_columns=[*types, *numeric],
-                    null_values=self.usual,
-                    decimal_point=self.decimal or ".",
-                ),
-            )
-        except ValueError:
-            if self.usual is self.missing or not columns:
-                return None
-            self.usual = self.missing
-            return self.split(data, delimiter, width, labels, columns)
-        values = np.empty((len(parsed), 0))
-        if columns:
-            (batch,) = parsed.select(list(numeric)).combine_chunks().to_batches()
-            values = batch.to_tensor(null_to_nan=True).to_numpy()
-        doubtful = self.decimal is None and self.doubt_points and (values % 1 > 0).any()
-        if doubtful or np.isinf(values).any():
+            numbers = np.asarray(cells.cast(pa.float64()))
+        except pa.ArrowInvalid:
             return None
-        return [parsed[str(at)].combine_chunks() for at in labels], self.without_codes(values)
+        doubtful = self.decimal is None and self.doubt_points and (numbers % 1 > 0).any()
+        return None if doubtful or np.isinf(numbers).any() else numbers
 
-    def _split_wide(
-        self, data: bytes, delimiter: bytes, width: int, labels: list[int], columns: list[int]
-    ) -> tuple[list[pyarrow.Array], np.ndarray] | None:
-        """Put each cell that should be a number on a line of its own, and read those."""
-        before, after = columns[0], width - 1 - columns[-1]
-        texts, numbers = [], []
-        for line in data.removesuffix(b"\n").split(b"\n"):
-            if line.count(delimiter) != width - 1:
-                return None
-            *first, rest = line.split(delimiter, before)
-            middle, *last = rest.rsplit(delimiter, after)
-            texts.append(delimiter.join([*first, b"", *last]) + b"\n")
-            numbers.append(middle.replace(delimiter, b"\n"))
-        places = [at if at < before else at - len(columns) + 1 for at in labels]
-        named = self.split(b"".join(texts), delimiter.decode(), before + 1 + after, places, [])
-        parsed = self.split(b"\n".join([*numbers, b""]), "\x1f", 1, [], [0])
-        if named is None or parsed is None or parsed[1].size != len(texts) * len(columns):
-            return None
-        return named[0], parsed[1].reshape(len(texts), -1)
-
-    def convert(self, cells: list[str], lines: Collection[int], columns: list[str]) -> np.ndarray:
+    def convert(self, cells: pa.Array, lines: Sequence[int], columns: Sequence[str]) -> np.ndarray:
         """Convert rows of cells, or name the first that is neither a number nor missing."""
-        parsed = self.split("\n".join([*cells, ""]).encode(), "\x1f", 1, [], [0]) if cells else None
-        numbers = None if parsed is None else parsed[1].ravel()
-        if numbers is None or len(numbers) != len(cells):
-            text = pd.Series(cells, dtype="str")
+        numbers = self._plain(cells, functools.reduce(pc.or_, (pc.equal(cells, x) for x in self.usual)))
+        if numbers is None:
+            numbers = self._plain(cells, pc.is_in(cells, pa.array(self.missing)))
+        if numbers is None:
+            text = pd.Series(trimmed(cells))
             self.learn(text)
             absent = is_missing(text, self.missing).to_numpy()
             numbers = np.where(absent, np.nan, to_numbers(text, self.decimal or "."))
             for at in np.flatnonzero(~np.isfinite(numbers) & ~absent)[:1]:
                 row, column = divmod(at, len(columns))
                 raise InputError(
-                    f"{self.label}, line {list(lines)[row]}, column '{columns[column]}': "
-                    f"'{cells[at][:60]}' is not a finite number. Correct it, or list it under "
+                    f"{self.label}, line {lines[row]}, column '{columns[column]}': "
+                    f"'{text[at][:60]}' is not a finite number. Correct it, or list it under "
                     "`missing_values`; if the column is no sample, list it under "
                     "`annotation_columns`."
                 )
@@ -148,17 +103,13 @@ class Converter:
 
     def frame(self, cells: pd.DataFrame) -> np.ndarray:
         """Convert a table of text that is indexed by line."""
-        return self.convert(cells.to_numpy().ravel().tolist(), cells.index, list(cells.columns))
-
-
-def _flat(columns: list[int]) -> bool:
-    """Say whether these are very many columns, with no other among them."""
-    return len(columns) > MAX_WIDTH and bool((np.diff(columns) == 1).all())
+        flat = pa.array(cells.to_numpy().ravel(), pa.string())
+        return self.convert(flat, cells.index, cells.columns)
 
 
 def read_cells(
     table: "Table",
-    spec: Mapping[str, Any],
+    spec: BlockFile,
     labels: list[int],
     columns: list[int],
     reduce: Callable[[np.ndarray], np.ndarray] | None = None,
@@ -167,15 +118,14 @@ def read_cells(
 
     ``reduce`` is given each piece of the numbers, and returns what to keep of it.
     """
-    converter = Converter(table, spec)
     pieces = _text_pieces if table.typed is None else _typed_pieces
     matrix, lines, texts, filled = np.empty((0, len(columns))), [np.empty(0, int)], [], 0
-    for piece in pieces(table, converter, labels, columns):
+    for piece in pieces(table, Converter(table, spec), labels, columns):
         values = reduce(piece.numbers) if reduce else piece.numbers
         end = filled + len(values)
-        if end > len(matrix):
+        expected = end / table.share_read() if table.typed is None else len(table.typed)
+        if expected > len(matrix):
             # Room is made for the whole file at once. Pages that stay unused cost nothing.
-            expected = end / table.share_read() if table.typed is None else len(table.typed)
             check_cells(table.label, expected * values.shape[1])
             check_cells(table.label, expected * len(labels), TEXT_CELL_BYTES)
             dtype = precision(spec.get("kind"), expected * values.shape[1])
@@ -187,71 +137,55 @@ def read_cells(
             matrix[filled:end], filled = values, end
         lines.append(piece.lines)
         texts.append(piece.texts)
-    cells = {at: _trimmed([one[at] for one in texts]) for at in range(len(labels))}
-    return pd.DataFrame(cells, np.concatenate(lines), dtype="str"), matrix[:filled]
-
-
-def _trimmed(parts: list[pyarrow.Array]) -> Any:
-    cells = pyarrow.compute.utf8_trim(pyarrow.chunked_array(parts, pyarrow.string()), INVISIBLE)
-    if not pyarrow.compute.all(pyarrow.compute.string_is_ascii(cells)).as_py():
-        return cells.to_pandas().astype("str").str.normalize("NFC").array
-    return cells.to_pandas().array
+    parts = (pa.chunked_array([one[at] for one in texts], pa.string()) for at in range(len(labels)))
+    cells = pd.DataFrame(dict(enumerate(map(trimmed, parts))), np.concatenate(lines), dtype="str")
+    return cells, matrix[:filled]
 
 
 def _text_pieces(
     table: "Table", converter: Converter, labels: list[int], columns: list[int]
 ) -> Iterator[Piece]:
+    """Read on as many threads as Arrow is allowed, with the same result on any number."""
     head = [row[at] for row in table.head for at in columns if at < len(row)]
     converter.learn(pd.Series(head, dtype="str"))
-    width, before = len(table.header), table.header_line
-    size = 2 * SMALLEST_PIECE if _flat(columns) else max(PIECE_PER_COLUMN * width, SMALLEST_PIECE)
-    # This column shows the rows that are blank, a comment or a repeat of the header.
-    first = min([*labels, width]) if 0 in columns else 0
-    while text := table.lines.block(min(size, LARGEST_PIECE)):
-        piece, quoted = None, b'"' in text
-        # Arrow takes no runs of spaces for one delimiter, nor a quote after a space for a quote.
-        spaced = table.delimiter == " " or (quoted and table.delimiter.encode() + b' "' in text)
-        if not spaced and (width <= 100 * MAX_WIDTH or _flat(columns)):
-            piece = converter.split(text, table.delimiter, width, [first, *labels], columns)
-        # Only a quoted cell can make a row of several lines.
-        count = len(piece[1]) if piece and not quoted else text.count(b"\n") + (text[-1:] != b"\n")
-        if piece and len(piece[1]) == count and _all_rows(piece[0][0], table.header[first]):
-            yield Piece(before + 1 + np.arange(count), piece[0][1:], piece[1])
-        else:
-            yield _irregular(table, converter, text, before, labels, columns)
-        before += count
+    headings, numeric = [table.header[at] for at in columns], np.array(columns, dtype=int)
+
+    def read(text: str, before: int) -> Piece:
+        fields = _data_rows(table, split_fields(text, table.delimiter, table.label, before), numeric)
+        numbers = np.empty((len(fields.lines), 0))
+        if columns:
+            numbers = converter.convert(fields.take(numeric), fields.lines.tolist(), headings)
+        return Piece(fields.lines, [fields.take([at]) for at in labels], numbers)
+
+    before, waiting = table.header_line, deque[Future[Piece]]()
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        while text := table.lines.block(PIECE):
+            waiting.append(pool.submit(read, text, before))
+            before += text.count("\n")
+            # While the decimal mark is open, each piece may settle it for the next.
+            if len(waiting) > (AHEAD if converter.decimal else 0):
+                yield waiting.popleft().result()
+        yield from (piece.result() for piece in waiting)
 
 
-def _all_rows(firsts: pyarrow.Array, heading: str) -> bool:
-    marks = "|".join(map(re.escape, PREAMBLE_MARKS))
-    other = pyarrow.compute.match_substring_regex(firsts, rf"^\s*($|{marks})")
-    return not (other.true_count or pyarrow.compute.equal(firsts, heading).true_count)
-
-
-def _irregular(
-    table: "Table",
-    converter: Converter,
-    text: bytes,
-    before: int,
-    labels: list[int],
-    columns: list[int],
-) -> Piece:
-    """Read lines with comments, gaps or odd numbers among them, or say what is wrong."""
-    lines = (line + "\n" for line in text.decode().split("\n"))
+def _data_rows(table: "Table", fields: Fields, numeric: np.ndarray) -> Fields:
+    """Leave out blank rows, comments, footnotes and repeats of the header; refuse short rows."""
+    starts = "|".join(map(re.escape, PREAMBLE_MARKS))
+    pattern = rf"^\s*({starts}|({re.escape(table.header[0])})?\s*$)"
+    marked = pc.match_substring_regex(fields.take([0]), pattern).fill_null(True)
+    odd = np.array(marked) | (fields.widths != len(table.header))
+    suspects, kept = fields.only(odd), ~odd
     # Among numbers, a lone cell is a footnote.
-    rows = {line: row for line, row in table.rows(lines, before) if len(row) > 1 or not columns}
-    needed = max(columns, default=0)
-    for line, row in rows.items():
-        if len(row) <= needed:
-            raise InputError(
-                f"{table.label}, line {line}: {len(row)} fields, but the header has "
-                f"{len(table.header)}. The file may be cut short; write NA for missing values."
-            )
-        row += [""] * (len(table.header) - len(row))
-    cells = [row[at] for row in rows.values() for at in columns]
-    values = converter.convert(cells, rows.keys(), [table.header[at] for at in columns])
-    texts = [pyarrow.array([row[at] for row in rows.values()], pyarrow.string()) for at in labels]
-    return Piece(np.array(list(rows), dtype=int), texts, values)
+    kept[odd] = [
+        table.is_data(row, line) and (len(row) > 1 or not len(numeric))
+        for row, line in zip(suspects.rows(), suspects.lines, strict=True)
+    ]
+    for row in np.flatnonzero(kept & (fields.widths <= numeric.max(initial=0)))[:1]:
+        raise InputError(
+            f"{table.label}, line {fields.lines[row]}: {fields.widths[row]} fields, but the header "
+            f"has {len(table.header)}. The file may be cut short; write NA for missing values."
+        )
+    return fields.only(kept)
 
 
 def _typed_pieces(
@@ -262,7 +196,7 @@ def _typed_pieces(
     # A first row that was taken for the header is none of the frame's.
     frame = table.typed.iloc[max(table.header_line - 1, 0) :]
     numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes.iloc[columns]))
-    step = max(LARGEST_PIECE // (len(labels) + len(columns)), 1)
+    step = max(TYPED_PIECE // (len(labels) + len(columns)), 1)
     for start in range(0, len(frame), step):
         part = frame.iloc[start : start + step]
         lines = table.header_line + 1 + start + np.arange(len(part))
@@ -274,8 +208,7 @@ def _typed_pieces(
         yield Piece(lines, texts, converter.without_codes(values))
 
 
-def _as_text(column: pd.Series) -> pyarrow.Array:
+def _as_text(column: pd.Series) -> pa.Array:
     codes, values = pd.factorize(column.astype("str") if column.dtype == object else column)
-    return pyarrow.array([*map(cell_text, values.tolist()), ""], pyarrow.string()).take(
-        np.where(codes < 0, len(values), codes)
-    )
+    words = pa.array([*map(cell_text, values.tolist()), ""], pa.string())
+    return words.take(np.where(codes < 0, len(values), codes))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -121,11 +120,7 @@ def _skip_headings(table: Table, spec: Spec, ids: int) -> list[str] | None:
         valued = numbers.any(axis=0)
         heading = words[:, valued].all(axis=1)
         count = int(heading.argmin()) if valued.any() else 0
-    if not count:
-        return None
-    table.header_line, _ = list(islice(table.rows(), count))[-1]
-    first, table.head = table.head[0], table.head[count:]
-    return first + [""] * (len(table.header) - len(first))
+    return table.skip(count) if count else None
 
 
 def _not_samples(

@@ -1,84 +1,19 @@
-"""Cut text into rows, and find its delimiter and its header."""
+"""Find a text's delimiter and its header."""
 
-import csv
-import io
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
-from unicodedata import normalize
 
 import pandas as pd
 
-from omicsweave.errors import InputError
-from omicsweave.io import streams
+from omicsweave.io.fields import INVISIBLE
 from omicsweave.io.numbers import looks_numeric
 
 #: Rows, and characters, from which the layout is judged.
 HEAD_ROWS, HEAD_CHARACTERS = 60, 500_000
-#: The most lines above a table, where GEO lists every sample of a platform, and within one cell.
-MAX_PREAMBLE, MAX_CELL_LINES = 2_000_000, 1000
+#: The most lines above a table, where GEO lists every sample of a platform.
+MAX_PREAMBLE = 2_000_000
 #: Starts of the lines above the table in GEO, GCT, MAF and featureCounts files, and a fence.
 PREAMBLE_MARKS = ("#", "!", "^", '"#', '"!', "```")
-INVISIBLE = " \0\t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
-
-
-class Lines:
-    """The lines of a text that are still to be read, one by one or in blocks."""
-
-    def __init__(self, text: io.TextIOBase, label: str) -> None:
-        self.text, self.label = text, label
-        #: Lines that were put back.
-        self.pending: deque[str] = deque()
-
-    def __iter__(self) -> "Lines":
-        return self
-
-    def __next__(self) -> str:
-        if not (line := self.pending.popleft() if self.pending else self._line()):
-            raise StopIteration
-        return line
-
-    def _line(self) -> str:
-        line = self.text.readline(streams.MAX_LINE_BYTES)
-        if len(line) == streams.MAX_LINE_BYTES:
-            raise InputError(
-                f"{self.label} has a line of over {streams.MAX_LINE_BYTES // 2**20} MiB, which is "
-                "beyond the limit. Save the table with features in rows."
-            )
-        return line
-
-    def block(self, size: int) -> bytes:
-        """Return whole rows of about this many characters, as UTF-8; nothing at the end."""
-        parts = [*self.pending, self.text.read(size), self._line()]
-        self.pending.clear()
-        # A quoted cell may hold line ends.
-        quotes = sum(part.count('"') for part in parts if '"' in part)
-        for line in islice(self, MAX_CELL_LINES if quotes % 2 else 0):
-            parts.append(line)
-            if line.count('"') % 2:
-                break
-        return b"".join(part.encode() for part in parts)
-
-
-def parse_rows(lines: Iterable[str], delimiter: str, label: str) -> Iterator[tuple[int, list[str]]]:
-    """Yield each record's last line number and its trimmed cells."""
-    if delimiter == " ":
-        lines = (line.strip() + "\n" for line in lines)
-    csv.field_size_limit(2**24)
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-    last = 0
-    try:
-        for row in reader:
-            spans = reader.line_num - last
-            if spans > 1 and max(cell.count(delimiter) for cell in row) >= max(2, len(row)) + spans:
-                raise csv.Error("a quotation mark is never closed")
-            last = reader.line_num
-            cells = [cell.strip(INVISIBLE) for cell in row]
-            yield last, cells if "".join(row).isascii() else [normalize("NFC", c) for c in cells]
-    except csv.Error as error:
-        raise InputError(
-            f"{label}: {error}, in the row after {last} others. Close or remove the stray quote."
-        ) from None
 
 
 def filled(row: Sequence[str]) -> int:

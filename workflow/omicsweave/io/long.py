@@ -72,9 +72,7 @@ def read_rows(
     for role in (role for role in NUMERIC if role in rows):
         if role != "value" or spec["kind"] != "categorical":
             converter = Converter(table, spec if role == "value" else whole)
-            rows[role] = converter.convert(
-                rows[role].tolist(), rows.index, [table.header[at[role]]]
-            )[:, 0]
+            rows[role] = converter.frame(rows[role].to_frame(table.header[at[role]]))[:, 0]
     return rows, samples
 
 

@@ -16,16 +16,8 @@ import pandas as pd
 from omicsweave.errors import InputError, examples, suggest
 from omicsweave.io import binary, h5ad, r_objects
 from omicsweave.io.cells import read_cells
-from omicsweave.io.layout import (
-    HEAD_ROWS,
-    PREAMBLE_MARKS,
-    Lines,
-    filled,
-    find_delimiter,
-    find_header,
-    parse_rows,
-    read_top,
-)
+from omicsweave.io.fields import Lines, split_fields
+from omicsweave.io.layout import HEAD_ROWS, PREAMBLE_MARKS, filled, find_delimiter, find_header, read_top
 from omicsweave.io.numbers import is_missing, looks_numeric, missing_words
 from omicsweave.io.streams import Source, Unpacked, sources_at, unpacked
 
@@ -52,24 +44,27 @@ class Table:
     #: The container and its part, such as ``AnnData, X``, where it says which axis has the samples.
     container: str | None = None
 
-    def rows(
-        self, lines: Iterable[str] | None = None, before: int | None = None
-    ) -> Iterator[tuple[int, list[str]]]:
-        """Yield each row with its line number; no blank row, comment or repeat of the header."""
-        width, before = len(self.header), self.header_line if before is None else before
-        for line, row in parse_rows(
-            self.lines if lines is None else lines, self.delimiter, self.label
-        ):
-            if not any(row) or (filled(row) == 1 and row[0].startswith(PREAMBLE_MARKS)):
-                continue
-            if any(row[width:]):
-                raise InputError(
-                    f"{self.label}, line {before + line}: {len(row)} fields, but the header has "
-                    f"{width}. Put quotes around values that hold {self.delimiter!r}, or set "
-                    "`skip_rows` if the header was mistaken."
-                )
-            if row[:width] != self.header:
-                yield before + line, row[:width]
+    def is_data(self, row: list[str], line: int) -> bool:
+        """Say whether a row is neither blank, nor a comment, nor a repeat of the header."""
+        width = len(self.header)
+        if not any(row) or (filled(row) == 1 and row[0].startswith(PREAMBLE_MARKS)):
+            return False
+        if any(row[width:]):
+            raise InputError(
+                f"{self.label}, line {line}: {len(row)} fields, but the header has {width}. Put "
+                f"quotes around values that hold {self.delimiter!r}, or set `skip_rows` if the "
+                "header was mistaken."
+            )
+        return row[:width] != self.header
+
+    def skip(self, count: int) -> list[str]:
+        """Pass over further rows of the header, and return the first of them."""
+        first, self.head = self.head[0], self.head[count:]
+        while count and (text := self.lines.block()):
+            self.header_line += text.count("\n")
+            row = split_fields(text, self.delimiter, self.label).rows()[0]
+            count -= self.is_data(row, self.header_line)
+        return (first + [""] * len(self.header))[: len(self.header)]
 
     def unread_header(self, names: list[str]) -> None:
         """Take the header for the first row of a file that has none, and name the columns."""
@@ -217,15 +212,12 @@ def _lay_out(label: str, text: io.TextIOBase, spec: Spec, share: Callable[[], fl
         raise InputError(f"`delimiter`: {delimiter!r} is not one character.")
     # Preamble lines are parsed one by one, since their quotes need not pair up.
     marked = next(at for at, line in enumerate(top) if line is body[0])
-    records = [
-        (
-            at + 1,
-            next(parse_rows([line], delimiter, label))[1] if delimiter in line else [line.strip()],
-        )
-        for at, line in enumerate(top[:marked])
+    rows = [
+        split_fields(line, delimiter, label).rows()[0] if delimiter in line else [line.strip()]
+        for line in top[:marked]
     ]
-    records += [(marked + line, row) for line, row in parse_rows(top[marked:], delimiter, label)]
-    rows = [row for _, row in records]
+    fields = split_fields("".join(top[marked:]), delimiter, label, skipped + marked)
+    rows += fields.rows()
     at = 0 if spec.get("skip_rows") is not None else find_header(rows, marked)
     below = [row for row in rows[at + 1 :] if filled(row) > 1 or filled(rows[at]) < 2]
     below = [row for row in below if any(row)]
@@ -233,6 +225,6 @@ def _lay_out(label: str, text: io.TextIOBase, spec: Spec, share: Callable[[], fl
     header[:1] = [name.lstrip("# ") or name for name in header[:1]]
     if below and all(len(row) == len(header) + 1 for row in below) and any(r[-1] for r in below):
         header.insert(0, "")  # R writes no heading above the row names.
-    line = records[at][0]
+    line = at + 1 if at < marked else int(fields.lines[at - marked]) - skipped
     lines.pending.extend(top[line:])
     return Table(label, header, rows[:at], below, delimiter, lines, skipped + line, share)

@@ -1,7 +1,6 @@
 """Read a table with one column per sample, or per feature."""
 
 from collections.abc import Collection
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -25,7 +24,7 @@ def read_wide(
     """Read the table's rows as features. A column in ``known`` is never taken for annotation."""
     reading = Reading(table.container or dialect.name)
     if dialect.header_rows:
-        _take_second_header(table, len(dialect.header_rows))
+        table.rename(table.skip(len(dialect.header_rows)))
     if spec.get("samples_in") == "rows" or dialect.samples_in_rows:
         spec = {**spec, "sample_pattern": None}
     columns = assign_columns(table, spec, dialect, known, reading)
@@ -63,13 +62,6 @@ def read_wide(
         return matrix
     reading.ids, reading.values = f"the row {reading.ids}", "a row per sample"
     return matrix.transposed()
-
-
-def _take_second_header(table: Table, further: int) -> None:
-    """Name the columns by the second row of the header, and pass over the rest of it."""
-    rows = list(islice(table.rows(), further))
-    table.header_line, table.head = rows[-1][0], table.head[further:]
-    table.rename(rows[0][1])
 
 
 def _from_text(
