@@ -55,7 +55,7 @@ def reading() -> Iterator[Row]:
         )
         rows.to_csv(path, sep="\t", index=False)
         genes, spec = (
-            placed_genes({"genome": "GRCh37"}, coding=True),
+            placed_genes({}, "GRCh37", coding=True),
             {"path": path, "kind": "copy_number"},
         )
         seconds, _ = cpu_seconds(lambda: on_genes(read_block(spec), genes), 1)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from omicsweave.errors import DataWarning, InputError
+from omicsweave.errors import InputError
 from omicsweave.io.allele_counts import read_allele_counts
 from omicsweave.io.vcf import positions_from_ids, read_vcf
 
@@ -26,17 +26,17 @@ HEADER = "contig position variantID refAllele altAllele refCount altCount totalC
 def test_a_vcf_gives_a_dosage_for_each_alternate_allele(tmp_path):
     path = tmp_path / "calls.vcf.gz"
     path.write_bytes(gzip.compress((META + RECORDS).encode()))
-    with pytest.warns(DataWarning, match="1 records failed"):
-        dosages, variants = read_vcf(path)
+    matrix = read_vcf(path)
+    assert matrix.reading.account()["rows"] == "5 rows: 4 used; 1 that failed their FILTER"
     expected = {
         "rs1": [1, np.nan, 2],
         "1:6:A:G": [0, 1, 2],
         "1:6:A:T": [1, 1, 0],
         "1:7:A:G": [0.9, np.nan, 1.8],
     }
-    assert (list(dosages.index), list(dosages)) == (list("abc"), list(expected))
-    np.testing.assert_array_equal(dosages.T, list(expected.values()))
-    assert variants.loc["rs1", ["chromosome", "start"]].tolist() == ["1", 5]
+    assert (list(matrix.samples), list(matrix.features)) == (list("abc"), list(expected))
+    np.testing.assert_array_equal(matrix.values, list(expected.values()))
+    assert matrix.annotation.loc[0, ["chromosome", "start"]].tolist() == ["1", 5]
 
 
 @pytest.mark.parametrize(
@@ -63,10 +63,11 @@ def test_a_folder_of_tables_is_joined_whatever_the_chromosomes_are_called(tmp_pa
         (HEADER + "chr1 5 . A G 7 3 10\nchr2 9 . C T 0 0 0\n").replace(" ", "\t")
     )
     (tmp_path / "P2.ase.csv").write_text((HEADER + "1 5 rs1 A G 4 6 10\n").replace(" ", ","))
-    reference, alternate, sites = read_allele_counts(tmp_path)
-    assert reference["1:5:A:G"].to_dict() == {"P1": 7, "P2": 4}
-    np.testing.assert_array_equal(alternate["2:9:C:T"], [0, np.nan])
-    assert sites["start"].tolist() == [5, 9]
+    matrix = read_allele_counts({"path": tmp_path})
+    assert (list(matrix.features), list(matrix.samples)) == (["1:5:A:G", "2:9:C:T"], ["P1", "P2"])
+    np.testing.assert_array_equal(matrix.layers["reference"], [[7, 4], [0, np.nan]])
+    np.testing.assert_array_equal(matrix.layers["alternate"], [[3, 6], [0, np.nan]])
+    assert matrix.annotation["start"].tolist() == [5, 9]
 
 
 @pytest.mark.parametrize(
@@ -80,4 +81,4 @@ def test_a_folder_of_tables_is_joined_whatever_the_chromosomes_are_called(tmp_pa
 def test_bad_allele_counts_are_explained(tmp_path, text, message):
     (tmp_path / "P1.tsv").write_text(text.replace(" ", "\t"))
     with pytest.raises(InputError, match=message):
-        read_allele_counts(tmp_path)
+        read_allele_counts({"path": tmp_path})

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from omicsweave.errors import DataError, examples, warn
 
@@ -40,8 +42,10 @@ def as_frame(block: Any, name: str = "block") -> pd.DataFrame:
 
 def has(index: pd.Index | pd.Series, samples: pd.Index | pd.Series) -> np.ndarray:
     """Say which ``samples`` are in ``index``. pandas' ``isin`` loops in Python on text."""
-    known = index if isinstance(index, pd.Index) and index.is_unique else pd.Index(index.unique())
-    return known.get_indexer(samples) >= 0
+    ours, theirs = samples.array, index.array
+    if isinstance(ours, pd.arrays.ArrowStringArray) and type(theirs) is type(ours):
+        return np.array(pc.is_in(pa.array(ours), value_set=pa.array(theirs)))
+    return pd.Index(index.unique()).get_indexer(samples) >= 0
 
 
 def shared_samples(blocks: Blocks) -> pd.Index:

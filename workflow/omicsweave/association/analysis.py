@@ -10,6 +10,7 @@ from omicsweave.association.core.outcome import code_outcome, lay_out
 from omicsweave.blocks import all_samples, rows
 from omicsweave.catalog.kinds import COPY_NUMBER, EXPRESSION, without_repeats
 from omicsweave.cohort import Block
+from omicsweave.config.blocks import TableFile
 from omicsweave.errors import DataError, NotApplicable, examples, suggest, warn
 from omicsweave.io.genes import as_named
 from omicsweave.io.tables import read_frame
@@ -167,7 +168,7 @@ def _feature_clustering(job: Job) -> Arguments:
     }
 
 
-def _read_links(job: Job, spec: Mapping[str, Any], *blocks: str) -> pd.DataFrame:
+def _read_links(job: Job, spec: TableFile, *blocks: str) -> pd.DataFrame:
     """Read pairs of features. The header counts as a pair too: a real one names no features."""
     table = read_frame(spec)
     header = pd.DataFrame([table.columns], columns=table.columns)

@@ -6,8 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from omicsweave.config.blocks import TableFile
 from omicsweave.errors import InputError, examples
 from omicsweave.io.genes import plain_chromosomes
+from omicsweave.io.matrix import Matrix
+from omicsweave.io.reading import Reading
+from omicsweave.io.streams import path_of
 from omicsweave.io.tables import read_frame
 from omicsweave.io.vcf import variant_ids
 
@@ -24,19 +28,17 @@ NUMBERS = ("position", "refCount", "altCount")
 SUFFIX = re.compile(r"(\.ase)?\.(tsv|txt|csv|table|rtable)(\.gz)?$", re.IGNORECASE)
 
 
-def read_allele_counts(path: Path | str) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def read_allele_counts(spec: TableFile) -> Matrix:
     """Read a folder of tables named after their samples, or one table with a ``sample`` column.
 
-    Returns
-    -------
-    The reference and the alternate counts, samples x sites, NaN where a sample has no row; and
-    each site's ``gene`` (if the tables have that column), ``chromosome``, ``start`` and ``end``.
+    The values are the alternate allele's share of the layers ``reference`` and ``alternate``, NaN
+    where a sample has no row. Sites have a ``gene`` if the tables have that column.
     """
-    path = Path(path)
+    path = path_of(spec)
     files = [path]
     if path.is_dir():
         files = [f for f in sorted(path.iterdir()) if SUFFIX.search(f.name) and f.name[0] != "."]
-    rows = pd.concat([_read(file) for file in files] or [pd.DataFrame()], ignore_index=True)
+    rows = pd.concat([_read(file, spec) for file in files] or [pd.DataFrame()], ignore_index=True)
     if rows.empty:
         raise InputError(
             f"{path} holds no allele counts. Give ASEReadCounter tables named like SAMPLE.tsv."
@@ -50,18 +52,20 @@ def read_allele_counts(path: Path | str) -> tuple[pd.DataFrame, pd.DataFrame, pd
             "Keep one row for each sample and site."
         )
     features = rows.groupby(site)[["gene", "chromosome", "start"]].first().astype({"start": float})
-    features = features.assign(end=features["start"]).set_axis(sites.rename("feature"))
+    features["end"] = features["start"]
+    reference, alternate = counts = np.full((2, len(sites), len(samples)), np.nan)
+    counts[:, site, sample] = rows[["reference_reads", "alternate_reads"]].T
+    with np.errstate(invalid="ignore"):
+        matrix = Matrix(str(path), alternate / (reference + alternate), sites, samples, features)
+    matrix.layers, matrix.layout = {"reference": reference, "alternate": alternate}, "sites"
+    matrix.reading = Reading(
+        "ASEReadCounter tables", "positions", "'refCount' and 'altCount'", len(rows)
+    )
+    return matrix
 
-    def matrix(column: str) -> pd.DataFrame:
-        counts = np.full((len(samples), len(sites)), np.nan)
-        counts[sample, site] = rows[column]
-        return pd.DataFrame(counts, samples.rename("sample"), features.index, copy=False)
 
-    return matrix("reference_reads"), matrix("alternate_reads"), features
-
-
-def _read(file: Path) -> pd.DataFrame:
-    table = read_frame({"path": str(file)})
+def _read(file: Path, spec: TableFile) -> pd.DataFrame:
+    table = read_frame(spec | {"path": str(file)})
     if absent := [name for name in COLUMNS if name not in table]:
         raise InputError(
             f"{file} lacks the columns {examples(absent, 6)}; it has {examples(table.columns)}. "

@@ -1,15 +1,17 @@
 """Lists of known cancer genes, and tables of miRNA targets."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import cast
 
 import pandas as pd
 
+from omicsweave.config.annotation import Annotation, CancerGenes, MirnaTargets
+from omicsweave.config.blocks import TableFile
 from omicsweave.errors import InputError, examples
 from omicsweave.io.gene_sets import load_gene_sets
 from omicsweave.io.genes import across_species, to_symbols
 from omicsweave.io.shipped import Species, cancer_genes, mirna_names
-from omicsweave.io.tables import Spec, Table, open_table
+from omicsweave.io.tables import Table, open_table
 
 #: Headings, in lower case and without punctuation, best first.
 GENE_COLUMNS = ("targetgene", "hugosymbol", "genesymbol", "symbol", "genename", "gene", "target")
@@ -26,7 +28,7 @@ HUMAN = ("9606", "hsa", "human", "homo sapiens")
 MIRNA_NAME = r"(?i)([a-z]{3}[-._])?(mir|let)[-._]?\d|MIMAT\d"
 
 
-def check_annotation(annotation: Mapping[str, Any]) -> None:
+def check_annotation(annotation: Annotation) -> None:
     """Read every file that results will be interpreted against, so that a fault shows early."""
     settings = annotation["enrichment"]
     if settings["min_size"] > settings["max_size"]:
@@ -43,10 +45,10 @@ def _first_rows(table: Table) -> pd.DataFrame:
     return pd.DataFrame([table.header, *table.head], dtype="str").iloc[:, : len(table.header)]
 
 
-def _gene_position(table: Table, spec: Spec, key: str) -> int:
+def _gene_position(table: Table, named: str | None, key: str) -> int:
     """Find the column of genes: as the config says, by its heading, or else by its content."""
-    if spec.get(key):
-        return table.column(spec[key], key)
+    if named:
+        return table.column(named, key)
     if (position := table.find(*GENE_COLUMNS)) is not None:
         return position
     cells = _first_rows(table)
@@ -69,7 +71,7 @@ def _current(ids: pd.Series) -> pd.Series:
     return ids.map(to_symbols(ids.unique()).dropna()).fillna(ids)
 
 
-def read_cancer_genes(spec: Spec | None) -> pd.Index:
+def read_cancer_genes(spec: CancerGenes | None) -> pd.Index:
     """Return the symbols in a list or table of genes; none if ``spec`` is None.
 
     If the table has a ``citations`` column, as CancerMine's has, a gene needs ``min_citations``
@@ -79,7 +81,9 @@ def read_cancer_genes(spec: Spec | None) -> pd.Index:
         return pd.Index([], dtype="str", name="gene")
     with open_table(spec) as table:
         position = None if spec.get("column") else table.find("genenormalized")
-        position = _gene_position(table, spec, "column") if position is None else position
+        position = (
+            _gene_position(table, spec.get("column"), "column") if position is None else position
+        )
         citations = table.find("citations", "citationcount")
         frame = table.frame([position] if citations is None else [position, citations])
     genes = _current(frame.iloc[:, 0])
@@ -95,7 +99,7 @@ def read_cancer_genes(spec: Spec | None) -> pd.Index:
     return found
 
 
-def known_cancer_genes(spec: Spec | None, species: Species = "human") -> pd.Series:
+def known_cancer_genes(spec: CancerGenes | None, species: Species = "human") -> pd.Series:
     """Return the ``role`` of each shipped cancer gene, and ``unknown`` for those a user adds."""
     own = read_cancer_genes(spec)
     if species != "human" and len(own):
@@ -112,7 +116,7 @@ def _human_rows(table: Table, columns: Mapping[str, int | None]) -> pd.DataFrame
     return frame[frame["species"].str.lower().isin(HUMAN)] if "species" in frame else frame
 
 
-def read_mirna_targets(annotation: Mapping[str, Any]) -> pd.DataFrame:
+def read_mirna_targets(annotation: Annotation) -> pd.DataFrame:
     """Return ``mirna`` and ``gene`` of each human interaction; no rows if no table is configured.
 
     With ``mirna_families``, a TargetScan family's targets are listed under each of its members.
@@ -125,7 +129,7 @@ def read_mirna_targets(annotation: Mapping[str, Any]) -> pd.DataFrame:
             "mirna": _mirna_position(table, spec),
             "family": table.find("mirnafamily", "mirfamily"),
             "support": table.find("supporttype"),
-            "gene": _gene_position(table, spec, "gene_column"),
+            "gene": _gene_position(table, spec.get("gene_column"), "gene_column"),
         }
         pairs = _human_rows(table, columns)
     if "support" in pairs:  # miRTarBase also lists interactions that were refuted.
@@ -134,14 +138,14 @@ def read_mirna_targets(annotation: Mapping[str, Any]) -> pd.DataFrame:
     if pairs.empty:
         raise InputError(f"{table.label} holds no human miRNA with a target. Check the file.")
     pairs = pairs.assign(gene=_current(pairs["gene"]))
-    if annotation.get("mirna_families"):
-        pairs = _with_families(pairs, annotation["mirna_families"])
+    if families := annotation.get("mirna_families"):
+        pairs = _with_families(pairs, cast(TableFile, families))
     return pairs[["mirna", "gene"]].drop_duplicates(ignore_index=True)
 
 
-def _mirna_position(table: Table, spec: Spec) -> int:
-    if spec.get("mirna_column"):
-        return table.column(spec["mirna_column"], "mirna_column")
+def _mirna_position(table: Table, spec: MirnaTargets) -> int:
+    if column := spec.get("mirna_column"):
+        return table.column(column, "mirna_column")
     if (position := table.find(*MIRNA_COLUMNS)) is not None:
         return position
     named = _first_rows(table).apply(lambda column: column.str.match(MIRNA_NAME).sum())
@@ -153,7 +157,7 @@ def _mirna_position(table: Table, spec: Spec) -> int:
     return int(named.argmax())
 
 
-def _with_families(pairs: pd.DataFrame, spec: Spec) -> pd.DataFrame:
+def _with_families(pairs: pd.DataFrame, spec: TableFile) -> pd.DataFrame:
     with open_table(spec) as table:
         columns = {
             "mirna": table.column("MiRBase ID", "mirna_families"),

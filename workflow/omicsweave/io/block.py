@@ -1,15 +1,15 @@
 """Read a block from a file, a folder or an archive, in whichever layout it has."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import replace
 from fnmatch import fnmatch
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from omicsweave.config.blocks import BlockFile
 from omicsweave.errors import InputError, examples
-from omicsweave.io import long, long_shape
+from omicsweave.io import long, long_shape, vcf
+from omicsweave.io.allele_counts import read_allele_counts
 from omicsweave.io.dialects import (
     DIALECTS,
     LONG_TABLE,
@@ -25,8 +25,8 @@ from omicsweave.io.mutations import mutation_matrix, sequenced_samples
 from omicsweave.io.per_sample import is_one_sample, join_samples, read_one_sample
 from omicsweave.io.reading import Reading
 from omicsweave.io.segments import segment_records
-from omicsweave.io.streams import Source, sources_at
-from omicsweave.io.tables import Spec, Table, open_source
+from omicsweave.io.streams import Source, path_of, sources_at
+from omicsweave.io.tables import Table, open_source
 from omicsweave.io.wide import read_wide
 from omicsweave.wording import count
 
@@ -34,15 +34,17 @@ from omicsweave.wording import count
 LISTS = ("long", "mutations", "segments")
 
 
-def read_block(spec: Spec, known: Collection[str] = ()) -> Matrix:
+def read_block(spec: BlockFile, known: Collection[str] = ()) -> Matrix:
     """Read a block as its file has it: rows are taken for features until samples are matched.
 
     ``known`` are the sample sheet's names, which are never mistaken for annotation columns.
     Segments come without features, since genes are placed once the genome build is known.
     """
-    path = Path(spec["path"])
-    if (germline := _read_germline(path, spec["kind"])) is not None:
-        return germline
+    path = path_of(spec)
+    if spec["kind"] == "allele_counts":
+        return read_allele_counts(spec)
+    if spec["kind"] == "genotype" and path.name.lower().endswith(vcf.SUFFIXES):
+        return vcf.read_vcf(path)
     with sources_at(path, spec.get("files")) as found:
         sources = found if spec.get("files") else _of_one_program(found, spec["kind"])
         if len(sources) > 1:
@@ -71,7 +73,7 @@ def _of_one_program(sources: list[Source], kind: str) -> list[Source]:
     return sources
 
 
-def _dialect(table: Table, spec: Spec) -> Dialect | None:
+def _dialect(table: Table, spec: BlockFile) -> Dialect | None:
     """Return the layout that the table has, or that the config gives it by naming its columns."""
     dialect = recognise(table, spec["kind"])
     if dialect and dialect.shape == "mutations" and not spec.get("value_column"):
@@ -89,16 +91,17 @@ def _dialect(table: Table, spec: Spec) -> Dialect | None:
     return LONG_TABLE if {"id", "value"} <= at.keys() and at["id"] != at["sample"] else None
 
 
-def _read_file(source: Source, spec: Spec, known: Collection[str]) -> Matrix:
-    with open_source(source, spec) as table:
+def _read_file(source: Source, spec: BlockFile, known: Collection[str]) -> Matrix:
+    with open_source(source, spec, spec["kind"]) as table:
         dialect = _dialect(table, spec)
         if not dialect and len(candidates := long_shape.id_candidates(table, spec, known)) > 1:
-            with open_source(source, spec) as again:
-                if keys := long_shape.long_columns(again, spec, candidates, known):
-                    dialect, spec = LONG_TABLE, {**spec, **keys}
+            with open_source(source, spec, spec["kind"]) as again:
+                if named := long_shape.long_columns(again, spec, candidates, known):
+                    dialect, spec = LONG_TABLE, named
         if not dialect and is_one_sample(table, spec, known):
             dialect = ONE_SAMPLE
-        sample = sample_in_name(source.label, spec, is_file=True) or source.name
+        pattern = spec.get("sample_pattern")
+        sample = sample_in_name(source.label, pattern, is_file=True) or source.name
         if dialect is None or dialect.shape == "wide":
             return read_wide(table, spec, known, dialect or MATRIX)
         if dialect.shape == "one sample":
@@ -106,11 +109,12 @@ def _read_file(source: Source, spec: Spec, known: Collection[str]) -> Matrix:
         return _read_lists(source.label, iter([(table, sample)]), spec, dialect)
 
 
-def _read_files(label: str, sources: list[Source], spec: Spec) -> Matrix:
+def _read_files(label: str, sources: list[Source], spec: BlockFile) -> Matrix:
     """Join one file per sample, or the parts of a list."""
-    names = {one: sample_in_name(str(one.member), spec, is_file=True) for one in sources}
+    pattern = spec.get("sample_pattern")
+    names = {one: sample_in_name(str(one.member), pattern, is_file=True) for one in sources}
     named = {source: name for source, name in names.items() if name is not None}
-    with open_source(next(iter(named or sources)), spec) as table:
+    with open_source(next(iter(named or sources)), spec, spec["kind"]) as table:
         dialect = _dialect(table, spec)
         listed = dialect is not None and dialect.shape in LISTS
         if dialect and listed and dialect.find(table, "sample") is not None:
@@ -135,14 +139,14 @@ def _read_files(label: str, sources: list[Source], spec: Spec) -> Matrix:
     return matrix
 
 
-def _tables(named: dict[Source, str], spec: Spec) -> Iterator[tuple[Table, str]]:
+def _tables(named: dict[Source, str], spec: BlockFile) -> Iterator[tuple[Table, str]]:
     for source, name in named.items():
-        with open_source(source, spec) as table:
+        with open_source(source, spec, spec["kind"]) as table:
             yield table, name
 
 
 def _read_lists(
-    label: str, tables: Iterator[tuple[Table, str]], spec: Spec, dialect: Dialect
+    label: str, tables: Iterator[tuple[Table, str]], spec: BlockFile, dialect: Dialect
 ) -> Matrix:
     reading, parts, samples = Reading(dialect.name), [], set()
     for table, name in tables:
@@ -159,22 +163,3 @@ def _read_lists(
     if dialect.shape == "segments":
         return segment_records(label, rows, dialect, reading)
     return long.tidy_matrix(label, rows, spec, reading)
-
-
-def _read_germline(path: Path, kind: str) -> Matrix | None:
-    if kind == "allele_counts":
-        from omicsweave.io.allele_counts import read_allele_counts
-
-        reference, alternate, sites = read_allele_counts(path)
-        layers = {"reference": reference.to_numpy().T, "alternate": alternate.to_numpy().T}
-        share = (alternate / (reference + alternate)).to_numpy().T
-        rows = int(reference.notna().to_numpy().sum())
-        reading = Reading("ASEReadCounter tables", "positions", "'refCount' and 'altCount'", rows)
-        matrix = Matrix(str(path), share, reference.columns, reference.index, sites, layers)
-        return replace(matrix, layout="sites", reading=reading)
-    if kind == "genotype":
-        from omicsweave.io.vcf import is_vcf, read_vcf_matrix
-
-        if is_vcf(path):
-            return read_vcf_matrix(path)
-    return None

@@ -12,7 +12,6 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from omicsweave.config.blocks import BlockFile
 from omicsweave.errors import InputError
 from omicsweave.io.binary import cell_text
 from omicsweave.io.fields import Fields, split_fields, trimmed
@@ -41,9 +40,9 @@ class Piece(NamedTuple):
 class Converter:
     """Turns a file's cells into numbers, under one decimal mark throughout."""
 
-    def __init__(self, table: "Table", spec: BlockFile) -> None:
-        self.label, self.delimiter = table.label, table.delimiter
-        self.counts = spec.get("kind") == "counts"
+    def __init__(self, table: "Table", kind: str | None) -> None:
+        self.label, self.delimiter, spec = table.label, table.delimiter, table.spec
+        self.counts = kind == "counts"
         self.decimal: str | None = spec.get("decimal")
         self.doubt_points = self.counts or table.delimiter == ";"
         self.missing = missing_words(spec, numeric=True)
@@ -83,7 +82,9 @@ class Converter:
 
     def convert(self, cells: pa.Array, lines: Sequence[int], columns: Sequence[str]) -> np.ndarray:
         """Convert rows of cells, or name the first that is neither a number nor missing."""
-        numbers = self._plain(cells, functools.reduce(pc.or_, (pc.equal(cells, x) for x in self.usual)))
+        numbers = self._plain(
+            cells, functools.reduce(pc.or_, (pc.equal(cells, x) for x in self.usual))
+        )
         if numbers is None:
             numbers = self._plain(cells, pc.is_in(cells, pa.array(self.missing)))
         if numbers is None:
@@ -109,9 +110,9 @@ class Converter:
 
 def read_cells(
     table: "Table",
-    spec: BlockFile,
     labels: list[int],
     columns: list[int],
+    kind: str | None = None,
     reduce: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Read the rest of a table: the text of ``labels``, by line, and the numbers of ``columns``.
@@ -120,7 +121,7 @@ def read_cells(
     """
     pieces = _text_pieces if table.typed is None else _typed_pieces
     matrix, lines, texts, filled = np.empty((0, len(columns))), [np.empty(0, int)], [], 0
-    for piece in pieces(table, Converter(table, spec), labels, columns):
+    for piece in pieces(table, Converter(table, kind), labels, columns):
         values = reduce(piece.numbers) if reduce else piece.numbers
         end = filled + len(values)
         expected = end / table.share_read() if table.typed is None else len(table.typed)
@@ -128,7 +129,7 @@ def read_cells(
             # Room is made for the whole file at once. Pages that stay unused cost nothing.
             check_cells(table.label, expected * values.shape[1])
             check_cells(table.label, expected * len(labels), TEXT_CELL_BYTES)
-            dtype = precision(spec.get("kind"), expected * values.shape[1])
+            dtype = precision(kind, expected * values.shape[1])
             grown = np.empty((int(1.25 * expected) + 1, values.shape[1]), dtype)
             if filled:
                 grown[:filled] = matrix[:filled]
@@ -151,7 +152,9 @@ def _text_pieces(
     headings, numeric = [table.header[at] for at in columns], np.array(columns, dtype=int)
 
     def read(text: str, before: int) -> Piece:
-        fields = _data_rows(table, split_fields(text, table.delimiter, table.label, before), numeric)
+        fields = _data_rows(
+            table, split_fields(text, table.delimiter, table.label, before), numeric
+        )
         numbers = np.empty((len(fields.lines), 0))
         if columns:
             numbers = converter.convert(fields.take(numeric), fields.lines.tolist(), headings)

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from omicsweave.config.blocks import BlockFile
 from omicsweave.errors import InputError, examples
 from omicsweave.io.dialects import ANNOTATIONS, DETECTION, MEASURES, ROLES, Dialect, Flag, template
 from omicsweave.io.matrix import sample_in_name
-from omicsweave.io.numbers import is_missing, looks_numeric, missing_words
+from omicsweave.io.numbers import looks_numeric
 from omicsweave.io.reading import Reading
-from omicsweave.io.tables import Spec, Table, bare_name
+from omicsweave.io.tables import Table, bare_name
 
 ID_HEADING = re.compile(
     r"(?i)^$|id$|id_?ref|gene|symbol|probe|feature|protein|entrez|name|index|^sample$"
@@ -35,7 +36,7 @@ class Columns:
 
 
 def assign_columns(
-    table: Table, spec: Spec, dialect: Dialect, known: Collection[str], reading: Reading
+    table: Table, spec: BlockFile, dialect: Dialect, known: Collection[str], reading: Reading
 ) -> Columns:
     """Pass over the table's further header rows, and account for each column in ``reading``.
 
@@ -44,7 +45,7 @@ def assign_columns(
     ids = None if spec.get("id_column") else dialect.find(table, "id")
     ids = _id_position(table, spec, known) if ids is None else ids
     headings = _skip_headings(table, spec, ids)
-    flags = dialect.flags_in(table, spec)
+    flags = dialect.flags_in(table, spec.get("ignore_flags"))
     unused = _not_samples(table, spec, dialect, ids, known)
     unused |= _other_measures(table, spec, headings, reading)
     numeric = sorted({*range(len(table.header))} - {ids, *flags, *unused})
@@ -65,7 +66,7 @@ def assign_columns(
     labels = {"id": ids}
     labels |= {role: at for role, at in roles.items() if at is not None and at not in samples}
     columns = Columns(labels, flags, samples)
-    if spec.get("kind") == "methylation":
+    if spec["kind"] == "methylation":
         columns.detection = _paired(table, list(samples), p_values)
     used = {*labels.values(), *flags, *columns.detection.values()}
     for at, reason in sorted(unused.items()):
@@ -76,15 +77,15 @@ def assign_columns(
     return columns
 
 
-def _id_position(table: Table, spec: Spec, known: Collection[str]) -> int:
+def _id_position(table: Table, spec: BlockFile, known: Collection[str]) -> int:
     """Take the first column, unless it holds a sample's values."""
-    first = table.id_position(spec)
+    first = table.id_position(spec.get("id_column"))
     name, cells = table.header[first], [row[first] for row in table.head if row[first:]]
     if spec.get("id_column") or ID_HEADING.search(name) or not cells:
         return first
     if not looks_numeric(pd.Series(cells, dtype="str")).all():
         return first
-    words, _ = words_and_numbers(table, spec)
+    words, _ = table.words_and_numbers
     for at in np.flatnonzero(words.all(axis=0)):
         if ID_HEADING.search(table.header[at]):
             return int(at)
@@ -102,21 +103,11 @@ def gct_sizes(table: Table) -> list[int]:
     return [int(n) for n in table.preamble[1] if n.isdigit()] if is_gct else []
 
 
-def words_and_numbers(table: Table, spec: Spec) -> tuple[np.ndarray, np.ndarray]:
-    """Mark the cells of the table's head that are words, and those that are numbers."""
-    width = len(table.header)
-    flat = [cell for row in table.head for cell in (row + [""] * width)[:width]]
-    cells = pd.Series(flat, dtype="str")
-    numbers = looks_numeric(cells).to_numpy(dtype=bool)
-    words = ~numbers & ~is_missing(cells, missing_words(spec, numeric=True)).to_numpy()
-    return words.reshape(-1, width), numbers.reshape(-1, width)
-
-
-def _skip_headings(table: Table, spec: Spec, ids: int) -> list[str] | None:
+def _skip_headings(table: Table, spec: BlockFile, ids: int) -> list[str] | None:
     """Pass over rows of words under the header, such as Firehose's, and return the first."""
     count = [*gct_sizes(table), 0, 0, 0, 0][3]
-    if not count and spec.get("kind") != "categorical" and len(table.head) > 1:
-        words, numbers = (marks[:, ids + 1 :] for marks in words_and_numbers(table, spec))
+    if not count and spec["kind"] != "categorical" and len(table.head) > 1:
+        words, numbers = (marks[:, ids + 1 :] for marks in table.words_and_numbers)
         valued = numbers.any(axis=0)
         heading = words[:, valued].all(axis=1)
         count = int(heading.argmin()) if valued.any() else 0
@@ -124,12 +115,12 @@ def _skip_headings(table: Table, spec: Spec, ids: int) -> list[str] | None:
 
 
 def _not_samples(
-    table: Table, spec: Spec, dialect: Dialect, ids: int, known: Collection[str]
+    table: Table, spec: BlockFile, dialect: Dialect, ids: int, known: Collection[str]
 ) -> dict[int, str]:
     """Return the columns that cannot be samples, each with the reason."""
     listed = {table.column(n, "annotation_columns") for n in spec.get("annotation_columns") or ()}
     listed |= set(range(1, 1 + [*gct_sizes(table), 0, 0, 0][2]))
-    words, numbers = (np.asarray(marks.any(axis=0)) for marks in words_and_numbers(table, spec))
+    words, numbers = (np.asarray(marks.any(axis=0)) for marks in table.words_and_numbers)
     annotation = re.compile("|".join(filter(None, [ANNOTATIONS.pattern, dialect.annotations])))
     unused = {}
     for at, name in enumerate(table.header):
@@ -143,19 +134,19 @@ def _not_samples(
             or (name not in known and annotation.fullmatch(bare_name(name)))
         ):
             unused[at] = "of annotation"
-        elif words[at] and not numbers[at] and spec.get("kind") != "categorical":
+        elif words[at] and not numbers[at] and spec["kind"] != "categorical":
             unused[at] = "of text"
     return unused
 
 
 def _other_measures(
-    table: Table, spec: Spec, headings: list[str] | None, reading: Reading
+    table: Table, spec: BlockFile, headings: list[str] | None, reading: Reading
 ) -> dict[int, str]:
     """Choose among the columns that one sample has under a second header, and return the rest."""
     if headings is None or len(set(table.header)) > len(table.header) / 2 + 1:
         return {}
     offered = {bare_name(name): name for name in headings[1:]}
-    wanted = spec.get("value_column") or MEASURES.get(spec.get("kind", ""), MEASURES[""])
+    wanted = spec.get("value_column") or MEASURES.get(spec["kind"], MEASURES[""])
     found = [offered[name] for name in map(bare_name, wanted.split("|")) if name in offered]
     if len(offered) > 1 and not found:
         raise InputError(
@@ -170,7 +161,7 @@ def _other_measures(
 
 def _samples(
     table: Table,
-    spec: Spec,
+    spec: BlockFile,
     dialect: Dialect,
     numeric: list[int],
     known: Collection[str],
@@ -180,9 +171,11 @@ def _samples(
     headings = {at: table.header[at] for at in numeric}
     if spec.get("sample_pattern"):
         reading.values = reading.values or "the columns that match `sample_pattern`"
-        found = {at: sample_in_name(name, spec) for at, name in headings.items()}
+        found = {
+            at: sample_in_name(name, spec.get("sample_pattern")) for at, name in headings.items()
+        }
         return {at: name for at, name in found.items() if name}, "outside `sample_pattern`"
-    templates, named = dialect.value_headings(spec.get("kind")), spec.get("value_column")
+    templates, named = dialect.value_headings(spec["kind"]), spec.get("value_column")
     if named and not reading.values:
         templates = [f"{named} {{}}", f"datafile:{{}}:{named}", f"{{}} {named}"]
     # A sheet may list the headings in full, or the user may have cut them to the samples' names.
@@ -200,7 +193,7 @@ def _samples(
     for at in [at for at, name in headings.items() if not name][:1]:
         raise InputError(f"{table.label}: column {at + 1} has values but no name. Name it.")
     if not any(_named_by(heading, listed) for heading in templates):
-        listed = {at: sample_in_name(name, {}) or name for at, name in headings.items()} | listed
+        listed = {at: sample_in_name(name) or name for at, name in headings.items()} | listed
     return listed, "that the sheet does not name"
 
 
@@ -211,7 +204,7 @@ def _named_by(heading: str, headings: dict[int, str]) -> dict[int, str]:
     # Beside each plex's channels, as in "3 plexA", MaxQuant gives their sums over the plexes.
     plexed = {name.split()[0] for name in found.values() if re.match(r"\d+ ", name)}
     return {
-        at: sample_in_name(AROUND_RUN.sub("", name), {}) or name
+        at: sample_in_name(AROUND_RUN.sub("", name)) or name
         for at, name in found.items()
         if name not in plexed
     }

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.io.numbers import to_numbers
-from omicsweave.io.tables import Spec, Table, bare_name
+from omicsweave.io.tables import Table, bare_name
 
 Shape = Literal["one sample", "wide", "long", "mutations", "segments", "sheet"]
 
@@ -113,9 +113,9 @@ class Dialect:
         """Return the headings of the values for this kind of block, the best first."""
         return list(filter(None, self.values.get(kind or "", self.values.get("", "")).split("|")))
 
-    def flags_in(self, table: Table, spec: Spec) -> dict[int, list[Flag]]:
+    def flags_in(self, table: Table, ignore: list[str] | None = None) -> dict[int, list[Flag]]:
         """Return the flags that the table has and the config does not ignore, by their column."""
-        ignored = {table.column(name, "ignore_flags") for name in spec.get("ignore_flags") or ()}
+        ignored = {table.column(name, "ignore_flags") for name in ignore or ()}
         found: dict[int, list[Flag]] = {}
         for flag in self.flags:
             if (at := table.find(*flag.columns.split("|"))) is not None and at not in ignored:

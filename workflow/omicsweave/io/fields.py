@@ -33,7 +33,9 @@ class Lines:
         return self
 
     def __next__(self) -> str:
-        line = self.pending.popleft() if self.pending else self.text.readline(streams.MAX_LINE_BYTES)
+        line = (
+            self.pending.popleft() if self.pending else self.text.readline(streams.MAX_LINE_BYTES)
+        )
         if not line:
             raise StopIteration
         if len(line) == streams.MAX_LINE_BYTES:
@@ -106,7 +108,9 @@ def split_fields(text: str, delimiter: str, label: str, before: int = 0) -> Fiel
     cells = csv.read_csv(
         pa.BufferReader(data),
         csv.ReadOptions(use_threads=False, column_names=["cell"], block_size=len(data) + 1),
-        csv.ParseOptions(delimiter=UNUSED, quote_char=quoted and '"', ignore_empty_lines=delimiter == " "),
+        csv.ParseOptions(
+            delimiter=UNUSED, quote_char=quoted and '"', ignore_empty_lines=delimiter == " "
+        ),
         csv.ConvertOptions(
             column_types={"cell": pa.string()},
             null_values=[END],

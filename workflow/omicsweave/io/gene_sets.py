@@ -1,11 +1,10 @@
 """Collections of gene sets: those that ship, and GMT files."""
 
-import io
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,11 +13,11 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
 from omicsweave.blocks import has
-from omicsweave.config.annotation import ONTOLOGIES, shipped_collections
+from omicsweave.config.annotation import ONTOLOGIES, Annotation, shipped_collections
 from omicsweave.errors import InputError, examples
 from omicsweave.io.genes import across_species, to_symbols
 from omicsweave.io.shipped import RESOURCES, Species, orthologues
-from omicsweave.io.streams import sources_at, unpacked
+from omicsweave.io.streams import path_of, sources_at, unpacked
 from omicsweave.wording import count
 
 
@@ -71,12 +70,9 @@ class GeneSets:
 
 
 def _membership(rows: np.ndarray, columns: np.ndarray, shape: tuple[int, int]) -> csr_array:
-    """Build the matrix from pairs sorted by row. A pair that repeats counts once."""
-    starts = np.searchsorted(rows, np.arange(shape[0] + 1)).astype(np.int32)
-    matrix = csr_array((np.ones(len(rows), bool), columns.astype(np.int32), starts), shape=shape)
-    by_gene = matrix.tocsc()  # Transposing sorts in linear time.
-    by_gene.sum_duplicates()
-    return by_gene.tocsr()
+    """Build the matrix from pairs. A pair that repeats counts once."""
+    pairs = (rows.astype(np.int32), columns.astype(np.int32))
+    return csr_array((np.ones(len(rows), bool), pairs), shape=shape)
 
 
 def parse_gmt(text: str, source: str) -> GeneSets:
@@ -84,7 +80,7 @@ def parse_gmt(text: str, source: str) -> GeneSets:
 
     A set's ``term`` is its second field if those are distinct ids, and otherwise its name.
     """
-    lines = [line.split("\t", 2) for line in text.split("\n") if line and not line.isspace()]
+    lines = [line.split("\t", 2) for line in text.splitlines() if line and not line.isspace()]
     lines = [fields for fields in lines if len(fields) == 3]
     if not lines:
         raise InputError(
@@ -114,13 +110,9 @@ def parse_gmt(text: str, source: str) -> GeneSets:
 
 def read_gmt(path: Path | str) -> GeneSets:
     """Read a GMT file, which may be compressed. Gene names stay as they are written."""
-    with sources_at(Path(path)) as sources:
-        texts = []
-        for source in sources:
-            with unpacked(source) as stream:
-                texts.append(
-                    io.TextIOWrapper(io.BufferedReader(stream), "utf-8-sig", "replace").read()
-                )
+    with sources_at(Path(path)) as sources, ExitStack() as stack:
+        streams = (stack.enter_context(unpacked(source)) for source in sources)
+        texts = [stream.read().decode("utf-8-sig", "replace") for stream in streams]
     return parse_gmt("\n".join(texts), str(path))
 
 
@@ -128,8 +120,9 @@ def _renamed(sets: GeneSets, pairs: pd.DataFrame) -> GeneSets:
     """Put each ``gene`` in the sets of its ``id``; a member without a pair leaves them."""
     columns = sets.genes.get_indexer(pairs["id"])
     codes, genes = pd.factorize(pairs["gene"][columns >= 0], sort=True)
-    marks = (np.ones(len(codes), bool), (columns[columns >= 0], codes))
-    members = sets.members @ csr_array(marks, shape=(len(sets.genes), len(genes)))
+    members = sets.members @ _membership(
+        columns[columns >= 0], codes, (len(sets.genes), len(genes))
+    )
     members.sort_indices()
     return GeneSets(sets.terms, pd.Index(genes, dtype="str"), members)
 
@@ -176,7 +169,7 @@ def gene_ontology(part: str) -> GeneSets:
 
 
 def load_gene_sets(
-    annotation: Mapping[str, Any] | None = None,
+    annotation: Annotation | None = None,
     species: Species = "human",
     measured: pd.Index | None = None,
 ) -> dict[str, GeneSets]:
@@ -195,12 +188,12 @@ def load_gene_sets(
 
 
 def _own_sets(
-    annotation: Mapping[str, Any] | None, species: Species, measured: pd.Index | None
+    annotation: Annotation | None, species: Species, measured: pd.Index | None
 ) -> dict[str, GeneSets]:
     collections = {}
     for name, spec in (annotation["gene_sets"] if annotation else {}).items():
         if spec is not None:
-            file = (spec["path"], Path(spec["path"]).stat().st_mtime_ns)
+            file = (path_of(spec), path_of(spec).stat().st_mtime_ns)
             sets = _spelt(*file, species, translated=species != "human")
             if measured is not None and _held(sets, measured) < len(sets.genes) / 2:
                 other = _spelt(*file, species, translated=species == "human")
@@ -215,7 +208,7 @@ def _held(sets: GeneSets, genes: pd.Index) -> int:
 
 
 @cache
-def _spelt(path: str, modified: int, species: Species, *, translated: bool) -> GeneSets:
+def _spelt(path: Path, modified: int, species: Species, *, translated: bool) -> GeneSets:
     """Read a GMT file, and rename old symbols and ids as a block's features are."""
     sets = read_gmt(path)
     pairs = to_symbols(sets.genes, species).dropna().rename_axis("id").reset_index()
@@ -231,9 +224,7 @@ def _spelt(path: str, modified: int, species: Species, *, translated: bool) -> G
     return _renamed(sets, pd.concat([pairs, pd.DataFrame({"id": unknown, "gene": unknown})]))
 
 
-def unmatched_sets(
-    annotation: Mapping[str, Any], species: Species, measured: pd.Index
-) -> list[str]:
+def unmatched_sets(annotation: Annotation, species: Species, measured: pd.Index) -> list[str]:
     """Say, for each of the user's collections, how many sets hold none of a cohort's genes."""
     sentences = []
     for name, sets in _own_sets(annotation, species, measured).items():

@@ -5,16 +5,17 @@ import re
 import numpy as np
 import pandas as pd
 
+from omicsweave.config.blocks import BlockFile
 from omicsweave.errors import InputError, examples
 from omicsweave.io.cells import Converter
 from omicsweave.io.dialects import TOTALS, Dialect
 from omicsweave.io.flags import unflagged
 from omicsweave.io.genes import plain_chromosomes
 from omicsweave.io.matrix import Matrix, coded_levels, sample_in_name
-from omicsweave.io.numbers import is_missing, missing_words, to_numbers
+from omicsweave.io.numbers import to_numbers
 from omicsweave.io.reading import Reading
 from omicsweave.io.streams import check_cells
-from omicsweave.io.tables import Spec, Table
+from omicsweave.io.tables import Table, masked
 
 #: The config's key for each role that a user may have to name.
 KEYS = {"sample": "sample_id_column", "id": "id_column", "value": "value_column"}
@@ -24,17 +25,18 @@ NEEDED = {"long": ("sample", "id", "value"), "mutations": ("sample", "id"), "seg
 NUMERIC = ("value", "start", "end", "markers", "position")
 
 
-def positions_of(table: Table, spec: Spec, dialect: Dialect) -> dict[str, int]:
+def positions_of(table: Table, spec: BlockFile, dialect: Dialect) -> dict[str, int]:
     """Return the column of each role that the table has: the config's, or else the layout's."""
     found = {role: dialect.find(table, role) for role in dialect.columns}
     found["value"] = table.find(*dialect.value_headings(spec["kind"]))
-    found |= {role: table.column(spec[key], key) for role, key in KEYS.items() if spec.get(key)}
+    named = {role: (spec.get(key), key) for role, key in KEYS.items()}
+    found |= {role: table.column(str(name), key) for role, (name, key) in named.items() if name}
     return {role: at for role, at in found.items() if at is not None}
 
 
 def read_rows(
     table: Table,
-    spec: Spec,
+    spec: BlockFile,
     dialect: Dialect,
     file_sample: str | None,
     reading: Reading,
@@ -45,7 +47,10 @@ def read_rows(
     A table without a column of samples is that of ``file_sample``. A file that is not ``alone`` may
     have all its rows flagged.
     """
-    at, flags = positions_of(table, spec, dialect), dialect.flags_in(table, spec)
+    at, flags = (
+        positions_of(table, spec, dialect),
+        dialect.flags_in(table, spec.get("ignore_flags")),
+    )
     if dialect.shape == "segments" and "sample" not in at and _starts_with_sample(table, at):
         at["sample"] = 0
     _require(table, dialect, at)
@@ -56,7 +61,7 @@ def read_rows(
         _describe_columns(table, at, {*at.values(), *flags}, reading)
     if "sample" in at:
         written = (name for name in rows["sample"].unique() if not re.fullmatch(f"{TOTALS}|", name))
-        names = {name: sample_in_name(name, spec) for name in written}
+        names = {name: sample_in_name(name, spec.get("sample_pattern")) for name in written}
         rows["sample"] = rows["sample"].map(names).astype("str")
     else:
         rows["sample"] = pd.Series(file_sample, rows.index, dtype="str")
@@ -67,11 +72,10 @@ def read_rows(
     samples, rows = list(rows["sample"].unique()), rows[kept]
     if "chromosome" in rows:
         rows["chromosome"] = _chromosomes(rows["chromosome"])
-    # Positions and numbers of markers are whole, so a comma in them is no decimal mark.
-    whole = {**spec, "kind": "counts"}
     for role in (role for role in NUMERIC if role in rows):
         if role != "value" or spec["kind"] != "categorical":
-            converter = Converter(table, spec if role == "value" else whole)
+            # Positions and numbers of markers are whole, so a comma in them is no decimal mark.
+            converter = Converter(table, spec["kind"] if role == "value" else "counts")
             rows[role] = converter.frame(rows[role].to_frame(table.header[at[role]]))[:, 0]
     return rows, samples
 
@@ -115,7 +119,7 @@ def _describe_columns(table: Table, at: dict[str, int], used: set[int], reading:
     reading.skip("column", unused, "not needed")
 
 
-def tidy_matrix(label: str, rows: pd.DataFrame, spec: Spec, reading: Reading) -> Matrix:
+def tidy_matrix(label: str, rows: pd.DataFrame, spec: BlockFile, reading: Reading) -> Matrix:
     """Turn rows of ``sample``, ``id`` and ``value`` into a matrix."""
     if "entrez" in rows:
         rows["id"] = rows["id"].mask(rows["id"] == "", rows["entrez"])
@@ -128,15 +132,14 @@ def tidy_matrix(label: str, rows: pd.DataFrame, spec: Spec, reading: Reading) ->
             f"{label}, line {line}: sample '{row['sample']}' has a second value for "
             f"'{row['id']}'. Keep one row for each, or name a column of finer ids as `id_column`."
         )
-    numbers, levels = rows["value"], None
+    numbers, levels = rows[["value"]].to_numpy(), None
     if spec["kind"] == "categorical":
-        absent = is_missing(numbers, missing_words(spec, numeric=False))
-        numbers, levels = coded_levels(numbers.mask(absent))
+        numbers, levels = coded_levels(masked(rows[["value"]], spec))
     row_at = rows.groupby(keys, sort=False).ngroup().to_numpy()
     firsts, (column_at, samples) = rows.drop_duplicates(keys), pd.factorize(rows["sample"])
     check_cells(label, len(firsts) * len(samples))
     values = np.full((len(firsts), len(samples)), np.nan)
-    values[row_at, column_at] = numbers
+    values[row_at, column_at] = numbers[:, 0]
     features, genes = pd.Index(firsts["id"]), firsts.filter(["gene"])
     return Matrix(
         label, values, features, samples, genes, levels=levels, layout="long table", reading=reading

@@ -7,11 +7,11 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 
+from omicsweave.config.blocks import BlockFile
 from omicsweave.errors import InputError, examples
-from omicsweave.io.columns import words_and_numbers
 from omicsweave.io.dialects import ANNOTATIONS, LONG_TABLE
 from omicsweave.io.long import positions_of
-from omicsweave.io.tables import Spec, Table, bare_name
+from omicsweave.io.tables import Table, bare_name
 
 #: A table with more columns than this is not looked at.
 MAX_LONG_WIDTH = 40
@@ -20,13 +20,13 @@ PERSON = re.compile("(patient|subject|case|donor|specimen|sample|run|barcode)(id
 THING = re.compile("(gene|entrez|feature|probe|protein|peak|compound|metabolite|analyte)(id)?")
 
 
-def id_candidates(table: Table, spec: Spec, known: Collection[str]) -> list[int]:
+def id_candidates(table: Table, spec: BlockFile, known: Collection[str]) -> list[int]:
     """Return the columns that could hold the samples and the features of a long table."""
     if len(table.header) > MAX_LONG_WIDTH or spec.get("samples_in") or spec.get("sample_pattern"):
         return []
     if any(name in known for name in table.header):
         return []
-    words, numbers = (marks.sum(axis=0) for marks in words_and_numbers(table, spec))
+    words, numbers = (marks.sum(axis=0) for marks in table.words_and_numbers)
     return [
         at
         for at, name in enumerate(map(bare_name, table.header))
@@ -35,14 +35,14 @@ def id_candidates(table: Table, spec: Spec, known: Collection[str]) -> list[int]
 
 
 def long_columns(
-    table: Table, spec: Spec, candidates: list[int], known: Collection[str]
-) -> dict[str, str] | None:
-    """Read the table to see whether it is long, and if so return the keys that name its columns.
+    table: Table, spec: BlockFile, candidates: list[int], known: Collection[str]
+) -> BlockFile | None:
+    """Read the table to see whether it is long, and if so return ``spec`` with its columns named.
 
     It is long if two columns whose cells recur are crossed with each other, or if samples recur
     beside a column of features.
     """
-    _, numbers = words_and_numbers(table, spec)
+    _, numbers = table.words_and_numbers
     cells = table.frame(candidates).set_axis(candidates, axis="columns")
     codes = {at: pd.factorize(cells[at])[0] for at in candidates}
     levels = {at: int(code.max(initial=0)) + 1 for at, code in codes.items()}
@@ -76,9 +76,9 @@ def long_columns(
         and not ANNOTATIONS.fullmatch(bare_name(name))
     ]
     measured = [named["value"]] if "value" in named else measured
-    keys = {"sample_id_column": table.header[sample], "id_column": table.header[feature]}
     if len(measured) == 1 and (evidence[sample] or feature == named.get("id")):
-        return keys | {"value_column": table.header[measured[0]]}
+        samples, ids, values = (table.header[at] for at in (sample, feature, measured[0]))
+        return spec | {"sample_id_column": samples, "id_column": ids, "value_column": values}
     raise InputError(
         f"{table.label} seems to have one row for each pair of '{table.header[sample]}' and "
         f"'{table.header[feature]}'. Name the one with the samples as `sample_id_column`, the "

@@ -4,7 +4,6 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -123,9 +122,9 @@ def _compact(values: np.ndarray, rows: np.ndarray | None, columns: np.ndarray | 
     return target
 
 
-def sample_in_name(name: str, spec: Any, *, is_file: bool = False) -> str | None:
+def sample_in_name(name: str, pattern: str | None = None, *, is_file: bool = False) -> str | None:
     """Return the sample that a column or file is named after, or None if it is no sample."""
-    if pattern := spec.get("sample_pattern"):
+    if pattern:
         try:
             found = re.search(pattern, name)
         except re.error as error:
@@ -141,7 +140,7 @@ def sample_in_name(name: str, spec: Any, *, is_file: bool = False) -> str | None
     return name
 
 
-def coded_levels(cells: pd.Series) -> tuple[np.ndarray, list[str]]:
+def coded_levels(cells: pd.DataFrame) -> tuple[np.ndarray, list[str]]:
     """Turn text into level codes, NaN where it is missing, and return the sorted levels too."""
-    codes, levels = pd.factorize(cells, sort=True)
-    return np.where(codes < 0, np.nan, codes), list(levels)
+    codes, levels = pd.factorize(cells.to_numpy().ravel(), sort=True)
+    return np.where(codes < 0, np.nan, codes).reshape(cells.shape), list(levels)

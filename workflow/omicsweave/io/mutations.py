@@ -6,13 +6,14 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from omicsweave.config.blocks import BlockFile
 from omicsweave.errors import InputError, examples
 from omicsweave.io.genome import genome_named
 from omicsweave.io.matrix import Matrix
 from omicsweave.io.numbers import MISSING
 from omicsweave.io.reading import Reading
 from omicsweave.io.streams import check_cells
-from omicsweave.io.tables import Spec, Table, bare_name
+from omicsweave.io.tables import Table, bare_name
 from omicsweave.wording import count
 
 RECORD = (
@@ -59,7 +60,7 @@ def sequenced_samples(table: Table) -> list[str]:
 
 
 def mutation_matrix(
-    label: str, rows: pd.DataFrame, samples: Collection[str], spec: Spec, reading: Reading
+    label: str, rows: pd.DataFrame, samples: Collection[str], spec: BlockFile, reading: Reading
 ) -> Matrix:
     """Mark each gene that has a call of a class that counts. ``samples`` were all sequenced."""
     build = _build(label, rows)
@@ -114,7 +115,7 @@ def _rank(text: str) -> int:
 
 
 def _classified(
-    label: str, rows: pd.DataFrame, spec: Spec, reading: Reading
+    label: str, rows: pd.DataFrame, spec: BlockFile, reading: Reading
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Return one record per call, and which of them count."""
     written = rows["variant_class"]

@@ -1,11 +1,13 @@
 """Numbers and missing values as people and programs write them."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 import pyarrow
+
+from omicsweave.blocks import has
+from omicsweave.config.blocks import TableFile
 
 #: Missing wherever they stand, in any letter case.
 MISSING = (
@@ -13,8 +15,9 @@ MISSING = (
     *("[Not Available]", "[Not Applicable]", "[Not Evaluated]", "[Unknown]", "[Discrepancy]"),
     *("[Pending]", "[Completed]"),
 )
-#: Missing only among numbers: among words, "-" or "none" may be a level.
-MISSING_NUMBERS = (
+#: Missing among numbers. Among words, "-" or "none" may be a level.
+NO_NUMBER = (
+    *MISSING,
     *("-", "\N{EN DASH}", "\N{EM DASH}", ".", "?", "None", "ND", "n.d.", "n.a.", "NR", "Filtered"),
     *("missing", "unknown", "not reported", "not available", "No Data"),
 )
@@ -25,15 +28,17 @@ _MINUS = "\N{MINUS SIGN}"
 _EXPONENT = rf"([eE][-+{_MINUS}]?\d+)?"
 
 
-def missing_words(spec: Mapping[str, Any], *, numeric: bool) -> list[str]:
+def missing_words(spec: TableFile, *, numeric: bool) -> list[str]:
     """Return the spellings of a missing value in a file."""
     own = [str(word) for word in spec.get("missing_values") or ()]
-    return [*MISSING, *(MISSING_NUMBERS if numeric else ()), *own]
+    return [*(NO_NUMBER if numeric else MISSING), *own]
 
 
 def is_missing(cells: pd.Series, words: Iterable[str]) -> pd.Series:
     """Mark the cells that hold nothing."""
-    return cells.isna() | cells.str.strip().str.lower().isin([word.lower() for word in words])
+    return cells.isna() | has(
+        pd.Index(list(words), dtype="str").str.lower(), cells.str.strip().str.lower()
+    )
 
 
 def _number_pattern(decimal: str) -> str:

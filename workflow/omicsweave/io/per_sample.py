@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 import pandas as pd
 
+from omicsweave.config.blocks import BlockFile
 from omicsweave.errors import InputError, examples
 from omicsweave.io.columns import assign_columns
 from omicsweave.io.dialects import DETECTION, MATRIX, ONE_SAMPLE, QUANTITIES, Dialect
@@ -13,14 +14,14 @@ from omicsweave.io.matrix import Matrix
 from omicsweave.io.numbers import looks_numeric
 from omicsweave.io.reading import Reading
 from omicsweave.io.streams import check_cells
-from omicsweave.io.tables import Spec, Table, bare_name
+from omicsweave.io.tables import Table, bare_name
 from omicsweave.io.wide import read_wide
 
 #: The most columns of a file that is taken for one sample's by their headings.
 MAX_WIDTH = 12
 
 
-def is_one_sample(table: Table, spec: Spec, known: Collection[str]) -> bool:
+def is_one_sample(table: Table, spec: BlockFile, known: Collection[str]) -> bool:
     """Say whether a lone file of no known layout holds one sample, and is no matrix."""
     if (
         spec.get("samples_in")
@@ -39,17 +40,17 @@ def _lacks_header(table: Table) -> bool:
     return bool(table.header[0]) and bool((looks_numeric(first) | (first == "NA")).all())
 
 
-def read_one_sample(table: Table, spec: Spec, dialect: Dialect, sample: str) -> Matrix:
+def read_one_sample(table: Table, spec: BlockFile, dialect: Dialect, sample: str) -> Matrix:
     """Read a sample's ids, and the column that the config or the layout names, or the only one."""
     if dialect.headings or _lacks_header(table):
         numbered = (f"column {n}" for n in range(2, len(table.header) + 1))
         table.unread_header([*dialect.headings] or ["column 1", *numbered])
-    spec = {**spec, "sample_pattern": None}
+    spec = spec | {"sample_pattern": None}
     wanted = table.header[_value_position(table, spec, dialect)]
     others = [name for name in table.header if name not in (wanted, "")]
     ignored = [name for name in others if not DETECTION.fullmatch(name)]
     matrix = read_wide(
-        table, {**spec, "value_column": None, "annotation_columns": ignored}, [wanted]
+        table, spec | {"value_column": None, "annotation_columns": ignored}, [wanted]
     )
     matrix.take_samples(np.array([0]))
     matrix.samples, matrix.layout = pd.Index([sample], dtype="str"), "files"
@@ -60,7 +61,7 @@ def read_one_sample(table: Table, spec: Spec, dialect: Dialect, sample: str) -> 
     return matrix
 
 
-def _value_position(table: Table, spec: Spec, dialect: Dialect) -> int:
+def _value_position(table: Table, spec: BlockFile, dialect: Dialect) -> int:
     if named := str(spec.get("value_column") or ""):
         if named.isdigit() and named not in table.header and 0 < int(named) <= len(table.header):
             return int(named) - 1
@@ -104,16 +105,9 @@ def join_samples(label: str, parts: Iterable[Matrix], count: int) -> Matrix:
     reading.values = reading.values if len(sorts) == 1 else "each file's column of numbers"
     reading.undetected = sum((one.undetected for one in readings), Counter())
     annotation = pd.concat(annotations, ignore_index=True)
-    return Matrix(
-        label,
-        values.T,
-        features,
-        pd.Index(names),
-        annotation,
-        layout="files",
-        heading=one.heading,
-        reading=reading,
-    )
+    matrix = Matrix(label, values.T, features, pd.Index(names), annotation, layout="files")
+    matrix.heading, matrix.reading = one.heading, reading
+    return matrix
 
 
 def _rows_among(ids: pd.Index, features: pd.Index) -> tuple[np.ndarray, np.ndarray]:

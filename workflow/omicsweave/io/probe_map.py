@@ -2,17 +2,19 @@
 
 import json
 from functools import lru_cache
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from omicsweave.config.blocks import TableFile
+from omicsweave.config.identity import Identity
 from omicsweave.errors import InputError, examples
 from omicsweave.io.dialects import ROLES
 from omicsweave.io.genes import current_names, gene_table, plain_chromosomes
 from omicsweave.io.numbers import looks_numeric, to_numbers
 from omicsweave.io.shipped import Species
-from omicsweave.io.tables import Spec, Table, open_table
+from omicsweave.io.streams import path_of
+from omicsweave.io.tables import Table, open_table
 
 #: Headings in Xena's and GEO's maps and in Illumina's and Zhou's manifests.
 COLUMNS = {
@@ -41,12 +43,12 @@ def without_design_suffix(ids: pd.Index) -> pd.Index:
     return ids.str.replace(DESIGN_SUFFIX, r"\1", regex=True) if ids.str.contains("_").any() else ids
 
 
-def read_probe_map(spec: Spec, *, by_gene: bool = False) -> pd.DataFrame:
+def read_probe_map(spec: TableFile, *, by_gene: bool = False) -> pd.DataFrame:
     """Return those of `COLUMNS` that the table has, indexed by id, which may repeat.
 
     The last maps read are cached: do not change the table.
     """
-    status = Path(spec["path"]).stat()
+    status = path_of(spec).stat()
     return _read_map(json.dumps(spec, default=str), (status.st_mtime_ns, status.st_size), by_gene)
 
 
@@ -55,7 +57,7 @@ def _read_map(keys: str, version: tuple[int, int], by_gene: bool) -> pd.DataFram
     spec = json.loads(keys)
     with open_table(spec) as table:
         _name_bed_columns(table)
-        ids = table.id_position(spec)
+        ids = table.id_position(spec.get("id_column"))
         found = {role: table.find(*names) for role, names in COLUMNS.items()}
         if spec.get("gene_column"):
             found["gene"] = table.column(spec["gene_column"], "gene_column")
@@ -105,13 +107,19 @@ def _name_bed_columns(table: Table) -> None:
         table.unread_header([*names, *[""] * len(table.header)][: len(table.header)])
 
 
-def placed_genes(spec: Spec, *, coding: bool = False) -> pd.DataFrame:
+def placed_genes(
+    spec: Identity,
+    genome: str | None = None,
+    species: Species | None = None,
+    *,
+    coding: bool = False,
+) -> pd.DataFrame:
     """Return ``chromosome``, ``start``, ``end`` and ``strand`` by current symbol.
 
-    They come from the ``gene_positions`` of ``spec``, or else its ``genome`` and ``species``.
+    They come from the ``gene_positions`` of ``spec``, or else from the table that ships.
     """
     columns = ["chromosome", "start", "end", "strand"]
-    species: Species = spec.get("species") or "human"
+    species = species or "human"
     if own := spec.get("gene_positions"):
         genes = read_probe_map(own, by_gene=True).reindex(columns=columns)
         if genes["start"].isna().all():
@@ -120,13 +128,13 @@ def placed_genes(spec: Spec, *, coding: bool = False) -> pd.DataFrame:
         if spec.get("map_ids") != "none":
             genes.index = current_names(genes.index, species)
     else:
-        table = gene_table(spec.get("genome"), species)
+        table = gene_table(genome, species)
         genes = table.loc[(table["gene_type"] == "protein-coding") | (not coding), columns]
     return genes.dropna(subset=["chromosome", "start"])
 
 
-def read_list(spec: Spec) -> pd.Index:
+def read_list(spec: TableFile) -> pd.Index:
     """Return the ids of a list, or of a table's id column. A heading passes as one more id."""
     with open_table(spec) as table:
-        at = table.id_position(spec)
+        at = table.id_position(spec.get("id_column"))
         return pd.Index([table.header[at], *table.frame([at]).iloc[:, 0]], dtype="str")

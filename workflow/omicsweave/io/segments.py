@@ -32,16 +32,10 @@ def segment_records(label: str, rows: pd.DataFrame, dialect: Dialect, reading: R
         )
     samples = pd.Index(records["sample"].unique())
     stated = BUILD_IN_NAME.findall(label.rpartition("/")[2])
-    return Matrix(
-        label,
-        np.empty((0, len(samples))),
-        pd.Index([]),
-        samples,
-        layout="segments",
-        reading=reading,
-        records=records.reset_index(drop=True),
-        build=stated[-1] if stated else None,
-    )
+    matrix = Matrix(label, np.empty((0, len(samples))), pd.Index([]), samples, layout="segments")
+    matrix.reading, matrix.records = reading, records.reset_index(drop=True)
+    matrix.build = stated[-1] if stated else None
+    return matrix
 
 
 def on_genes(matrix: Matrix, genes: pd.DataFrame) -> Matrix:
@@ -51,10 +45,8 @@ def on_genes(matrix: Matrix, genes: pd.DataFrame) -> Matrix:
     gene_at, chromosomes = pd.factorize(genes["chromosome"])
     places = genes[["start", "end"]].to_numpy() + STRIDE * gene_at[:, None]
     offsets = STRIDE * chromosomes.get_indexer(records["chromosome"])
-    spans, means = (
-        records[["start", "end"]].to_numpy() + offsets[:, None],
-        records["value"].to_numpy(),
-    )
+    spans = records[["start", "end"]].to_numpy() + offsets[:, None]
+    means = records["value"].to_numpy()
     check_cells(matrix.label, len(genes) * len(matrix.samples))
     values = np.full((len(matrix.samples), len(genes)), np.nan)
     for sample, rows in records.groupby("sample").indices.items():

@@ -7,18 +7,13 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from omicsweave.config.blocks import SampleTable
 from omicsweave.errors import InputError
 from omicsweave.io.dialects import SHEET, recognise
 from omicsweave.io.flags import unflagged
-from omicsweave.io.numbers import (
-    decimal_mark,
-    is_missing,
-    looks_numeric,
-    missing_words,
-    to_numbers,
-)
+from omicsweave.io.numbers import NO_NUMBER, decimal_mark, is_missing, looks_numeric, to_numbers
 from omicsweave.io.reading import Reading
-from omicsweave.io.tables import Spec, Table, bare_name, named_column, open_table
+from omicsweave.io.tables import Table, bare_name, masked, named_column, open_table
 
 ID_HEADINGS = ("sampleid", "sample", "samplename", "id")
 #: The GDC heads each column with the table that it comes from.
@@ -42,7 +37,7 @@ class Sheet:
     varying: Mapping[str, str] = field(default_factory=dict)
 
 
-def read_sheet(spec: Spec) -> Sheet:
+def read_sheet(spec: SampleTable) -> Sheet:
     """Read a table of samples or patients, or the sample descriptions of a GEO series matrix."""
     with open_table(spec) as table:
         dialect = recognise(table, None) or SHEET
@@ -59,11 +54,9 @@ def read_sheet(spec: Spec) -> Sheet:
             table.rename(_distinct(table.header))
             cells, ids = table.frame(), table.header[at]
     reading.rows, reading.columns = cells.shape
-    if flags := dialect.flags_in(table, {}):
+    if flags := dialect.flags_in(table):
         cells = cells[unflagged(table, flags, cells.iloc[:, list(flags)], None, reading)]
-    words = missing_words(spec, numeric=False)
-    blank = cells.apply(lambda column: is_missing(column, words)).astype(bool)
-    cells = cells.mask(blank).astype("str")
+    cells = masked(cells, spec)
     cells = cells.loc[:, cells.notna().any() | ~cells.columns.str.fullmatch(r"column \d+")]
     if cells.empty:
         raise InputError(f"{table.label} has a header but no samples.")
@@ -92,7 +85,7 @@ def _folded(cells: pd.DataFrame, ids: str, reading: Reading) -> tuple[pd.DataFra
 
 def _id_position(table: Table) -> int:
     """Take the first column, unless it cannot hold ids and another is headed as if it does."""
-    first, named = table.id_position({}), table.find(*ID_HEADINGS)
+    first, named = table.id_position(), table.find(*ID_HEADINGS)
     cells = [row[first] for row in table.head if row[first:]]
     unfit = len(set(cells)) < len(cells) or any(re.fullmatch(NOT_AN_ID, cell) for cell in cells)
     # cBioPortal's sample sheet starts with the patient.
@@ -133,9 +126,7 @@ def _series_samples(table: Table) -> pd.DataFrame:
             for sample, cell in zip(samples, row[1:], strict=False):
                 key, colon, value = cell.partition(":")
                 if cell:
-                    sample[key.strip() if colon else "characteristics"] = value.strip() or (
-                        "" if colon else cell
-                    )
+                    sample |= {key.strip(): value.strip()} if colon else {"characteristics": cell}
     return pd.DataFrame(samples, dtype="str")
 
 
@@ -145,7 +136,7 @@ def typed_column(cells: pd.Series, sheet: Sheet, *, needed: bool = False) -> pd.
     Zero-padded codes and truth values stay text. If a ``needed`` column holds nearly only
     numbers, the cell that spoils it is named.
     """
-    present = cells[~is_missing(cells, missing_words({}, numeric=True))]
+    present = cells[~is_missing(cells, NO_NUMBER)]
     numeric = looks_numeric(present) & present.str.contains(r"\d")
     if present.empty or present.str.fullmatch(r"0\d+").any():
         return cells if cells.notna().any() else cells.astype(float)

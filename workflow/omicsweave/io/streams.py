@@ -17,6 +17,7 @@ from typing import IO, Any
 
 from xopen import xopen
 
+from omicsweave.config.sources import File
 from omicsweave.errors import InputError, examples
 
 MAX_CELLS = 10_000_000_000
@@ -29,6 +30,10 @@ BYSTANDERS = (
     *("*.md5", "*.summary", "*.idat*", "*.parcel"),
 )
 DAMAGE = (EOFError, zlib.error, BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
+
+
+class Damaged(InputError):
+    """A file is cut short or corrupt."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,7 @@ class Unpacked(_Counted):
         try:
             size = super().readinto(buffer)
         except Exception as error:  # Each of xopen's decompressors has its own class.
-            raise _damaged(self.source.label, error) from None
+            raise _damaged(self.source.label, error) from error
         check_expansion(self.source.label, self.packed.total, self.total)
         return size
 
@@ -112,11 +117,11 @@ def _damage_explained(label: str) -> Iterator[None]:
     try:
         yield
     except DAMAGE as error:
-        raise _damaged(label, error) from None
+        raise _damaged(label, error) from error
 
 
-def _damaged(label: str, error: Exception) -> InputError:
-    return InputError(f"{label} is cut short or damaged ({error}). Copy or download it again.")
+def _damaged(label: str, error: Exception) -> Damaged:
+    return Damaged(f"{label} is cut short or damaged ({error}). Copy or download it again.")
 
 
 @contextmanager
@@ -127,13 +132,14 @@ def unpacked(source: Source) -> Iterator[Unpacked]:
 
 
 @contextmanager
-def members_of(path: Path) -> Iterator[list[Source] | None]:
+def members_of(path: Path, *, workbooks: bool = False) -> Iterator[list[Source] | None]:
     """Yield the files of a folder, tar or zip archive; None for any other file.
 
-    An archive's links, hidden files and names that lead out of it are passed over.
+    An archive's links, hidden files and names that lead out of it are passed over. A workbook is
+    a zip archive too, but counts as one only with ``workbooks``.
     """
     with _damage_explained(str(path)), ExitStack() as stack:
-        if (entries := _entries(path, stack)) is None:
+        if (entries := _entries(path, stack, workbooks)) is None:
             yield None
             return
         named = ((PurePosixPath(name.replace("\\", "/")), n, opener) for name, n, opener in entries)
@@ -144,12 +150,23 @@ def members_of(path: Path) -> Iterator[list[Source] | None]:
         ]
 
 
+def file_at(path: Path) -> Source:
+    """Return a file on disk, whatever it holds."""
+    return Source(str(path), PurePosixPath(path.name), path.stat().st_size, _opener(path))
+
+
+def path_of(spec: File) -> Path:
+    """Return the file that a config names, once it has been made local."""
+    assert spec["path"] is not None
+    return Path(spec["path"])
+
+
 @contextmanager
 def sources_at(path: Path, pattern: str | None = None) -> Iterator[list[Source]]:
     """Yield the file at ``path``, or those of a folder, tar or zip archive that match."""
     with members_of(path) as members:
         if members is None:
-            yield [Source(str(path), PurePosixPath(path.name), path.stat().st_size, _opener(path))]
+            yield [file_at(path)]
             return
         if pattern:
             chosen = [one for one in members if fnmatch(one.label, f"*/{pattern}")]
@@ -171,7 +188,7 @@ def _opener(path: Path) -> Callable[[], IO[bytes]]:
     return lambda: path.open("rb")
 
 
-def _entries(path: Path, stack: ExitStack) -> list[tuple[str, int, Any]] | None:
+def _entries(path: Path, stack: ExitStack, workbooks: bool) -> list[tuple[str, int, Any]] | None:
     """List the name, size and opener of each regular file."""
     if path.is_dir():
         files = (one for one in sorted(path.rglob("*")) if one.is_file())
@@ -188,8 +205,7 @@ def _entries(path: Path, stack: ExitStack) -> list[tuple[str, int, Any]] | None:
     if zipfile.is_zipfile(path):
         archive = stack.enter_context(zipfile.ZipFile(path))
         check_expansion(str(path), size, sum(entry.file_size for entry in archive.infolist()))
-        # A workbook is a zip archive too.
-        if not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+        if workbooks or not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
             entries = (entry for entry in archive.infolist() if not entry.is_dir())
             return [(one.filename, one.file_size, partial(archive.open, one)) for one in entries]
     return None

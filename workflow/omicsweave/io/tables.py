@@ -3,26 +3,30 @@
 import codecs
 import io
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from omicsweave.config.blocks import TableFile
 from omicsweave.errors import InputError, examples, suggest
 from omicsweave.io import binary, h5ad, r_objects
 from omicsweave.io.cells import read_cells
 from omicsweave.io.fields import Lines, split_fields
-from omicsweave.io.layout import HEAD_ROWS, PREAMBLE_MARKS, filled, find_delimiter, find_header, read_top
+from omicsweave.io.layout import (
+    HEAD_ROWS,
+    PREAMBLE_MARKS,
+    filled,
+    find_delimiter,
+    find_header,
+    read_top,
+)
 from omicsweave.io.numbers import is_missing, looks_numeric, missing_words
-from omicsweave.io.streams import Source, Unpacked, sources_at, unpacked
-
-#: A file's ``path`` with any of the keys of `config.blocks`; those left out have their defaults.
-Spec = Mapping[str, Any]
+from omicsweave.io.streams import Source, Unpacked, path_of, sources_at, unpacked
 
 
 @dataclass
@@ -30,6 +34,7 @@ class Table:
     """An open table. ``lines`` yields all that lies below the header, once."""
 
     label: str
+    spec: TableFile
     header: list[str]
     #: The rows above the header, and the first rows below it.
     preamble: list[list[str]]
@@ -60,6 +65,7 @@ class Table:
     def skip(self, count: int) -> list[str]:
         """Pass over further rows of the header, and return the first of them."""
         first, self.head = self.head[0], self.head[count:]
+        vars(self).pop("words_and_numbers", None)
         while count and (text := self.lines.block()):
             self.header_line += text.count("\n")
             row = split_fields(text, self.delimiter, self.label).rows()[0]
@@ -90,11 +96,22 @@ class Table:
         """Give the columns other names."""
         self.header = header
         vars(self).pop("_bare", None)
+        vars(self).pop("words_and_numbers", None)
 
-    def id_position(self, spec: Spec) -> int:
-        """Return the column with the ids: the first that is neither empty nor a row counter."""
-        if spec.get("id_column"):
-            return self.column(spec["id_column"], "id_column")
+    @cached_property
+    def words_and_numbers(self) -> tuple[np.ndarray, np.ndarray]:
+        """Marks of the cells of the head that are words, and of those that are numbers."""
+        width = len(self.header)
+        flat = [cell for row in self.head for cell in (row + [""] * width)[:width]]
+        cells = pd.Series(flat, dtype="str")
+        numbers = looks_numeric(cells).to_numpy(dtype=bool)
+        words = ~numbers & ~is_missing(cells, missing_words(self.spec, numeric=True)).to_numpy()
+        return words.reshape(-1, width), numbers.reshape(-1, width)
+
+    def id_position(self, named: str | None = None) -> int:
+        """Return the ``named`` column of ids, or the first that is neither empty nor a counter."""
+        if named:
+            return self.column(named, "id_column")
         for position, name in enumerate(self.header[:-1]):
             cells = [row[position] for row in self.head if len(row) > position + 1]
             if name and not name.startswith("Unnamed: "):
@@ -108,7 +125,7 @@ class Table:
     def frame(self, positions: Collection[int] | None = None) -> pd.DataFrame:
         """Read the rows as text, indexed by line number; ``positions`` picks columns."""
         wanted = list(range(len(self.header)) if positions is None else positions)
-        cells, _ = read_cells(self, {}, wanted, [])
+        cells, _ = read_cells(self, wanted, [])
         return cells.set_axis([self.header[at] for at in wanted], axis="columns")
 
 
@@ -126,21 +143,25 @@ def named_column(columns: Iterable[str], name: str, label: str, key: str) -> str
     raise InputError(f"`{key}`: no column '{name}' in {label}. {suggest(name, columns)}")
 
 
-def read_frame(spec: Spec) -> pd.DataFrame:
-    """Read any table as text, with NaN for missing cells, indexed by line number.
-
-    ``spec`` has ``path`` and, if need be, the keys of a table.
-    """
+def read_frame(spec: TableFile) -> pd.DataFrame:
+    """Read any table as text, with NaN for missing cells, indexed by line number."""
     with open_table(spec) as table:
         frame = table.frame()
-    words = missing_words(spec, numeric=False)
-    return frame.apply(lambda cells: cells.mask(is_missing(cells, words))).astype("str")
+    return masked(frame, spec)
+
+
+def masked(cells: pd.DataFrame, spec: TableFile) -> pd.DataFrame:
+    """Put NaN in the cells of text that hold nothing."""
+    flat = pd.Series(cells.to_numpy().ravel(), dtype="str")
+    return cells.mask(
+        is_missing(flat, missing_words(spec, numeric=False)).to_numpy().reshape(cells.shape)
+    )
 
 
 @contextmanager
-def open_table(spec: Spec) -> Iterator[Table]:
+def open_table(spec: TableFile) -> Iterator[Table]:
     """Open the one table at the ``path`` of ``spec``."""
-    with sources_at(Path(spec["path"]), spec.get("files")) as sources:
+    with sources_at(path_of(spec), spec.get("files")) as sources:
         if len(sources) > 1:
             names = examples(source.name for source in sources)
             raise InputError(f"{spec['path']} holds {names}. Choose one with `files`.")
@@ -149,11 +170,11 @@ def open_table(spec: Spec) -> Iterator[Table]:
 
 
 @contextmanager
-def open_source(source: Source, spec: Spec) -> Iterator[Table]:
-    """Open one file as a table."""
+def open_source(source: Source, spec: TableFile, kind: str | None = None) -> Iterator[Table]:
+    """Open one file as a table. Of a container, a block's ``kind`` takes the values."""
     with unpacked(source) as raw:
         stream = io.BufferedReader(raw, 2**18)
-        if (table := _binary_table(stream, raw, spec)) is not None:
+        if (table := _binary_table(stream, raw, spec, kind)) is not None:
             yield table
             return
         marked = stream.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -171,22 +192,22 @@ def open_source(source: Source, spec: Spec) -> Iterator[Table]:
             ) from None
 
 
-def _binary_table(stream: "io.BufferedReader[Unpacked]", raw: Unpacked, spec: Spec) -> Table | None:
+def _binary_table(
+    stream: "io.BufferedReader[Unpacked]", raw: Unpacked, spec: TableFile, kind: str | None
+) -> Table | None:
     label, start, container = raw.source.label, stream.peek(8), None
-    tabbed = {**spec, "delimiter": "\t"}
+    tabbed = spec | {"delimiter": "\t"}
     if start.startswith(binary.WORKBOOK):
         rows = binary.worksheet_rows(stream.read(), label, spec.get("worksheet"))
         return _lay_out(label, binary.as_text(rows), tabbed, lambda: 1.0)
     if start.startswith(r_objects.R_DATA):
-        frame, container = r_objects.r_frame(
-            stream.read(), label, spec.get("object"), spec.get("kind")
-        )
+        frame, container = r_objects.r_frame(stream.read(), label, spec.get("object"), kind)
     elif start.startswith((*binary.PARQUET, *h5ad.HDF5)):
         with io.BytesIO(stream.read()) if raw.compressed else raw.source.open() as file:
             if start.startswith(binary.PARQUET):
                 frame = binary.parquet_frame(file, label)
             else:
-                frame, container = h5ad.h5_frame(file, label, spec.get("object"), spec.get("kind"))
+                frame, container = h5ad.h5_frame(file, label, spec.get("object"), kind)
     else:
         return None
     frame = binary.with_index_column(frame)
@@ -196,7 +217,7 @@ def _binary_table(stream: "io.BufferedReader[Unpacked]", raw: Unpacked, spec: Sp
     return table
 
 
-def _lay_out(label: str, text: io.TextIOBase, spec: Spec, share: Callable[[], float]) -> Table:
+def _lay_out(label: str, text: io.TextIOBase, spec: TableFile, share: Callable[[], float]) -> Table:
     lines = Lines(text, label)
     skipped = len(list(islice(lines, spec.get("skip_rows") or 0)))
     top, body = read_top(lines)
@@ -227,4 +248,4 @@ def _lay_out(label: str, text: io.TextIOBase, spec: Spec, share: Callable[[], fl
         header.insert(0, "")  # R writes no heading above the row names.
     line = at + 1 if at < marked else int(fields.lines[at - marked]) - skipped
     lines.pending.extend(top[line:])
-    return Table(label, header, rows[:at], below, delimiter, lines, skipped + line, share)
+    return Table(label, spec, header, rows[:at], below, delimiter, lines, skipped + line, share)

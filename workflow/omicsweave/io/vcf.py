@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsweave.errors import InputError, warn
+from omicsweave.errors import InputError
 from omicsweave.io.genes import plain_chromosomes
 from omicsweave.io.matrix import Matrix
 from omicsweave.io.reading import Reading
@@ -23,48 +23,19 @@ BUILDS = {
 }
 
 
-def is_vcf(path: Path | str) -> bool:
-    """Say whether the file is named like a VCF or BCF."""
-    return str(path).lower().endswith(SUFFIXES)
-
-
-def read_vcf(path: Path | str) -> tuple[pd.DataFrame, pd.DataFrame]:
+def read_vcf(path: Path) -> Matrix:
     """Read the dosage of each alternate allele: ``DS`` where a record has it, or else ``GT``.
 
     Records that failed a filter are left out. A record with several alternate alleles gives one
-    variant for each, and a haploid call counts as homozygous.
-
-    Returns
-    -------
-    Samples x variants, NaN for no call; and each variant's ``chromosome``, ``start``, ``end``,
-    ``reference`` and ``alternate``. A variant without an id of its own is ``1:12345:A:G``.
+    variant for each, and a haploid call counts as homozygous. A variant without an id of its own
+    is ``1:12345:A:G``.
     """
-    dosages, variants, failed, _ = _read(path)
-    if failed:
-        warn(f"{Path(path).name}: {failed} records failed a FILTER and were left out.")
-    return dosages, variants
-
-
-def read_vcf_matrix(path: Path) -> Matrix:
-    """Read a VCF as a block, with the build that its header shows."""
-    dosages, variants, failed, header = _read(path)
-    reading = Reading("VCF", "'ID', or the position and alleles", "'DS', or else 'GT'")
-    reading.rows = len(variants) + failed
-    reading.unused_rows["that failed their FILTER"] = failed
-    matrix = Matrix(str(path), dosages.to_numpy().T, dosages.columns, dosages.index, variants)
-    matrix.layout, matrix.reading = "VCF", reading
-    matrix.build = next((name for name, sign in BUILDS.items() if re.search(sign, header)), None)
-    return matrix
-
-
-def _read(path: Path | str) -> tuple[pd.DataFrame, pd.DataFrame, int, str]:
-    """Return the dosages, the variants, the number of failed records and the header."""
     from cyvcf2 import VCF
 
     rows, records, failed = [], [], 0
     try:
         reader = VCF(str(path))
-        samples = pd.Index(reader.samples, dtype="str", name="sample")
+        samples = reader.samples
         for record in reader if len(samples) else ():
             if record.FILTER is not None:
                 failed += 1
@@ -82,9 +53,18 @@ def _read(path: Path | str) -> tuple[pd.DataFrame, pd.DataFrame, int, str]:
             f"{path} has {len(samples)} samples and no genotyped variant that passed its filters "
             f"({failed} failed). Give a VCF with a GT or DS field for each sample."
         )
-    variants = _describe(records)
-    dosages = pd.DataFrame(np.array(rows).T, samples, variants.index, copy=False)
-    return dosages, variants, failed, reader.raw_header
+    table = pd.DataFrame(records, columns=["id", "chromosome", "start", "reference", "alternate"])
+    table["chromosome"] = plain_chromosomes(table["chromosome"])
+    ids = table.pop("id").astype("str")
+    ids = ids.mask(ids.isna() | ids.duplicated(keep=False), variant_ids(table))
+    table["start"] = table["end"] = table["start"].astype(float)
+    reading = Reading("VCF", "'ID', or the position and alleles", "'DS', or else 'GT'")
+    reading.rows, reading.unused_rows["that failed their FILTER"] = len(rows) + failed, failed
+    matrix = Matrix(str(path), np.array(rows), ids, samples, table, layout="VCF", reading=reading)
+    matrix.build = next(
+        (b for b, sign in BUILDS.items() if re.search(sign, reader.raw_header)), None
+    )
+    return matrix
 
 
 def _dosages(record: Any) -> Iterator[np.ndarray]:
@@ -96,16 +76,6 @@ def _dosages(record: Any) -> Iterator[np.ndarray]:
         ploidy = np.where((calls == NO_CALL).any(axis=1), np.nan, (calls != PADDING).sum(axis=1))
         for allele in range(1, len(record.ALT) + 1):
             yield 2 * (calls == allele).sum(axis=1) / ploidy
-
-
-def _describe(records: list[tuple]) -> pd.DataFrame:
-    table = pd.DataFrame(records, columns=["id", "chromosome", "start", "reference", "alternate"])
-    table["chromosome"] = plain_chromosomes(table["chromosome"])
-    ids = table.pop("id").astype("str")
-    ids = ids.mask(ids.isna() | ids.duplicated(keep=False), variant_ids(table))
-    table.insert(2, "end", table["start"])
-    table = table.astype({"start": float, "end": float})
-    return table.set_axis(pd.Index(ids, name="feature"))
 
 
 def variant_ids(variants: pd.DataFrame) -> pd.Series:

@@ -5,37 +5,38 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
+from omicsweave.config.blocks import BlockFile
 from omicsweave.errors import InputError
 from omicsweave.io.cells import Converter, read_cells
 from omicsweave.io.columns import Columns, assign_columns, gct_sizes
 from omicsweave.io.dialects import MATRIX, Dialect
 from omicsweave.io.flags import unflagged
 from omicsweave.io.matrix import Matrix, coded_levels
-from omicsweave.io.numbers import is_missing, missing_words, to_numbers
+from omicsweave.io.numbers import to_numbers
 from omicsweave.io.reading import Reading
-from omicsweave.io.tables import Spec, Table
+from omicsweave.io.tables import Table, masked
 
 MAX_DETECTION_P = 0.01
 
 
 def read_wide(
-    table: Table, spec: Spec, known: Collection[str] = (), dialect: Dialect = MATRIX
+    table: Table, spec: BlockFile, known: Collection[str] = (), dialect: Dialect = MATRIX
 ) -> Matrix:
     """Read the table's rows as features. A column in ``known`` is never taken for annotation."""
     reading = Reading(table.container or dialect.name)
     if dialect.header_rows:
         table.rename(table.skip(len(dialect.header_rows)))
     if spec.get("samples_in") == "rows" or dialect.samples_in_rows:
-        spec = {**spec, "sample_pattern": None}
+        spec = spec | {"sample_pattern": None}
     columns = assign_columns(table, spec, dialect, known, reading)
     texts, samples = [*columns.labels.values(), *columns.flags], list(columns.samples)
     values, levels = None, None
-    if spec.get("kind") == "categorical" or dialect.header_rows:
+    if spec["kind"] == "categorical" or dialect.header_rows:
         cells = table.frame([*texts, *samples])
     elif columns.detection:
         cells, values = _detected(table, spec, texts, columns, reading)
     else:
-        cells, values = read_cells(table, spec, texts, samples)
+        cells, values = read_cells(table, texts, samples, spec["kind"])
     _check_row_count(table, len(cells))
     reading.rows = len(cells)
     described = cells.iloc[:, : len(columns.labels)].set_axis(list(columns.labels), axis="columns")
@@ -44,7 +45,10 @@ def read_wide(
     kept = unflagged(table, columns.flags, flagged, features, reading)
     if values is None:
         words = cells.iloc[:, len(texts) :].mask(pd.Series(~kept, cells.index), "", axis="index")
-        values, levels = _from_text(table, spec, words)
+        if spec["kind"] == "categorical":
+            values, levels = coded_levels(masked(words, spec))
+        else:
+            values = Converter(table, spec["kind"]).frame(words)
     matrix = Matrix(
         table.label,
         values,
@@ -64,32 +68,23 @@ def read_wide(
     return matrix.transposed()
 
 
-def _from_text(
-    table: Table, spec: Spec, cells: pd.DataFrame
-) -> tuple[np.ndarray, list[str] | None]:
-    if spec.get("kind") != "categorical":
-        return Converter(table, spec).frame(cells), None
-    flat = pd.Series(cells.to_numpy().ravel(), dtype="str")
-    codes, levels = coded_levels(flat.mask(is_missing(flat, missing_words(spec, numeric=False))))
-    return codes.reshape(cells.shape), levels
-
-
 def _detected(
-    table: Table, spec: Spec, texts: list[int], columns: Columns, reading: Reading
+    table: Table, spec: BlockFile, texts: list[int], columns: Columns, reading: Reading
 ) -> tuple[pd.DataFrame, np.ndarray]:
     """Read the values, as missing where their detection p-value is too high."""
     samples, limit = list(columns.samples), spec.get("max_detection_p") or MAX_DETECTION_P
     tested = [at for at, column in enumerate(samples) if column in columns.detection]
     failed = np.zeros(len(tested), int)
 
-    def masked(numbers: np.ndarray) -> np.ndarray:
+    def detected(numbers: np.ndarray) -> np.ndarray:
         values = numbers[:, : len(samples)].copy()
         marks = (numbers[:, len(samples) :] > limit) & ~np.isnan(values[:, tested])
         values[:, tested] = np.where(marks, np.nan, values[:, tested])
         failed[:] += marks.sum(axis=0)
         return values
 
-    cells, values = read_cells(table, spec, texts, [*samples, *columns.detection.values()], masked)
+    numeric = [*samples, *columns.detection.values()]
+    cells, values = read_cells(table, texts, numeric, spec["kind"], detected)
     for at, number in zip(tested, failed.tolist(), strict=True):
         reading.undetected[columns.samples[samples[at]]] += number
     reading.steps.append(f"made missing where the detection p-value exceeded {limit:g}")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from omicsweave.config.cohort import CohortSettings, Survival
 from omicsweave.errors import InputError, examples
-from omicsweave.io.numbers import MISSING, MISSING_NUMBERS, is_missing
+from omicsweave.io.numbers import NO_NUMBER, is_missing
 from omicsweave.io.tables import bare_name
 from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.roster import Roster
@@ -133,7 +133,7 @@ def _require_censored_times(
 
 def _times(cells: pd.DataFrame, name: str, key: str, roster: Roster) -> pd.Series:
     column = cells[roster.column(name, key)]
-    column = column.mask(is_missing(column, MISSING_NUMBERS))
+    column = column.mask(is_missing(column, NO_NUMBER))
     time = roster.typed(column.str.replace(r"^0+(\d)", r"\1", regex=True), needed=True)
     remedy = "Give a duration, such as days from diagnosis"
     if time.dtype != float:
@@ -171,7 +171,7 @@ def _statuses(cells: pd.Series) -> pd.DataFrame:
 
 
 def _events(cells: pd.Series, values: list[Any] | None, key: str) -> pd.Series:
-    present = ~is_missing(cells, (*MISSING, *MISSING_NUMBERS))
+    present = ~is_missing(cells, NO_NUMBER)
     statuses = _statuses(cells[present])
     found = f"column '{cells.name}' holds {examples(statuses.index, 8)}"
     if values:
@@ -205,4 +205,4 @@ def _has_death_date(cells: pd.DataFrame, events: pd.Series) -> pd.Series:
     overall = re.match(r"(os|vital|overall|dead|death|died)", bare_name(str(events.name)))
     living = events.str.contains("(?i)alive|living") | bool(overall)
     dates = cells.loc[:, [bare_name(name) in DEATH_DATES for name in cells.columns]]
-    return living & dates.apply(lambda column: ~is_missing(column, MISSING_NUMBERS)).any(axis=1)
+    return living & dates.apply(lambda column: ~is_missing(column, NO_NUMBER)).any(axis=1)

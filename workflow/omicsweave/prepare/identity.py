@@ -17,6 +17,7 @@ from omicsweave.io.genes import (
 from omicsweave.io.matrix import Matrix
 from omicsweave.io.probe_map import placed_genes, read_list, read_probe_map, without_design_suffix
 from omicsweave.io.shipped import Species
+from omicsweave.io.vcf import positions_from_ids
 from omicsweave.prepare.collapsing import collapse, merge_repeats
 from omicsweave.prepare.genome import regions_in, require_genome
 from omicsweave.prepare.journal import Journal
@@ -75,7 +76,7 @@ def identify(
     if spec["collapse"]:
         collapse(block, matrix, used, spec, journal)
     if spec["gene_positions"]:
-        _place_by_gene(matrix, placed_genes({**spec, "species": known}))
+        _place_by_gene(matrix, placed_genes(spec, species=known))
     elif known == "human" and matrix.annotation["gene"].notna().any():
         _place_by_gene(matrix, gene_table(matrix.genome))
     by_id = not (spec["probe_map"] or spec["kind"] in GERMLINE) and spec["nearest_gene"] is None
@@ -103,7 +104,7 @@ def _genes_for(
     if species == "mouse" and not spec["gene_positions"]:
         raise InputError(f"blocks.{block}: for the mouse, {key} needs `gene_positions`.")
     require_genome(block, matrix, spec, f"for {key}")
-    return placed_genes({**spec, "genome": matrix.genome, "species": species}, coding=coding)
+    return placed_genes(spec, matrix.genome, species, coding=coding)
 
 
 def _rows_of_map(matrix: Matrix, spec: TableFile | None) -> pd.DataFrame | None:
@@ -135,8 +136,6 @@ def _places(matrix: Matrix, spec: BlockSettings, mapped: pd.DataFrame | None) ->
     rows, ids = matrix.annotation.index, pd.Series(matrix.features)
     sources = [_rows_of_map(matrix, spec["positions"]), mapped, matrix.annotation]
     if spec["kind"] == "genotype":
-        from omicsweave.io.vcf import positions_from_ids
-
         sources.append(positions_from_ids(matrix.features).set_axis(rows))
     else:
         sources.append(regions_in(ids))

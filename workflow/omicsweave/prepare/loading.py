@@ -94,13 +94,13 @@ def place_segments(matrices: dict[str, Matrix], settings: CohortSettings, journa
         if matrix.layout != "segments" or matrix.records is None:
             continue
         spec = settings["blocks"][block]
-        genes = {**spec, "genome": matrix.genome, "species": settings["species"]}
+        genes = placed_genes(spec, matrix.genome, settings["species"], coding=True)
         source = "the given positions" if spec["gene_positions"] else matrix.genome or "GRCh38"
         segments = count(len(matrix.records), "segment")
         journal.did(
             block, f"given the mean of their overlapping segments ({segments}, on {source})"
         )
-        matrix = matrices[block] = on_genes(matrix, placed_genes(genes, coding=True))
+        matrix = matrices[block] = on_genes(matrix, genes)
         if KINDS[spec["kind"]].discrete:
             matrix.values, matrix.records = np.rint(matrix.values), None
         _mark_incomplete(matrix, spec)

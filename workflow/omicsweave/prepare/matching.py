@@ -38,7 +38,7 @@ def sheet_names(roster: Roster, spec: BlockSettings) -> dict[str, list[str]]:
         roster.rows[roster.column(spec["sample_column"], "sample_column")].dropna().items()
     ):
         written = [name.strip() for name in (cell, *cell.split(";"))]
-        for name in dict.fromkeys([*written, *(sample_in_name(one, {}) or one for one in written)]):
+        for name in dict.fromkeys([*written, *(sample_in_name(one) or one for one in written)]):
             names[name].append(sample)
     return names
 
@@ -88,7 +88,7 @@ def _through_sheet(
     listed = sheet_names(roster, spec)
     by_key = {roster.key(name): samples for name, samples in listed.items()}
     for name, samples in listed.items() if matrix.layout in ("files", "segments") else ():
-        by_key.setdefault(roster.key(sample_in_name(name, {}, is_file=True) or name), samples)
+        by_key.setdefault(roster.key(sample_in_name(name, is_file=True) or name), samples)
     for name in normals:
         tumour = by_key.get(roster.key(name.removesuffix(NORMAL_SUFFIX)))
         by_key.setdefault(roster.key(name), [tumour[0] + NORMAL_SUFFIX if tumour else name])

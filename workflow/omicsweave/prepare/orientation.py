@@ -23,7 +23,9 @@ def oriented(matrix: Matrix, spec: BlockSettings, known: Collection[str]) -> Mat
         return matrix
     if spec.get("samples_in") == "rows" or _samples_in_rows(matrix, known):
         flipped = matrix.transposed()
-        names = pd.Index([sample_in_name(name, spec) for name in flipped.samples], dtype="str")
+        names = pd.Index(
+            [sample_in_name(name, spec["sample_pattern"]) for name in flipped.samples], dtype="str"
+        )
         reading = flipped.reading
         reading.skip("row", flipped.samples[names.isna()], "outside `sample_pattern`", rows=True)
         reading.ids, reading.values = f"the header; samples in {reading.ids}", "a row per sample"

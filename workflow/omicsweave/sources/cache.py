@@ -16,7 +16,8 @@ from platformdirs import user_cache_path
 
 from omicsweave.config.sources import Fetching
 from omicsweave.errors import InputError, examples
-from omicsweave.sources.checks import Damaged, NotData, check_file, sha256_of
+from omicsweave.io.streams import Damaged
+from omicsweave.sources.checks import NotData, check_file, sha256_of
 
 RECORD = ".record.json"
 BY_HAND = "placed by hand"

@@ -1,20 +1,15 @@
 """Tell a whole data file from a fragment, or from a page served in its place."""
 
-import gzip
 import hashlib
 import re
-import tarfile
-import zipfile
-import zlib
+from contextlib import nullcontext
 from pathlib import Path
 
 from omicsweave.errors import InputError
+from omicsweave.io.streams import Damaged, file_at, members_of, unpacked
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
-CHUNK = 2**20
 PAGE = re.compile(rb"\s*(<(!doctype|!--|\?xml|html|head|body|title|script|error|h1)|\{\s*\")", re.I)
-#: What the libraries raise for a file that ends early or fails its own checksum.
-BROKEN = (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile)
 
 
 class NotData(InputError):
@@ -23,10 +18,6 @@ class NotData(InputError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
-
-
-class Damaged(InputError):
-    """The file is cut short or corrupt. Asking again may help."""
 
 
 def sha256_of(path: Path) -> str:
@@ -44,12 +35,8 @@ def check_start(start: bytes, name: str) -> None:
         raise NotData(f"it is {page}, not data")
     if start.startswith(b"version https://git-lfs"):
         raise NotData("it is a Git LFS pointer, not the data")
-    begins = {
-        "gzip": start.startswith(GZIP) or not name.endswith((".gz", ".tgz")),
-        "zip": start.startswith(ZIP) or not name.endswith(".zip"),
-    }
-    for archive, as_named in begins.items():
-        if not as_named:
+    for archive, endings, mark in (("gzip", (".gz", ".tgz"), GZIP), ("zip", (".zip",), ZIP)):
+        if name.endswith(endings) and not start.startswith(mark):
             raise NotData(f"it is not the {archive} file that its name promises")
     if re.fullmatch(rb"[ -~]{1,200}\s*", start):
         raise NotData(f"it is only the message '{start.decode().strip()}'")
@@ -65,22 +52,24 @@ def check_file(path: Path, name: str, *, length_known: bool = True) -> None:
         stream.seek(max(path.stat().st_size - 1024, 0))
         end = stream.read()
     check_start(start, name)
+    if name.endswith(".tar") and not start.startswith(GZIP) and end != bytes(1024):
+        raise Damaged("it lacks the blocks that end a tar archive")
+    if not (length_known or b"\0" in start or start.startswith(GZIP) or end[-1:] in b"\r\n"):
+        raise Damaged("it stops in the middle of a line")
     try:
-        if start.startswith(GZIP):
-            with gzip.open(path) as unpacked:
-                check_start(unpacked.read(4096), "")
-                while unpacked.read(CHUNK):
+        _read_through(path, archive=start.startswith(ZIP) or name.endswith(".tar"))
+    except Damaged as error:
+        raise Damaged(f"it is cut short or corrupt ({error.__cause__ or error})") from None
+
+
+def _read_through(path: Path, *, archive: bool) -> None:
+    """Unpack a file, or an archive's members, to the end, where their checksums are compared."""
+    with members_of(path, workbooks=True) if archive else nullcontext() as members:
+        if archive and members is None:
+            raise Damaged("it has no list of its members")
+        for source in members or [file_at(path)]:
+            with unpacked(source) as stream:
+                if stream.compressed and not archive:
+                    check_start(stream.read(4096), "")
+                while (archive or stream.compressed) and stream.read(2**20):
                     pass
-        elif start.startswith(ZIP):
-            with zipfile.ZipFile(path) as archive:
-                if member := archive.testzip():
-                    raise Damaged(f"its member {member} is corrupt")
-        elif name.endswith(".tar"):
-            if end != bytes(1024):
-                raise Damaged("it lacks the blocks that end a tar archive")
-            with tarfile.open(path) as tar:
-                tar.getmembers()
-        elif not length_known and b"\0" not in start and not end.endswith((b"\n", b"\r")):
-            raise Damaged("it stops in the middle of a line")
-    except BROKEN as error:
-        raise Damaged(f"it is cut short or corrupt ({error})") from None

@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from omicsweave.config.files import without_password
 from omicsweave.config.sources import Fetching
 from omicsweave.errors import InputError
-from omicsweave.io.streams import members_of
+from omicsweave.io.streams import Damaged, members_of
 from omicsweave.sources import services
-from omicsweave.sources.archives import extract, is_archive
+from omicsweave.sources.archives import extract
 from omicsweave.sources.cache import BY_HAND, RECORD, Entry, Stored, cache_folder
-from omicsweave.sources.checks import Damaged, NotData, check_file, sha256_of
+from omicsweave.sources.checks import NotData, check_file, sha256_of
 from omicsweave.sources.geo import geo, platform_of
-from omicsweave.sources.remote import Remote
-from omicsweave.sources.transfer import Address, Client, Passing, discard, without_password
-
-Source = Mapping[str, Any]
+from omicsweave.sources.remote import Member, Remote, Source
+from omicsweave.sources.transfer import Address, Client, Passing, discard
 
 LOCATE: dict[str, Callable[[Source, Client], Remote]] = {
     "url": services.url,
@@ -90,11 +89,8 @@ def fetch(source: Source, settings: Fetching, *, renewed: set[Path] | None = Non
     if not stored or pinned not in ("", stored.sha256):
         with entry.locked():
             stored = _fill(entry, remote, client, describe(source), pinned, refresh)
-    # A named resource has one member, which may have been placed by hand without its archive.
-    unpacked = "resource" in source and not is_archive(stored.path)
-    if "member" not in source and (unpacked or not remote.member):
-        return Fetched(stored, stored, remote.reading)
-    return Fetched(_member(stored, source, remote), stored, remote.reading)
+    wanted = source.get("member") or remote.member
+    return Fetched(_member(stored, source, wanted) if wanted else stored, stored, remote.reading)
 
 
 def _fill(
@@ -158,28 +154,27 @@ def _download(entry: Entry, remote: Remote, client: Client, name: str) -> Addres
     raise Unavailable(f"Could not download {name}. {'. '.join(faults)}. {advice} {by_hand}.")
 
 
-def _member(archive: Stored, source: Source, remote: Remote) -> Stored:
+def _member(archive: Stored, source: Source, wanted: Member) -> Stored:
     """Return the source's member of an archive, which is cached beside it."""
     entry = Entry(archive.path.parent / ".members", (archive.sha256[:16], describe(source)))
     if stored := entry.intact():
         return stored
-    with entry.locked():
-        if stored := entry.intact():
-            return stored
-        try:
-            name = _extract(archive.path, source, remote, entry.partial)
-            check_file(entry.partial, name)
-            return entry.store(entry.partial, name, archive.origin, sha256_of(entry.partial))
-        except (NotData, Damaged) as error:
-            raise InputError(f"{describe(source)}: the member is unusable: {error}.") from None
-        finally:
-            discard(entry.partial)
-
-
-def _extract(archive: Path, source: Source, remote: Remote, target: Path) -> str:
-    with members_of(archive) as members:
+    with members_of(archive.path) as members:
         if members is None:
+            # A named resource has one member, which may have been placed by hand on its own.
+            if "resource" in source and "member" not in source:
+                return archive
             fix = "Remove `member`" if "member" in source else "Put the whole archive there instead"
-            raise InputError(f"{describe(source)}: {archive} is no archive. {fix}.")
-        pattern = source.get("member") or (remote.member and remote.member(members))
-        return extract(archive, members, str(pattern), target)
+            raise InputError(f"{describe(source)}: {archive.path} is no archive. {fix}.")
+        with entry.locked():
+            if stored := entry.intact():
+                return stored
+            try:
+                pattern = wanted if isinstance(wanted, str) else wanted(members)
+                name = extract(archive.path, members, pattern, entry.partial)
+                check_file(entry.partial, name)
+                return entry.store(entry.partial, name, archive.origin, sha256_of(entry.partial))
+            except (NotData, Damaged) as error:
+                raise InputError(f"{describe(source)}: the member is unusable: {error}.") from None
+            finally:
+                discard(entry.partial)

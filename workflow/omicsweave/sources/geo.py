@@ -2,23 +2,22 @@
 
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
 from omicsweave.errors import InputError, examples
-from omicsweave.io.streams import sources_at, unpacked
+from omicsweave.io.streams import file_at, unpacked
 from omicsweave.sources.checks import NotData
-from omicsweave.sources.remote import Remote
+from omicsweave.sources.remote import Remote, Source
 from omicsweave.sources.transfer import Address, Client
 
 FOLDERS = {"GSE": "series", "GPL": "platforms", "GSM": "samples"}
 ADVICE = "Check the accession, and that the record is public."
 
 
-def geo(source: Mapping[str, Any], client: Client) -> Remote:
+def geo(source: Source, client: Client) -> Remote:
     """A series' matrix, a platform's annotation, or a supplementary file of any record."""
     accession = checked_accession(source["geo"])
     if pattern := source.get("supplement"):
@@ -56,7 +55,7 @@ def checked_accession(text: str, sorts: str = "GSE|GPL|GSM") -> str:
 
 def platform_of(matrix: Path) -> str:
     """Return the platform of a series matrix's samples."""
-    with sources_at(matrix) as (source, *_), unpacked(source) as stream:
+    with unpacked(file_at(matrix)) as stream:
         for line in io.BufferedReader(stream):
             if found := re.match(rb'!Sample_platform_id\s+"?(GPL\d+)', line):
                 return found[1].decode()

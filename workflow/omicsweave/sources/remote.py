@@ -4,8 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from omicsweave.io.streams import Source
+from omicsweave.io import streams
 from omicsweave.sources.transfer import Address
+
+#: The keys of `config.sources.Source` that a config gives.
+Source = Mapping[str, Any]
+#: The name or pattern of an archive's member, or what finds it among the members.
+Member = str | Callable[[list[streams.Source]], str]
 
 
 @dataclass(frozen=True)
@@ -16,8 +21,7 @@ class Remote:
     key: tuple[str, ...]
     #: Where to ask, in order. It is read only when the file is not cached, and may list folders.
     addresses: Iterable[Address]
-    #: Given the downloaded archive's members, the name or pattern of the member to take.
-    member: Callable[[list[Source]], str] | None = None
+    member: Member | None = None
     #: What to check when no address has the file.
     advice: str = "Check the address."
     #: By a block's kind, the settings that the file needs to be read as that kind.

@@ -1,18 +1,14 @@
 """Where Xena, Firehose, cBioPortal, GitHub and the named resources keep their files."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
 from urllib.parse import quote, unquote
 
 from omicsweave.config.sources import Resource
 from omicsweave.errors import InputError, suggest
 from omicsweave.io import streams
 from omicsweave.sources.archives import text_of
-from omicsweave.sources.remote import Remote
+from omicsweave.sources.remote import Remote, Source
 from omicsweave.sources.transfer import Address, Client, file_name
-
-Source = Mapping[str, Any]
 
 #: What marks the ids of the GDC and TCGA hubs. Any other id is the pan-cancer hub's.
 XENA_HUBS = {
@@ -98,12 +94,9 @@ def firehose(source: Source, client: Client) -> Remote:
         cohort += f"-{FIREHOSE_TUMOURS.get(cohort, 'TP')}"
     run = f"{'analyses' if analysis else 'stddata'}__{FIREHOSE_RUN}"
     name = f"gdac.broadinstitute.org_{cohort}.{archive}.{day}00.0.0.tar.gz"
-    return Remote(
-        ("firehose", cohort, archive),
-        [client.at("firehose", f"{run}/data/{cohort}/{day}/{name}")],
-        (lambda members: member) if member else None,
-        "Check the cohort's code, and that it has this table.",
-    )
+    address = client.at("firehose", f"{run}/data/{cohort}/{day}/{name}")
+    advice = "Check the cohort's code, and that it has this table."
+    return Remote(("firehose", cohort, archive), [address], member, advice)
 
 
 def cbioportal(source: Source, client: Client) -> Remote:
@@ -146,9 +139,5 @@ def github(source: Source, client: Client) -> Remote:
 def resource(source: Source, client: Client) -> Remote:
     """A file known by name."""
     service, path, member = RESOURCES[source["resource"]]
-    return Remote(
-        ("resource", source["resource"]),
-        [client.at(service, path)],
-        (lambda members: member) if member else None,
-        f"If the service has moved, set `downloads.addresses.{service}`, or give a `url`.",
-    )
+    advice = f"If the service has moved, set `downloads.addresses.{service}`, or give a `url`."
+    return Remote(("resource", source["resource"]), [client.at(service, path)], member, advice)

@@ -16,9 +16,11 @@ import tenacity
 from tqdm import tqdm
 
 from omicsweave import __version__
+from omicsweave.config.files import without_password
 from omicsweave.config.sources import Downloads
 from omicsweave.errors import InputError
-from omicsweave.sources.checks import Damaged, NotData, check_file, check_start
+from omicsweave.io.streams import Damaged
+from omicsweave.sources.checks import NotData, check_file, check_start
 
 LONGEST_WAIT = 300
 MOST_ATTEMPTS = 200
@@ -166,11 +168,6 @@ class Client:
             if total is not None and partial.stat().st_size < total:
                 raise Passing(f"only {partial.stat().st_size:,} of {total:,} bytes came")
             return total is not None or "Transfer-Encoding" in response.headers
-
-
-def without_password(text: str) -> str:
-    """Return an address as it may stand in a log or a record."""
-    return re.sub(r"//[^/\s]*@", "//", text)
 
 
 def file_name(url: str) -> str:
