@@ -10,6 +10,7 @@ import pytest
 from omicsweave.cohort import Block, Cohort
 from omicsweave.interpret.clinical import clinical_associations
 from omicsweave.interpret.report.clinical import outlook, ties_in_words
+from omicsweave.interpret.survival import cox_model
 from omicsweave.subtypes.report.marks import descriptions, find_marks
 from tests.subtypes.cohorts import ids, planted
 from tests.support import read_result, read_summary, run_steps
@@ -72,6 +73,7 @@ def test_a_group_gets_markers_survival_a_classifier_and_the_users_names(tmp_path
     survival = {"time": "months", "event": "dead"}
     sheet["age"] = 60 - 8 * np.log(sheet["months"].mask(inside, sheet["months"] * 5))
     sheet["age"] += rng.normal(0, 8, 120)
+    sheet.loc[ids(120)[70:], "age"] = np.nan
     folder, section = run(tmp_path, blocks, sheet, settings, survival=survival, covariates=["age"])
 
     groups = read_result(folder / "distinct_groups.tsv")
@@ -85,6 +87,10 @@ def test_a_group_gets_markers_survival_a_classifier_and_the_users_names(tmp_path
     assert set(markers["feature"].head(12)) == {f"block0_{at}" for at in range(12)}
     ebv = read_result(folder / "group_survival.tsv").query("group == 'EBV'").iloc[0]
     assert 2 < ebv["lower"] < 5 < ebv["upper"] < 20
+    adjusted = read_result(folder / "group_survival.tsv").query("group == 'EBV'").iloc[1]
+    outcome = sheet.rename(columns={"months": "time", "dead": "event"})
+    model = cox_model(sheet[["age"]].assign(EBV=1.0 * inside), outcome)
+    assert adjusted["hazard_ratio"] == pytest.approx(model.terms["hazard_ratio"].iloc[1], rel=1e-4)
     assert "EBV" in (folder / "model.json").read_text()
     texts = " ".join(finding["text"] for finding in section["findings"])
     assert "EBV differs in survival, adjusted (worse" in texts

@@ -74,12 +74,14 @@ def clinical_associations(
     return table.reset_index(drop=True)
 
 
-def survival_associations(scores: pd.DataFrame, cohort: Cohort, *, seed: int = 1) -> pd.DataFrame:
+def survival_associations(
+    scores: pd.DataFrame, cohort: Cohort, *, per_sd: bool = True, seed: int = 1
+) -> pd.DataFrame:
     """Test each column of ``scores`` on every endpoint, alone and beside any covariates.
 
     Returns `COLUMNS`, with one false discovery rate over all scores and endpoints. The test is a
     Cox likelihood ratio, ``strength`` is Somers' D (twice the concordance, less 1) and ``effect``
-    the hazard ratio per standard deviation of a numeric score.
+    the hazard ratio of a numeric score, per standard deviation or else per unit.
     """
     models: dict[str, pd.DataFrame | None] = {"": None}
     if cohort.covariates:
@@ -87,7 +89,7 @@ def survival_associations(scores: pd.DataFrame, cohort: Cohort, *, seed: int = 1
     rows = []
     for endpoint, outcome in cohort.endpoints.items():
         for suffix, covariates in models.items():
-            fits = scores_against_survival(scores, outcome, covariates, seed=seed)
+            fits = scores_against_survival(scores, outcome, covariates, per_sd=per_sd, seed=seed)
             fits = fits.dropna(subset="p_value").rename(columns={"hazard_ratio": "effect"})
             fits = fits.assign(score=fits.index, strength=(2 * fits["concordance"] - 1).abs())
             words = {"variable": endpoint + suffix, "role": "survival", "test": "Cox"}

@@ -30,6 +30,7 @@ EVENTS_PER_COEFFICIENT = 5
 COX_PERMUTATIONS = 5000
 #: A quantity is cut into this many strata.
 QUANTILES = 4
+RATIOS = ("hazard_ratio", "lower", "upper")
 
 
 class _Patients:
@@ -170,14 +171,16 @@ def scores_against_survival(
     survival: pd.DataFrame,
     covariates: pd.DataFrame | None = None,
     *,
+    per_sd: bool = True,
     seed: int = 1,
 ) -> pd.DataFrame:
     """Test whether each score or grouping improves a Cox model of the covariates, or of nothing.
 
-    Returns, by score: ``n``, the likelihood-ratio ``p_value``, and the ``concordance`` of the
-    score's part of the model; for a numeric score the ``hazard_ratio`` per standard deviation, with
-    its 95% ``lower`` and ``upper``; and where p is below 0.05, ``proportional_p``. With few events
-    per coefficient the chi-square is too liberal, so such a p is worked out again by permutation.
+    Returns, by score: ``n``, ``events``, the likelihood-ratio ``p_value``, and the ``concordance``
+    of the score's part of the model; for a numeric score the ``hazard_ratio`` per standard
+    deviation (or per unit, without ``per_sd``), with its 95% ``lower`` and ``upper``; and where p
+    is below 0.05, ``proportional_p``. With few events per coefficient the chi-square is too
+    liberal, so such a p is worked out again by permutation.
     """
     scores = scores.reindex(survival.index.sort_values())
     others = pd.DataFrame(covariates).reindex(scores.index)
@@ -187,8 +190,8 @@ def scores_against_survival(
         known = score.notna().to_numpy()
         if (pattern := known.tobytes()) not in baselines:
             baselines[pattern] = _Baseline(others[known], survival)
-        rows.append(baselines[pattern].test(score[known], seed))
-    columns = ["n", "p_value", "concordance", "hazard_ratio", "lower", "upper", "proportional_p"]
+        rows.append(baselines[pattern].test(score[known], per_sd, seed))
+    columns = ["n", "events", "p_value", "concordance", *RATIOS, "proportional_p"]
     return pd.DataFrame(rows, scores.columns, columns)
 
 
@@ -215,10 +218,10 @@ class _Baseline(_Patients):
     def fit(self) -> CoxFit:
         return cox(self.x, self.time, self.event)
 
-    def test(self, score: pd.Series, seed: int) -> dict[str, float]:
+    def test(self, score: pd.Series, per_sd: bool, seed: int) -> dict[str, float]:
         time, event, own = self.time, self.event, self.coded(score)[0]
         x, width = np.hstack([own, self.x]), own.shape[1]
-        result: dict[str, float] = {"n": len(time)}
+        result: dict[str, float] = {"n": len(time), "events": int(event.sum())}
         if event.sum() <= x.shape[1] + 1 or not width:
             return result
         fit = cox(x, time, event)
@@ -230,8 +233,8 @@ class _Baseline(_Patients):
             result["proportional_p"] = drift[0, 2]
         if is_numeric(score) and not fit.infinite[0]:
             bounds = fit.coefficients[0] + Z_95 * fit.standard_errors[0] * np.array([0, -1, 1])
-            ratios = np.exp(bounds * own.std(ddof=1))
-            result |= dict(zip(("hazard_ratio", "lower", "upper"), ratios, strict=True))
+            unit = own.std(ddof=1) if per_sd else 1.0
+            result |= dict(zip(RATIOS, np.exp(bounds * unit), strict=True))
         risk = own @ np.nan_to_num(fit.coefficients[:width])
         return result | {"p_value": p, "concordance": concordance(time, event, risk)}
 

@@ -148,9 +148,11 @@ def graph_layout(links: np.ndarray, *, seed: int = 1, rounds: int = 200) -> np.n
     for limit in np.geomspace(0.3 * np.sqrt(n), 0.02, rounds).tolist():
         norms = np.einsum("ij,ij->i", y, y)
         squares = (-2 * y) @ y.T
-        squares += norms[:, None] + np.float32(1e-3)
+        squares += norms[:, None]
         squares += norms
-        pull = strengths * np.abs(squares[first, second]) ** 0.25
+        # Two nodes may meet, and rounding can then take their distance to 0 or below.
+        np.maximum(squares, 1e-3, out=squares)
+        pull = strengths * squares[first, second] ** 0.25
         push = np.reciprocal(squares, out=squares)
         push[first, second] -= pull
         np.fill_diagonal(push, 0.0)

@@ -131,27 +131,20 @@ def _add_findings(run: SubtypeRun, section: Section, table: pd.DataFrame, marks:
 
 def _add_survival(run: SubtypeRun, section: Section, new: pd.Index) -> None:
     cohort, members = run.job.cohort, run.groups.astype(float)
-    table = survival_associations(members, cohort, seed=run.job.seed)
+    table = survival_associations(members, cohort, per_sd=False, seed=run.job.seed)
     if table.empty:
         return
-    # The ratios come per standard deviation of the 0/1 column.
-    spreads = [
-        members[group].reindex(cohort.endpoints[endpoint].index).std()
-        for group, endpoint in zip(table["score"], table["endpoint"], strict=True)
-    ]
-    ratios = table[["effect", "lower", "upper"]].pow(1 / pd.Series(spreads, table.index), axis=0)
-    table[["hazard_ratio", "lower", "upper"]] = ratios
     found = table[(table["q_value"] < SIGNIFICANT) & table["score"].isin(new)]
     said = []
     for row in found.sort_values("p_value").drop_duplicates("score").to_dict("records"):
         events = cohort.endpoints[row["endpoint"]]["event"].reindex(members.index)
         said.append(
-            f"{row['score']} differs in {row['variable']} ({outlook(row['hazard_ratio'])}; "
+            f"{row['score']} differs in {row['variable']} ({outlook(row['effect'])}; "
             f"{(events * members[row['score']]).sum():.0f} of the {events.sum():.0f} events; "
             f"{p_text(row['q_value'], 'q')})"
         )
-    names = {"score": "group", "variable": "endpoint", "n": "patients"}
-    table = table[[*names, "hazard_ratio", "lower", "upper", "p_value", "q_value"]]
+    names = {"score": "group", "variable": "endpoint", "n": "patients", "effect": "hazard_ratio"}
+    table = table[[*names, "lower", "upper", "p_value", "q_value"]]
     if said:
         section.finding(f"Against the other patients, {series(said)}.")
     elif len(new):
