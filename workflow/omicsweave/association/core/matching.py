@@ -22,10 +22,11 @@ class Members:
         order = np.argsort(rows, kind="stable")
         return cls(rows[order], features[order])
 
-    def within(self, rows: slice) -> "Members":
-        """Return the members of a run of rows."""
-        part = slice(*self.rows.searchsorted([rows.start, rows.stop]))
-        return Members(self.rows[part], self.features[part])
+    def within(self, rows: np.ndarray) -> "Members":
+        """Return the members of some sorted rows."""
+        part = slice(*self.rows.searchsorted([rows[0], rows[-1] + 1]))
+        wanted = np.isin(self.rows[part], rows)
+        return Members(self.rows[part][wanted], self.features[part][wanted])
 
     def best(self, scores: np.ndarray) -> "Members":
         """Keep each row's member with the highest score; ``scores`` cover the whole block."""

@@ -87,11 +87,12 @@ class UnitReader:
         """The width of the block."""
         return len(self.stored)
 
-    def read(self, features: np.ndarray | slice = slice(None)) -> np.ndarray:
+    def read(self, features: np.ndarray | slice = slice(None), dtype: type = float) -> np.ndarray:
         """Return units x features. Betas become M-values; counts add up, the rest is averaged."""
-        values = self.stored[features].take(self.rows, axis=1).T.astype(float, copy=False)
+        values = self.stored[features].take(self.rows, axis=1).T
         if self.kind == "methylation":
-            values = m_values(values)
+            values = m_values(values if values.dtype == np.float32 else values.astype(float))
+        values = values.astype(dtype, copy=False)
         if len(self.starts) == len(self.rows):
             return values
         seen = np.isfinite(values)

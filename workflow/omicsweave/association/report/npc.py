@@ -1,6 +1,7 @@
 """The report's section on combined tests."""
 
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -118,12 +119,13 @@ def _headline(job: Finished, section: Section, table: pd.DataFrame, alone: pd.Da
 def _leaders(job: Finished, hits: pd.DataFrame) -> str:
     """Name the best hits, or their chromosome arm if they only share its copy number."""
     best = hits.head(LEADERS)
-    arms = best["gene"].map(gene_table(species=job.cohort.species)["arm"])
+    arm_of = gene_table(species=job.cohort.species)["arm"]
+    arms = best["gene"].map(arm_of)
     copies = [name for name in job.summary["tested_blocks"] if job.blocks[name].kind in COPY_NUMBER]
     by_copies = (best[[f"{name}_q_value" for name in copies]] < FDR).any(axis=1)
     counts = arms[by_copies].value_counts()
     if len(counts) and counts.iloc[0] >= LEADERS / 2:
-        others = hits[hits["gene"].map(gene_table()["arm"]) != counts.index[0]]
+        others = hits[hits["gene"].map(arm_of) != counts.index[0]]
         return series([f"the copy number of {counts.index[0]}", *_names(job, others.head(3))])
     return series(_names(job, hits.head(4)))
 
@@ -250,7 +252,8 @@ def _add_counts(job: Finished, section: Section, table: pd.DataFrame, blocks: li
 
 def _add_overlap(section: Section, found: pd.Series, alone: pd.DataFrame) -> None:
     some = found | alone.any(axis=1)
-    pattern = [" + ".join(alone.columns[row]) or "no block alone" for row in alone[some].to_numpy()]
+    blocks = list(alone)
+    pattern = [" + ".join(compress(blocks, row)) or "no block alone" for row in alone[some].values]
     verdict = np.where(found[some], "found when combined", "lost when combined")
     counts = pd.crosstab(pd.Index(pattern, name="found_in"), verdict)
     counts = counts.loc[counts.sum(axis=1).nlargest(MOST_PATTERNS).index]

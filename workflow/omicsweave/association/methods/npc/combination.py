@@ -1,10 +1,11 @@
 """From statistics under shared shuffles to partial and combined permutation p-values.
 
-All matrices are rows x shuffles, with the observed arrangement in column 0.
+Matrices are rows x shuffles, with the observed arrangement in column 0. A row that is in one block
+alone keeps its order through every step, so there its `landmarks` stand for all its shuffles.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri_exp
@@ -24,10 +25,19 @@ class Evidence:
 
     logs: np.ndarray
     deviates: np.ndarray
+    #: How many of the row's values reach the observed one.
+    reaching: np.ndarray
+
+
+def landmarks(values: np.ndarray) -> np.ndarray:
+    """Return the observed value, and the shuffles' median, anchor, next after it, and best."""
+    null, n = np.sort(values[:, 1:], axis=1), values.shape[1] - 1
+    places = [n // 2, n - ANCHOR, n - ANCHOR + 1, n - 1]
+    return np.column_stack([values[:, 0], null.take(places, axis=1, mode="clip")])
 
 
 def weigh_evidence(
-    statistics: np.ndarray, surprise: Callable[[np.ndarray], np.ndarray] | None
+    statistics: np.ndarray, surprise: Callable[[np.ndarray], np.ndarray] | None, *, alone: bool
 ) -> Evidence:
     """Turn each row into partial p-values, its ranks over the number of shuffles plus one.
 
@@ -36,25 +46,32 @@ def weigh_evidence(
     surprising they are. Every column is treated alike, so the permutation test stays exact.
     """
     width = statistics.shape[1]
-    order, reaching = _rank(statistics)
+    if alone:
+        values = landmarks(statistics)
+        bars = values - TIE * values.max(axis=1, keepdims=True)
+        reaching = np.bitwise_count(np.packbits(statistics[:, None] >= bars[..., None], 2)).sum(2)
+    else:
+        values, reaching = statistics, _reaching(statistics)
     table = np.log((width + 1) / np.maximum(np.arange(width + 1), 1))
     logs, deviates = table.take(reaching), (-ndtri_exp(-table)).take(reaching)
     if surprise is not None:
-        rows, top = np.arange(len(order))[:, None], order[:, -ANCHOR:]
-        sizes, at_anchor = surprise(statistics[rows, top]), logs[rows, top[:, :1]]
-        extended = at_anchor * (1 + (sizes - sizes[:, :1]) / np.maximum(sizes[:, :1], at_anchor))
-        extended = np.where(reaching[rows, top] < ANCHOR, extended, logs[rows, top])
-        logs[rows, top], deviates[rows, top] = extended, -ndtri_exp(-extended)
-    return Evidence(logs, deviates)
+        top = reaching < ANCHOR
+        anchor = np.arange(len(values)), np.where(top, -1, values).argmax(axis=1)
+        row, column = np.divmod(np.flatnonzero(top), top.shape[1])
+        size, at_anchor = surprise(values[anchor])[row], logs[anchor][row]
+        beyond = (surprise(values[row, column]) - size) / np.maximum(size, at_anchor)
+        logs[row, column] = extended = at_anchor * (1 + beyond)
+        deviates[row, column] = -ndtri_exp(-extended)
+    return Evidence(logs, deviates, reaching[:, 0])
 
 
-def _rank(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's rising order, and how many of its values reach each one."""
+def _reaching(statistics: np.ndarray) -> np.ndarray:
+    """Return how many of a row's values reach each one."""
     height, width = statistics.shape
     # Non-negative floats sort as integers. Carrying the column in the last bits makes one
     # vectorised sort do the work of argsort, which is several times slower.
     mask = np.int64(2 ** int(width - 1).bit_length() - 1)
-    keys = np.ascontiguousarray(statistics).view(np.int64) & ~mask
+    keys = np.ascontiguousarray(statistics, dtype=float).view(np.int64) & ~mask
     keys |= np.arange(width)
     keys.sort(axis=1)
     order, ordered = keys & mask, keys.view(np.float64)
@@ -64,7 +81,7 @@ def _rank(statistics: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if len(rows := np.flatnonzero(tied.any(axis=1))):
         below = np.maximum.accumulate(np.where(tied[rows], 0, np.arange(1, width)), axis=1)
         reaching[rows[:, None], order[rows, 1:]] = width - below
-    return order, reaching
+    return reaching
 
 
 def combine(
@@ -81,35 +98,24 @@ def combine(
     return dict(zip(COMBINATIONS, (fisher, liptak, tippett), strict=True))
 
 
-@dataclass
 class Tally:
     """Gathers, a few rows at a time, where the observed value lies among the shuffled ones."""
 
-    n_rows: int
-    n_shuffles: int
-    extend: bool
-    #: Per row: the observed value; how many values reach it; and by how much it, and the best of
-    #: the others, clear the anchor, in units of the anchor's distance from the median.
-    _columns: np.ndarray = field(init=False)
+    def __init__(self, n_rows: int, n_shuffles: int, extend: bool) -> None:
+        self.n_shuffles, self.extend = n_shuffles, extend
+        #: Per row: the observed value; how many values reach it; and by how much it, and the best
+        #: of the others, clear the anchor, in units of the anchor's distance from the median.
+        self._columns = np.full((4, n_rows), np.nan)
 
-    def __post_init__(self) -> None:
-        self._columns = np.full((4, self.n_rows), np.nan)
-
-    def add(self, rows: np.ndarray, values: np.ndarray) -> None:
-        """Take in the values of some rows."""
-        self._columns[:2, rows] = values[:, 0], count_reaching(values[:, 0], values, axis=1)
-        if self.extend:
-            null = np.sort(values[:, 1:], axis=1)
-            median = null[:, null.shape[1] // 2]
-            # Had the observed value been one of the others, it would have pushed the anchor up.
-            anchors = np.stack([null[:, 1 - ANCHOR], null[:, -ANCHOR]])
-            unit = np.where(anchors - median > 1e-6, anchors - median, np.inf)
-            self._columns[2:, rows] = (np.stack([values[:, 0], null[:, -1]]) - anchors) / unit
-
-    def add_like(self, rows: np.ndarray, values: np.ndarray, other: "Tally") -> None:
-        """Take in values that are a rising linear function of those that ``other`` took."""
-        self._columns[:, rows] = other._columns[:, rows]
-        self._columns[0, rows] = values[:, 0]
+    def add(self, rows: np.ndarray, values: np.ndarray, reaching: np.ndarray | None) -> None:
+        """Take in some rows: all their values or, with ``reaching``, their `landmarks`."""
+        if reaching is None:
+            values, reaching = landmarks(values), count_reaching(values[:, 0], values, axis=1)
+        observed, median, anchor, next_up, best = values.T
+        # Had the observed value been one of the others, it would have pushed the anchor up.
+        anchors = np.stack([next_up, anchor])
+        unit = np.where(anchors - median > 1e-6, anchors - median, np.inf)
+        self._columns[:, rows] = observed, reaching, *(np.stack([observed, best]) - anchors) / unit
 
     @property
     def observed(self) -> np.ndarray:

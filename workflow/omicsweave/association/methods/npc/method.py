@@ -45,8 +45,9 @@ from omicsweave.catalog.validate import checked
 from omicsweave.errors import DataError, examples, suggest, warn
 from omicsweave.numerics.chunks import pieces
 
-#: Statistics handled at once: enough rows for a fast matrix product, few enough for the cache.
-CELLS, LEAST_ROWS = 130_000, 32
+#: Statistics handled at once, of rows in several blocks and in one alone: enough for a fast matrix
+#: product, few enough for the cache.
+CELLS, LEAST_ROWS = (130_000, 520_000), 32
 
 
 @checked(NpcSettings)
@@ -232,23 +233,26 @@ def _tally(
     """Go through the rows in pieces, keeping a few numbers for each block and combination."""
     keys = [*shuffled, *((part, name) for part in sets for name in COMBINATIONS)]
     tallies = {key: Tally(n_rows, n_shuffles, extend) for key in keys}
-    for piece in pieces(n_rows, max(LEAST_ROWS, CELLS // n_shuffles)):
-        parts = {}
-        for name, test in shuffled.items():
-            if len((here := members[name].within(piece)).rows):
-                at, statistics = _best_of_rows(test, here)
-                evidence = weigh_evidence(statistics, test.surprise if extend else None)
-                tallies[name].add(at, evidence.logs)
-                parts[name] = (at, evidence, shares[name])
-        for part in sets:
-            blocks = [name for name in part if name in parts]
-            if present := [parts[name] for name in blocks]:
-                at = np.unique(np.concatenate([own_rows for own_rows, _, _ in present]))
-                for name, values in combine(present, at).items():
-                    if len(blocks) == 1 and name != "liptak":
-                        tallies[part, name].add_like(at, values, tallies[blocks[0]])
-                    else:
-                        tallies[part, name].add(at, values)
+    n_blocks = np.bincount(np.concatenate([np.unique(own.rows) for own in members.values()]))
+    for alone in (True, False):
+        chosen = np.flatnonzero((n_blocks == 1) == alone)
+        for piece in pieces(len(chosen), max(LEAST_ROWS, CELLS[alone] // n_shuffles)):
+            parts, reaching = {}, np.zeros(piece.stop - piece.start)
+            for name, test in shuffled.items():
+                if len((here := members[name].within(chosen[piece])).rows):
+                    at, statistics = _best_of_rows(test, here)
+                    found = weigh_evidence(
+                        statistics, test.surprise if extend else None, alone=alone
+                    )
+                    reaching[chosen[piece].searchsorted(at)] = found.reaching
+                    tallies[name].add(at, found.logs, found.reaching if alone else None)
+                    parts[name] = (at, found, shares[name])
+            for part in sets:
+                if present := [parts[name] for name in part if name in parts]:
+                    at = np.unique(np.concatenate([own_rows for own_rows, _, _ in present]))
+                    known = reaching[chosen[piece].searchsorted(at)] if alone else None
+                    for name, values in combine(present, at).items():
+                        tallies[part, name].add(at, values, known)
     return tallies
 
 

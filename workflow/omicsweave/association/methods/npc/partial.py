@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from omicsweave.association.methods.npc.shuffles import Shuffles
 from omicsweave.catalog.kinds import DISCRETE, KINDS
 from omicsweave.errors import DataError
 from omicsweave.numerics.chunks import pieces
+from omicsweave.numerics.design import orthonormal_basis
 from omicsweave.numerics.linear import LinearFit, fit_terms, residualise
 from omicsweave.numerics.moderation import ModeratedTest, f_log_p, moderate, moderated_test
 from omicsweave.numerics.scaling import CHUNK_CELLS
@@ -30,16 +30,8 @@ MOST_PRIOR_DF = 1e6
 FEW_READS = 5
 #: From this many samples, continuous data give no ties that single precision could break.
 MANY_SAMPLES = 200
-
-
-class Shuffled(Protocol):
-    """A block's statistics under all shuffles, the observed arrangement first."""
-
-    def statistics(self, features: np.ndarray) -> np.ndarray:
-        """Return features x shuffles, never negative, larger for stronger evidence."""
-
-    def surprise(self, statistics: np.ndarray) -> np.ndarray:
-        """Put statistics on the scale of -log p, as far as theory knows it."""
+#: Up to so many strata, their means are taken out along with the covariates, by one product.
+FEW_STRATA = 50
 
 
 @dataclass(frozen=True)
@@ -89,7 +81,7 @@ class BlockModel:
             return moderated_test(values, terms, covariates, weights=weights, groups=groups)
         parts = [
             vars(fit_terms(self.reader.read(piece), terms, covariates, groups=groups)).values()
-            for piece in pieces(len(self.features), CHUNK_CELLS // len(terms))
+            for piece in pieces(len(self.features), CHUNK_CELLS // 4 // len(terms))
         ]
         return moderate(LinearFit(*map(np.concatenate, zip(*parts, strict=True))))
 
@@ -115,30 +107,40 @@ class Projections:
     ) -> None:
         terms, self.covariates, groups = model.design
         self.strata = shuffles.strata[model.reader.present]
-        single = (
-            len(terms) >= MANY_SAMPLES
-            and not model.sparse.any()
-            and not KINDS[model.reader.kind].sparse
-        )
+        tied = len(terms) < MANY_SAMPLES or model.sparse.any() or KINDS[model.reader.kind].sparse
+        self.dtype = float if tied else np.float32
         self.tested, self.refitted = (
-            [vectors.astype(np.float32 if single else float, copy=False) for vectors in part]
-            for part in contrasts
+            [vectors.astype(self.dtype, copy=False) for vectors in part] for part in contrasts
         )
+        self.basis = None
+        if len(strata := np.unique(self.strata)) <= FEW_STRATA:
+            held = np.hstack([self.strata[:, None] == strata, self.covariates - self.covariates[0]])
+            self.basis = orthonormal_basis(held).astype(self.dtype)
         prior_df = min(model.observed.prior_df, MOST_PRIOR_DF)
         self.prior_squares = prior_df * model.observed.prior_variance
         self.df = max(prior_df + residual_df(terms, self.covariates, self.strata), 1.0)
-        self.read: Callable[[np.ndarray], np.ndarray] = model.reader.read
+        stored = np.promote_types(model.reader.stored.dtype, self.dtype).type
+        self.read = lambda features: model.reader.read(features, stored)
         if logged := model.log_counts:
             # The prior variance is on the scale of voom's weighted residuals.
             scales = np.sqrt(logged.weights(self.covariates, groups).mean(axis=0))
             logs = depth_free_logs(model.reader.read())
             self.read = lambda features: logs[:, features] * scales[features]
 
+    @np.errstate(invalid="ignore")
     def statistics(self, features: np.ndarray) -> np.ndarray:
         """Return the share of each feature's moderated sum of squares that a shuffle explains."""
-        residuals = residualise(self.read(features), self.covariates, groups=self.strata).T
-        residuals[~np.isfinite(residuals)] = 0.0
-        squares = np.maximum(np.einsum("ij,ij->i", residuals, residuals), 1e-300)[:, None]
+        values = self.read(features).T
+        residuals = (values - values[:, :1]).astype(self.dtype, copy=False)
+        singly = np.ones(len(values), dtype=bool)
+        if self.basis is not None:
+            fitted = residuals @ self.basis
+            residuals -= fitted @ self.basis.T
+            singly = ~np.isfinite(fitted[:, 0])
+        if singly.any():
+            rest = residualise(values[singly].T, self.covariates, groups=self.strata).T
+            residuals[singly] = np.where(np.isfinite(rest), rest, 0.0)
+        squares = np.maximum(np.vecdot(residuals, residuals), np.finfo(self.dtype).tiny)[:, None]
         residuals /= np.sqrt(squares + self.prior_squares)
         shares = _squared_projections(residuals, self.tested)
         if self.refitted:
@@ -148,14 +150,13 @@ class Projections:
 
     def surprise(self, statistics: np.ndarray) -> np.ndarray:
         """Return -log p of the moderated F test."""
-        odds = statistics / np.maximum(1 - statistics, 1e-12)
+        odds = statistics / np.maximum(1 - statistics.astype(float), 1e-12)
         return -f_log_p(odds * self.df / len(self.tested), len(self.tested), self.df)
 
 
 def _squared_projections(rows: np.ndarray, contrasts: list[np.ndarray]) -> np.ndarray:
-    rows = rows.astype(contrasts[0].dtype, copy=False)
     products = (rows @ vectors.T for vectors in contrasts)
-    total = next(products).astype(float, copy=False)
+    total = next(products)
     np.square(total, out=total)
     for product in products:
         total += np.square(product, out=product)
@@ -185,12 +186,16 @@ class Refits:
         self.values /= np.median(self.values.mean(axis=1)) or 1.0
 
     def statistics(self, features: np.ndarray) -> np.ndarray:
-        """Return the kept statistics."""
+        """Return features x shuffles, never negative, larger for stronger evidence."""
         return self.values[features]
 
     def surprise(self, statistics: np.ndarray) -> np.ndarray:
-        """Return them as they are."""
+        """Return them as they are: they are on the scale of -log p."""
         return statistics
+
+
+#: A block's statistics under all shuffles, the observed arrangement first.
+Shuffled = Projections | Refits
 
 
 def _one_each(values: ArrayLike, model: BlockModel) -> np.ndarray:

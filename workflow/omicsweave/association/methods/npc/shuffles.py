@@ -82,11 +82,8 @@ def draw_shuffles(
     seed: int,
 ) -> Shuffles:
     """Draw distinct shuffles; ``presence`` has each block's units, and ``batches`` its columns."""
-    strata, n = (
-        _within_batches(layout, presence, batches, _strata(layout, presence)),
-        len(layout.terms),
-    )
-    values = pd.factorize(layout.outcome)[0]
+    strata = _within_batches(layout, presence, batches, _strata(layout, presence))
+    values, n = pd.factorize(layout.outcome)[0], len(layout.terms)
     possible = count_arrangements(values, strata)
     draws = count if possible > MANY_ARRANGEMENTS else 2 * count
     if possible < 8 * count:

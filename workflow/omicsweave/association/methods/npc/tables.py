@@ -22,14 +22,14 @@ def _with_q(prefix: str, tally: Tally) -> dict[str, np.ndarray]:
     return {f"{prefix}p_value": p, f"{prefix}q_value": benjamini_hochberg(p)}
 
 
-def effects_and_directions(effects: np.ndarray, model: BlockModel) -> tuple[np.ndarray, np.ndarray]:
+def effects_and_directions(effects: np.ndarray, model: BlockModel) -> tuple[np.ndarray, pd.Index]:
     """Return each feature's effect and direction; of several groups, their range and highest."""
     levels = model.layout.levels
     if effects.shape[1] == 1:
-        return effects[:, 0], np.where(effects[:, 0] > 0, "up", "down")
+        return effects[:, 0], pd.Index(["down", "up"]).take(1 * (effects[:, 0] > 0))
     seen = np.isin(levels, model.layout.outcome.iloc[model.reader.present].to_numpy())
     means = np.nan_to_num(np.column_stack([np.zeros(len(effects)), effects]))[:, seen]
-    return np.ptp(means, axis=1), np.array(levels)[seen][means.argmax(axis=1)]
+    return np.ptp(means, axis=1), pd.Index(levels)[seen].take(means.argmax(axis=1))
 
 
 def combined_table(
@@ -69,7 +69,7 @@ def combined_table(
         "n_blocks": np.bincount(np.concatenate([at.rows for at in best.values()])),
         "direction": _agreed(directions, rows),
     }
-    table = pd.DataFrame(front | columns, rows)
+    table = pd.DataFrame(front | columns, rows, copy=False)
     # Strong effects all share the smallest p-value; the blocks' own statistics order them.
     strength = table[[f"{name}_statistic" for name in models]].sum(axis=1)
     table = table.iloc[np.lexsort((-strength, table["p_value"]))].reset_index(drop=True)
@@ -95,10 +95,8 @@ def moderated_table(
     """
     parts = []
     for name, model in models.items():
-        test, (effect, direction) = (
-            model.observed,
-            effects_and_directions(model.observed.effects, model),
-        )
+        test = model.observed
+        effect, direction = effects_and_directions(test.effects, model)
         shuffled = np.full(len(effect), np.nan)
         shuffled[best[name].features] = tallies[name].p_values()[best[name].rows]
         p = np.where(model.sparse, shuffled, test.p_value)
