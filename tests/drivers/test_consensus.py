@@ -265,3 +265,10 @@ def test_trans_targets_are_found_and_co_altered_arms_are_not(planted, consensus)
 def test_an_unknown_lead_is_named(planted):
     with pytest.raises(DataError, match=r"'MYCC' has no copy number.*'MYC'"):
         trans_effects(**planted[0], leads=["MYCC"])
+
+
+def test_the_gene_beside_a_deleted_desert_is_no_driver_of_adrenal_cancer():
+    blocks = (load_block("acc_tcga", name) for name in ("mrna", "cn_segmented", "cn_calls"))
+    found = driver_consensus(*blocks, genome="GRCh37", members=[])
+    assert found.top() == ["ZNRF3"]
+    assert found.details["loci"].set_index("locus").loc["4q34 loss", "fragile"]

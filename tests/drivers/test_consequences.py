@@ -9,7 +9,6 @@ from scipy.special import expit
 from omicsweave.drivers import driver_interactions
 from omicsweave.drivers.consequences import driver_effects, drivers_and_survival, drivers_by_subtype
 from omicsweave.drivers.core.tails import overlap_test
-from omicsweave.drivers.report.consequences import outlook
 from omicsweave.drivers.report.figures.oncoprint import oncoprint
 
 
@@ -89,8 +88,3 @@ def test_the_oncoprint_gives_each_assays_share_among_the_tumours_measured():
     ax = Figure().subplots()
     assert oncoprint(cells, ax=ax) is ax.figure
     assert [text.get_text() for text in ax.texts] == ["mutated", "20%", "copy no.", "50%"]
-
-
-def test_a_driver_without_a_hazard_ratio_is_not_said_to_do_better():
-    said = [outlook(ratio) for ratio in (2.0, 0.5, float("nan"))]
-    assert said == ["worse", "better", "every event is on one side"]

@@ -170,7 +170,7 @@ def test_a_gene_that_passes_in_one_of_its_families_pays_for_the_others():
         }
     )
     for control, expected in ((True, {"A"}), (False, {"A", "B"})):
-        genes = gene_table(tests, fdr=0.05, max_genes=None, control_union=control)
+        genes = gene_table(tests, {"fdr": 0.05, "max_genes": None}, control_union=control)
         assert set(genes["gene"][genes["listed"]]) == expected
 
 

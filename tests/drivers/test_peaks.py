@@ -124,3 +124,20 @@ def test_flat_tumours_have_nothing():
     assert result.top() == []
     assert result.details["peaks"].empty
     assert not result.details["arms"]["listed"].any()
+
+
+@pytest.mark.parametrize(
+    ("chromosome", "start", "end", "desert"),
+    [("5", 165.5e6, 166.1e6, True), ("4", 181e6, 181.9e6, True), ("10", 89.5e6, 89.8e6, False)],
+    ids=["5q34", "4q34", "PTEN"],
+)
+def test_deletions_in_a_gene_desert_are_fragile_and_name_no_gene_on_its_border(
+    chromosome, start, end, desert
+):
+    rng = np.random.default_rng(0)
+    reach = rng.exponential(2e5, (20, 2))
+    events = [(t, chromosome, start - a, end + b, -0.9) for t, (a, b) in enumerate(reach)]
+    found = copy_number_peaks(segments_with(60, events), genome="GRCh37")
+    peak = found.details["peaks"].iloc[0]
+    assert peak["q_value"] < 1e-6
+    assert (peak["fragile"], peak["listed"], peak["n_genes"] == 0) == (desert, not desert, desert)

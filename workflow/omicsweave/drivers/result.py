@@ -7,17 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omicsweave.drivers.settings import Listing
 from omicsweave.numerics.fdr import benjamini_hochberg
 
 COLUMNS = ("gene", "block", "direction", "effect", "p_value", "q_value", "rank", "listed")
-LAST_COLUMNS = (
-    "gene_q_value",
-    "concordant",
-    "feature",
-    "expression_feature",
-    "n_features",
-    "reason",
-)
+LAST = ("gene_q_value", "concordant", "feature", "expression_feature", "n_features", "reason")
 
 
 @dataclass(frozen=True)
@@ -86,9 +80,8 @@ def _codes(table: pd.DataFrame, columns: Sequence[str]) -> np.ndarray:
 
 def gene_table(
     tests: pd.DataFrame,
+    limits: Listing,
     *,
-    fdr: float,
-    max_genes: int | None,
     concordant_only: bool = True,
     within: Sequence[str] = ("block", "direction"),
     resolution: float = 0.0,
@@ -101,7 +94,7 @@ def gene_table(
     tests
         A row per feature and direction, with ``p_value``, ``concordant``, ``strength`` (which
         breaks ties; larger is stronger) and optionally ``eligible`` (a further condition to list).
-    fdr, max_genes
+    limits
         The list holds genes with q below ``fdr``, at most ``max_genes`` of each family.
     concordant_only
         Genes that change the wrong way rank last and are never listed.
@@ -114,7 +107,7 @@ def gene_table(
         union has too many false genes. This lists a gene only if its ``gene_q_value``, over all
         its tests, is below ``fdr`` too.
     """
-    table = one_row_per_gene(tests, within)
+    table, fdr, max_genes = one_row_per_gene(tests, within), limits["fdr"], limits["max_genes"]
     p = table["p_value"].to_numpy(dtype=float)
     if "cell_mixture" in table:
         # Counted as discoveries, they would loosen the threshold for the rest.
@@ -148,6 +141,6 @@ def _gene_q_values(gene: np.ndarray, p: np.ndarray) -> np.ndarray:
 
 def in_column_order(table: pd.DataFrame) -> pd.DataFrame:
     """Put the shared columns first and the bookkeeping last."""
-    placed = (*COLUMNS, *LAST_COLUMNS, "strength", "eligible")
+    placed = (*COLUMNS, *LAST, "strength", "eligible")
     own = [name for name in table.columns if name not in placed]
-    return table[[*COLUMNS, *own, *(name for name in LAST_COLUMNS if name in table)]]
+    return table[[*COLUMNS, *own, *(name for name in LAST if name in table)]]

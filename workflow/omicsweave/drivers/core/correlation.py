@@ -4,20 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr
 
-from omicsweave.drivers.core.assay import Pairs, chunks, stack
+from omicsweave.drivers.core.assay import Pairs, stack
 from omicsweave.drivers.core.skew import allow_for_skew, third_moments
 from omicsweave.drivers.result import reasons
 from omicsweave.errors import DataError, examples
 from omicsweave.numerics.design import design_matrix, orthonormal_basis
 from omicsweave.numerics.linear import residualise
 from omicsweave.numerics.ranks import column_ranks, normal_scores
-
-
-def score_rows(values: np.ndarray) -> np.ndarray:
-    """Replace each row's values, in place, by the normal quantiles of their ranks."""
-    for rows in chunks(*values.shape):
-        values[rows] = normal_scores(values[rows].T).T
-    return values
 
 
 def adjustment(covariates: pd.DataFrame | None, samples: pd.Index) -> np.ndarray:
@@ -65,22 +58,20 @@ def correlate(
     two-sided ``p_value``, which with ``skew`` allows for skewed variables, and ``reason``.
     """
     design = adjustment(covariates, pairs.samples)
-    needed, which = np.unique(pairs.in_expression, return_inverse=True)
-    expression = pairs.expression.take(needed, pairs.samples)
-    if scores == "normal_scores":
-        score_rows(expression)
-
-    adjusted = residuals(expression, design)
-    gaps_in_expression = np.isnan(expression).any(axis=1)
-
-    parts = []
+    # A gene's probes are taken together, so that its expression is ranked and adjusted once.
+    order, parts = np.argsort(pairs.in_expression, kind="stable"), []
     for rows in pairs.chunks():
-        y, x = adjusted[which[rows]], pairs.other.take(pairs.in_other[rows], pairs.samples)
+        needed, which = np.unique(pairs.in_expression[order[rows]], return_inverse=True)
+        expression = pairs.expression.take(needed, pairs.samples)
+        if scores == "normal_scores":
+            expression = normal_scores(expression.T).T
+        y = residuals(expression, design)[which]
+        x = pairs.other.take(pairs.in_other[order[rows]], pairs.samples)
         n = np.full(len(x), x.shape[1])
         # A pair with a gap has its own samples, on which both must be ranked and adjusted anew.
-        anew = gaps_in_expression[which[rows]] | np.isnan(x.sum(axis=1)) | (scores == "spearman")
+        anew = np.isnan(expression.sum(axis=1)[which] + x.sum(axis=1)) | (scores == "spearman")
         if anew.any():
-            both = np.array([expression[which[rows][anew]], x[anew]])
+            both = np.array([expression[which[anew]], x[anew]])
             gaps = np.isnan(both).any(axis=0)
             both[:, gaps] = np.nan
             if scores == "spearman":
@@ -88,12 +79,11 @@ def correlate(
             y[anew], x[anew] = residuals(both[0], design), both[1]
             n[anew] -= gaps.sum(axis=1)
         x = residuals(x, design)
-        products = {"xx": (x, x), "xy": (x, y), "yy": (y, y)}
-        part = {name: np.einsum("ij,ij->i", *factors) for name, factors in products.items()}
+        part = {"n": n, "xx": np.vecdot(x, x), "xy": np.vecdot(x, y), "yy": np.vecdot(y, y)}
         if skew:
             part |= {"x_skew": third_moments(x), "y_skew": third_moments(y)}
-        parts.append(part | {"n": n})
-    sums = stack(parts)
+        parts.append(part)
+    sums = {name: column[np.argsort(order)] for name, column in stack(parts).items()}
 
     df = sums["n"] - 2 - design.shape[1]
     reason = reasons(

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from omicsweave.drivers.settings import Shuffling
 from omicsweave.numerics.permutations import draw_permutations
 
 #: A gene's p-value is settled once this many shuffles have reached its statistic.
@@ -19,13 +20,7 @@ Counter = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def shuffle_test(
-    count: Counter,
-    tested: np.ndarray,
-    n_samples: int,
-    *,
-    permutations: int,
-    max_permutations: int,
-    rng: np.random.Generator,
+    count: Counter, tested: np.ndarray, n_samples: int, limits: Shuffling, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return, per gene, b and B: of B shuffles, b reached its statistic. Untested genes get NaN.
 
@@ -35,7 +30,7 @@ def shuffle_test(
     """
     reached, shuffles = np.where(tested, 0.0, np.nan), np.where(tested, 0.0, np.nan)
     active = np.flatnonzero(tested)
-    family, done, goal = len(active), 0, permutations
+    family, done, goal = len(active), 0, limits["permutations"]
     while len(active) and done < goal:
         size = min(BATCH, goal - done)
         orders = draw_permutations(n_samples, size, rng).astype(np.int32)
@@ -45,7 +40,7 @@ def shuffle_test(
         if done == goal:
             active = active[reached[active] < SETTLED]
             if SETTLED * family > SMALL_Q * done * len(active):
-                goal = min(2 * done, max_permutations)
+                goal = min(2 * done, limits["max_permutations"])
     return reached, shuffles
 
 

@@ -11,9 +11,8 @@ from scipy.special import ndtr, ndtri
 
 def third_moments(deviations: np.ndarray) -> np.ndarray:
     """Return each centred row's sum of cubes, once scaled to length 1; 0 for a constant row."""
-    squared = deviations * deviations
-    cubes = np.einsum("ij,ij->i", squared, deviations)
-    return cubes / np.maximum(squared.sum(axis=1) ** 1.5, 1e-300)
+    cubes = np.vecdot(deviations * deviations, deviations)
+    return cubes / np.maximum(np.vecdot(deviations, deviations) ** 1.5, 1e-300)
 
 
 def allow_for_skew(

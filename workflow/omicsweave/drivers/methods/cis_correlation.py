@@ -69,8 +69,7 @@ def cis_correlation(
     tests["strength"] = np.abs(tests["effect"])
     ranked = gene_table(
         tests,
-        fdr=settings["fdr"],
-        max_genes=settings["max_genes"],
+        settings,
         concordant_only=settings["concordant_only"],
     )
     probes = tests[["gene", "block", "feature", "effect", "p_value", "n"]]

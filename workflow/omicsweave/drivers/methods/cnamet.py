@@ -1,14 +1,16 @@
 """CNAmet: signal-to-noise weights of copy number and methylation, with permutation tests."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from omicsweave.catalog.validate import checked
-from omicsweave.drivers.core.assay import Assay, Pairs, chunks
-from omicsweave.drivers.core.calls import calls_assay
+from omicsweave.drivers.core.assay import Assay, Pairs, chunks, stack
+from omicsweave.drivers.core.calls import DIRECTIONS, calls_assay
 from omicsweave.drivers.core.confounders import Adjusted, bar_cell_mixtures
 from omicsweave.drivers.core.groups import centred
 from omicsweave.drivers.core.shuffles import among_first, equal_values, shuffle_test
@@ -17,8 +19,10 @@ from omicsweave.drivers.settings import CnametSettings
 from omicsweave.errors import NotApplicable
 from omicsweave.numerics.permutations import count_reaching
 
-#: The expected sign of the change in expression, and the two alterations that bring it about.
-RUNS = ((1, "gain", "hypo"), (-1, "loss", "hyper"))
+#: The expected sign of the change in expression.
+BY_METHYLATION = {"hypo": 1, "hyper": -1}
+#: Some genes x samples: expression, signed so that weights are positive, and one indicator or two.
+Piece = tuple[np.ndarray, list[np.ndarray]]
 
 
 @checked(CnametSettings)
@@ -66,7 +70,6 @@ def cnamet(
     raw = Assay(expression, "expression", genes)
     adjusted = Adjusted.of(raw, covariates)
     measured = adjusted.expression
-    test = _Test(settings, np.random.default_rng(seed))
     copies = probes = None
     if calls is not None or copy_number is not None:
         assay = calls_assay(calls, copy_number, genes, settings)
@@ -77,29 +80,33 @@ def cnamet(
     def flagged(beta: np.ndarray, sign: int) -> np.ndarray:
         return beta < settings["hypo_below"] if sign > 0 else beta > settings["hyper_above"]
 
-    tables = []
-    if copies is not None:
-        y, call = copies.read()
-        tables += [
-            test.run(copies.names, way, sign * y, [sign * call > 0]) for sign, way, _ in RUNS
-        ]
-    if probes is not None:
-        y, beta = probes.read()
-        tables += [
-            test.run(probes.names, way, sign * y, [flagged(beta, sign)]) for sign, _, way in RUNS
-        ]
+    def alone(pairs: Pairs, sign: int) -> Iterator[Piece]:
+        for y, x in map(pairs.read, pairs.chunks()):
+            yield sign * y, [sign * x > 0 if pairs is copies else flagged(x, sign)]
+
+    test = partial(_test, settings, np.random.default_rng(seed))
+    tables = [
+        test(pairs.names, way, alone(pairs, sign))
+        for pairs, ways in ((copies, DIRECTIONS), (probes, BY_METHYLATION))
+        if pairs is not None
+        for way, sign in ways.items()
+    ]
     if copies is not None and probes is not None:
-        partner = probes.beside(copies.other)
-        both = partner >= 0
-        complete = probes.samples.isin(copies.samples)
-        call = copies.other.take(partner[both], probes.samples[complete])
-        beta, y = beta[both][:, complete], np.where(np.isnan(call), np.nan, y[both][:, complete])
-        names = probes.names[both].assign(block=f"{copies.other.name}+methylation")
-        tables += [
-            test.run(names, way, sign * y, [sign * call > 0, flagged(beta, sign)])
-            for sign, way, _ in RUNS
-            if y.size
-        ]
+        partner, complete = probes.beside(copies.other), probes.samples.isin(copies.samples)
+        both = np.flatnonzero(partner >= 0)
+
+        def together(sign: int) -> Iterator[Piece]:
+            for rows in chunks(len(both), len(complete)):
+                y, beta = (values[:, complete] for values in probes.read(both[rows]))
+                call = copies.other.take(partner[both[rows]], probes.samples[complete])
+                yield (
+                    np.where(np.isnan(call), np.nan, sign * y),
+                    [sign * call > 0, flagged(beta, sign)],
+                )
+
+        if len(both) and complete.any():
+            names = probes.names.iloc[both].assign(block=f"{copies.other.name}+methylation")
+            tables += [test(names, way, together(sign)) for way, sign in DIRECTIONS.items()]
     # Only some families get extra shuffles, which must not lift their genes above the others'.
     resolution = 1 / (settings["permutations"] + 1)
     tests = adjusted.charge(pd.concat(tables, ignore_index=True))
@@ -108,8 +115,7 @@ def cnamet(
         tests = bar_cell_mixtures(tests, among, raw, probes.other, composition)
     ranked = gene_table(
         tests,
-        fdr=settings["fdr"],
-        max_genes=settings["max_genes"],
+        settings,
         resolution=resolution,
         control_union=settings["corrected"],
     )
@@ -118,75 +124,75 @@ def cnamet(
     return Drivers(ranked, facts={"alterations": ", or ".join(words)})
 
 
-@dataclass(frozen=True)
-class _Test:
-    settings: CnametSettings
-    rng: np.random.Generator
+def _observe(y: np.ndarray, flags: list[np.ndarray]) -> dict[str, np.ndarray]:
+    seen = ~np.isnan(y)
+    inside = np.stack(flags, axis=1) & seen[:, None]
+    n, y, sizes = seen.sum(axis=1), centred(y)[0], inside.sum(axis=2)
+    squares, values = np.vecdot(y, y), y[:, None] * inside
+    weights = _weight(
+        values.sum(axis=2), np.vecdot(values, values), squares[:, None], sizes, n[:, None]
+    )
+    if not seen.all():
+        y = np.take_along_axis(y, np.argsort(~seen, axis=1, kind="stable"), axis=1)
+    shared = inside.all(axis=1).sum(axis=1)
+    return {
+        "y": y,
+        "squares": squares,
+        "n": n,
+        "sizes": sizes,
+        "shared": shared,
+        "weights": weights,
+    }
 
-    def run(
-        self, names: pd.DataFrame, direction: str, y: np.ndarray, flags: list[np.ndarray]
-    ) -> pd.DataFrame:
-        """Test one indicator, or two together. ``y`` has the sign that makes weights positive."""
-        seen = ~np.isnan(y)
-        flags = [flag & seen for flag in flags]
-        n, y = seen.sum(axis=1), centred(y)[0]
-        sizes = np.array([flag.sum(axis=1) for flag in flags])
-        shared = (flags[0] & flags[-1]).sum(axis=1)
-        squares = np.einsum("ij,ij->i", y, y)
-        weights = np.array(
-            [
-                _weight((y * flag).sum(axis=1), (y * y * flag).sum(axis=1), squares, k, n)
-                for flag, k in zip(flags, sizes, strict=True)
-            ]
-        )
-        reason = reasons(
-            {
-                "too many missing values": n
-                < (1 - self.settings["max_missing"]) * y.shape[1] - 1e-9,
-                "under 2 tumours in a group": (np.minimum(sizes, n - sizes) < 2).any(axis=0),
-                "constant expression in both groups": ~np.isfinite(weights).all(axis=0),
-            }
-        )
-        usable = pd.isna(reason)
-        weights[:, ~usable] = np.nan
-        coverage = shared / np.maximum(n, 1)
-        synergy = coverage if self.settings["favour_synergy"] else np.ones(len(y))
-        effect = _score(weights, synergy)
-        concordant = (weights > 0).all(axis=0)
 
-        packed = np.take_along_axis(y, np.argsort(~seen, axis=1, kind="stable"), axis=1)
-        null = _Null(packed, squares, n, sizes, shared, synergy, effect)
-        reached, shuffles = shuffle_test(
-            null.count,
-            ~np.isnan(effect),
-            y.shape[1],
-            permutations=self.settings["permutations"],
-            max_permutations=self.settings["max_permutations"],
-            rng=self.rng,
-        )
-        if self.settings["corrected"]:
-            p = np.where(usable & np.isnan(effect), 1.0, (reached + 1) / (shuffles + 1))
-        else:
-            p = np.where(concordant, reached / shuffles, np.nan)
-            reason[usable & ~concordant] = "negative weight"
-        # Under shuffles, a weight has a variance of about n / (4 k (n - k)).
-        z = (2 * weights * np.sqrt(sizes * (n - sizes) / np.maximum(n, 1) / len(flags))).sum(axis=0)
-        table = names.assign(
-            direction=direction,
-            effect=effect,
-            p_value=p,
-            z=z,
-            n=n,
-            n_altered=shared,
-            coverage=coverage,
-            permutations=pd.array(shuffles, dtype="Int64"),
-            concordant=concordant,
-            strength=z,
-            reason=reason,
-        )
-        if len(flags) == 1:
-            return table
-        return table.assign(copy_number_weight=weights[0], methylation_weight=weights[1])
+def _test(
+    settings: CnametSettings,
+    rng: np.random.Generator,
+    names: pd.DataFrame,
+    direction: str,
+    pieces: Iterable[Piece],
+) -> pd.DataFrame:
+    """Test one indicator, or two together."""
+    found = stack([_observe(*piece) for piece in pieces])
+    weights, sizes, n = found.pop("weights").T, found["sizes"].T, found["n"]
+    width = found["y"].shape[1]
+    reason = reasons(
+        {
+            "too many missing values": n < (1 - settings["max_missing"]) * width - 1e-9,
+            "under 2 tumours in a group": (np.minimum(sizes, n - sizes) < 2).any(axis=0),
+            "constant expression in both groups": ~np.isfinite(weights).all(axis=0),
+        }
+    )
+    usable = pd.isna(reason)
+    weights[:, ~usable] = np.nan
+    coverage = found["shared"] / np.maximum(n, 1)
+    synergy = coverage if settings["favour_synergy"] else np.ones(len(n))
+    effect, concordant = _score(weights, synergy), (weights > 0).all(axis=0)
+    null = _Null(**found, synergy=synergy, observed=effect)
+    reached, shuffles = shuffle_test(null.count, ~np.isnan(effect), width, settings, rng)
+    if settings["corrected"]:
+        p = np.where(usable & np.isnan(effect), 1.0, (reached + 1) / (shuffles + 1))
+    else:
+        p = np.where(concordant, reached / shuffles, np.nan)
+        reason[usable & ~concordant] = "negative weight"
+    # Under shuffles, a weight has a variance of about n / (4 k (n - k)).
+    z = (2 * weights * np.sqrt(sizes * (n - sizes) / np.maximum(n, 1) / len(sizes))).sum(axis=0)
+    table = names.assign(
+        direction=direction,
+        effect=effect,
+        p_value=p,
+        z=z,
+        n=n,
+        n_altered=found["shared"],
+        coverage=coverage,
+        permutations=pd.array(shuffles, dtype="Int64"),
+        concordant=concordant,
+        strength=z,
+        reason=reason,
+    )
+    if len(weights) == 1:
+        return table
+    return table.assign(copy_number_weight=weights[0], methylation_weight=weights[1])
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -195,13 +201,13 @@ def _weight(total: Any, inside: Any, squares: Any, k: Any, n: Any) -> np.ndarray
 
     The values are centred, so the other samples' sum is minus ``total``.
     """
-    total_squared, floor = total * total, 1e-13 * squares
-    spread = 0.0
+    total_squared, floor, spreads = total * total, 1e-13 * squares, []
     for raw, size in ((inside, k), (squares - inside, n - k)):
-        deviations = raw - total_squared / size
-        deviations *= deviations > floor
-        spread = spread + np.sqrt(deviations / (size - 1))
-    return total * np.divide(n, k * (n - k)) / spread
+        deviations = raw - total_squared * (1 / size)
+        deviations[deviations <= floor] = 0.0
+        deviations *= 1 / (size - 1)
+        spreads.append(np.sqrt(deviations, out=deviations))
+    return total * (n / (k * (n - k))) / np.add(*spreads)
 
 
 @np.errstate(invalid="ignore")
@@ -234,14 +240,14 @@ class _Null:
         reached = np.zeros(len(self.y))
         for n, alike in equal_values(self.n[active]):
             orders, ordered = among_first(all_orders, n), active[alike]
-            ordered = ordered[np.argsort(self.sizes[0, ordered], kind="stable")]
-            for piece in chunks(len(ordered), len(orders), cells=4_000_000):
+            ordered = ordered[np.argsort(self.sizes[ordered, 0], kind="stable")]
+            for piece in chunks(len(ordered), len(orders), cells=max(250_000, 2000 * n)):
                 reached[ordered[piece]] = self._reached(ordered[piece], orders)
         return reached[active]
 
     def _reached(self, rows: np.ndarray, orders: np.ndarray) -> np.ndarray:
         n = orders.shape[1]
-        y, sizes = self.y[rows, :n], self.sizes[:, rows]
+        y, sizes = self.y[rows, :n], self.sizes[rows].T
         sums = [_leading_sums(y, sizes[0], orders)]
         if len(sizes) == 2:
             start = sizes[0] - self.shared[rows]

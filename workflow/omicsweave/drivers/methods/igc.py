@@ -64,8 +64,7 @@ def igc(
     table = adjusted.charge(pd.concat(tests, ignore_index=True))
     ranked = gene_table(
         table,
-        fdr=settings["fdr"],
-        max_genes=settings["max_genes"],
+        settings,
         concordant_only=settings["concordant_only"],
         control_union=settings["concordant_only"],
     )

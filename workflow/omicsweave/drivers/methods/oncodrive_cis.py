@@ -1,7 +1,6 @@
 """Oncodrive-CIS: the expression impact of a copy-number change, relative to other genes."""
 
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 from scipy.special import ndtr
 
 from omicsweave.catalog.validate import checked
-from omicsweave.drivers.core.assay import Assay, Pairs, chunks
+from omicsweave.drivers.core.assay import Assay, Pairs, chunks, stack
 from omicsweave.drivers.core.calls import DIRECTIONS, calls_assay
 from omicsweave.drivers.core.confounders import Adjusted
 from omicsweave.drivers.core.groups import quantiles
@@ -63,7 +62,6 @@ def oncodrive_cis(
     assay = calls_assay(calls, copy_number, genes, settings)
     adjusted = Adjusted.of(Assay(expression, "expression", genes), covariates)
     pairs = Pairs(adjusted.expression, assay, one_per_gene=True)
-    y, call = pairs.read()
     normals = None
     if normal_expression is not None and settings["use_normals"]:
         normal = Assay(normal_expression, "normal expression", genes)
@@ -74,117 +72,87 @@ def oncodrive_cis(
 
     rng, tables = np.random.default_rng(seed), []
     for direction, sign in DIRECTIONS.items():
-        altered = np.where(sign * call > settings["high_level_only"], y, np.nan)
-        neutral = np.where(call == 0, y, np.nan)
-        scores = _scores(altered, neutral, normals, settings["min_altered"], seed)
-        z = scores["z"]
+        found = stack([_impacts(pairs, rows, sign, normals, settings) for rows in pairs.chunks()])
+        scores = _scores(found, settings["min_altered"], seed)
+        z, effect = scores["z"], sign * scores["effect"]
         legacy = ndtr(-np.abs(z))
         if settings["significance"] == "legacy":
             p, concordant = legacy, sign * z > 0
         else:
-            null = _Null(
-                np.sort(sign * np.fmin(altered, neutral), axis=1),
-                scores["n_altered"],
-                scores["n_neutral"],
-                sign * scores["effect"],
-            )
+            null = partial(_count_reaching, found, effect)
             reached, shuffles = shuffle_test(
-                null.count,
-                ~np.isnan(scores["effect"]),
-                y.shape[1],
-                permutations=settings["permutations"],
-                max_permutations=settings["max_permutations"],
-                rng=rng,
+                null, ~np.isnan(effect), len(pairs.samples), settings, rng
             )
-            p, concordant = (reached + 1) / (shuffles + 1), sign * scores["effect"] > 0
+            p, concordant = (reached + 1) / (shuffles + 1), effect > 0
+        tests = pairs.names.assign(direction=direction, p_value=p, concordant=concordant, **scores)
         tables.append(
-            pairs.names.assign(
-                direction=direction,
-                p_value=p,
-                concordant=concordant,
-                strength=sign * z,
-                **scores,
-                legacy_p=legacy,
-                legacy_q=benjamini_hochberg(legacy),
-            )
+            tests.assign(strength=sign * z, legacy_p=legacy, legacy_q=benjamini_hochberg(legacy))
         )
     table = adjusted.charge(pd.concat(tables, ignore_index=True))
-    return Drivers(
-        gene_table(
-            table,
-            fdr=settings["fdr"],
-            max_genes=settings["max_genes"],
-            resolution=1.0,
-            control_union=settings["significance"] != "legacy",
-        )
-    )
+    calibrated = settings["significance"] != "legacy"
+    return Drivers(gene_table(table, settings, resolution=1.0, control_union=calibrated))
 
 
-@dataclass(frozen=True)
-class _Group:
-    """Each gene's count, median and interquartile range in one group of samples."""
-
-    size: np.ndarray
-    median: np.ndarray
-    spread: np.ndarray
-
-    @classmethod
-    def of(cls, values: np.ndarray) -> "_Group":
-        size = np.count_nonzero(~np.isnan(values), axis=1)
-        low, median, high = quantiles(np.sort(values, axis=1), size, QUARTILES)
-        return cls(size, median, high - low)
+def _quartiles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each row's count, median and interquartile range."""
+    size = np.count_nonzero(~np.isnan(values), axis=1)
+    low, median, high = quantiles(np.sort(values, axis=1), size, QUARTILES)
+    return size, median, high - low
 
 
-def _scores(
-    values: np.ndarray, neutral: np.ndarray, normals: np.ndarray | None, fewest: int, seed: int
+def _impacts(
+    pairs: Pairs, rows: slice, sign: int, normals: np.ndarray | None, settings: OncodriveCisSettings
 ) -> dict[str, np.ndarray]:
-    altered, reference = _Group.of(values), _Group.of(neutral)
-    impact, z_tumour = _impact(values, altered, reference, fewest, seed)
-    z_normal = np.full(len(values), np.nan)
+    """Return some genes' median impact scores against each reference, and all single scores.
+
+    ``ordered`` has the signed values of the altered and the neutral tumours, sorted, then NaN.
+    """
+    y, call = pairs.read(rows)
+    altered = np.where(sign * call > settings["high_level_only"], y, np.nan)
+    references = {"neutral": np.where(call == 0, y, np.nan)}
     if normals is not None and normals.size:
-        z_normal = _impact(values, altered, _Group.of(normals), fewest, seed)[1]
-    only_normal, only_tumour = np.isnan(z_tumour), np.isnan(z_normal)
-    stouffer = (z_tumour + z_normal) / np.sqrt(2)
+        references["normal"] = normals[rows]
+    size, median, spread = _quartiles(altered)
+    found = {"n_altered": size, "ordered": np.sort(sign * np.fmin(altered, references["neutral"]))}
+    for name, values in references.items():
+        n, centre, unit = _quartiles(values)
+        unit += spread
+        unit[(size < settings["min_altered"]) | (n < 2) | (unit == 0)] = np.nan
+        pool = (altered - centre[:, None]) / unit[:, None]
+        found |= {
+            f"n_{name}": n,
+            name: (median - centre) / unit,
+            f"{name}_pool": pool[pool == pool],
+        }
+    return found
+
+
+def _scores(found: dict[str, np.ndarray], fewest: int, seed: int) -> dict[str, np.ndarray]:
+    """Give each median impact score its Z among medians of as many pooled scores."""
+    sizes = found["n_altered"]
+    z_tumour, z_normal = np.full((2, len(sizes)), np.nan)
+    for name, z in (("neutral", z_tumour), ("normal", z_normal))[: 1 + ("normal" in found)]:
+        pool, rows = np.sort(found.pop(f"{name}_pool")), np.flatnonzero(~np.isnan(found[name]))
+        for k, alike in equal_values(sizes[rows]):
+            medians = _random_medians(pool, k, np.random.default_rng([seed, k]))
+            if (deviation := medians.std()) > 1e-12:
+                z[rows[alike]] = (found[name][rows[alike]] - medians.mean()) / deviation
+    tumour, normal = ~np.isnan(z_tumour), ~np.isnan(z_normal)
+    obstacles = {
+        f"under {fewest} altered tumours": sizes < fewest,
+        "under 2 neutral tumours": found["n_neutral"] < 2,
+        "both interquartile ranges are 0": np.isnan(found["neutral"]),
+    }
     return {
-        "effect": impact,
-        "z": np.select([only_tumour, only_normal], [z_tumour, z_normal], stouffer),
+        "effect": found["neutral"],
+        "z": np.where(tumour & normal, (z_tumour + z_normal) / 2**0.5, np.fmax(z_tumour, z_normal)),
         "z_tumour": z_tumour,
         "z_normal": z_normal,
-        "z_from": reasons(
-            {
-                "both": ~only_tumour & ~only_normal,
-                "neutral tumours": ~only_normal,
-                "normals": ~only_tumour,
-            }
-        ),
-        "n_altered": altered.size,
-        "n_neutral": reference.size,
-        "reason": reasons(
-            {
-                f"under {fewest} altered tumours": altered.size < fewest,
-                "under 2 neutral tumours": reference.size < 2,
-                "both interquartile ranges are 0": np.isnan(impact),
-            }
-        ),
+        "z_from": reasons({"both": tumour & normal, "neutral tumours": tumour, "normals": normal}),
+        "n_altered": sizes,
+        "n_neutral": found["n_neutral"],
+        "reason": reasons(obstacles),
     }
-
-
-def _impact(
-    values: np.ndarray, altered: _Group, reference: _Group, fewest: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return each gene's median impact score, and its Z among medians of as many pooled scores."""
-    spread = altered.spread + reference.spread
-    scored = (altered.size >= fewest) & (reference.size >= 2) & (spread > 0)
-    spread = np.where(scored, spread, np.nan)
-    impact = (altered.median - reference.median) / spread
-    pool = (values - reference.median[:, None]) / spread[:, None]
-    pool = np.sort(pool[~np.isnan(pool)])
-    z, rows = np.full(len(values), np.nan), np.flatnonzero(scored)
-    for k, alike in equal_values(altered.size[rows]):
-        medians = _random_medians(pool, k, np.random.default_rng([seed, k]))
-        if (deviation := medians.std()) > 1e-12:
-            z[rows[alike]] = (impact[rows[alike]] - medians.mean()) / deviation
-    return impact, z
 
 
 def _random_medians(pool: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
@@ -199,36 +167,30 @@ def _random_medians(pool: np.ndarray, k: int, rng: np.random.Generator) -> np.nd
     return pool.take((np.array([lower, upper]) * len(pool)).astype(int), mode="clip").mean(axis=0)
 
 
-@dataclass(frozen=True)
-class _Null:
-    """The median impact score when the labels of altered and neutral tumours are shuffled.
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
+def _count_reaching(
+    found: dict[str, np.ndarray], observed: np.ndarray, active: np.ndarray, all_orders: np.ndarray
+) -> np.ndarray:
+    """Count the shuffles of the labels, altered or neutral, whose score reaches the observed one.
 
     In a gene's sorted values, the places of the two groups' quartiles depend only on the
     shuffle and the group sizes. They are found once for all genes with those sizes.
     """
-
-    #: Genes x samples: the sorted values of both groups, then NaN.
-    ordered: np.ndarray
-    n_altered: np.ndarray
-    n_neutral: np.ndarray
-    observed: np.ndarray
-
-    @np.errstate(divide="ignore", invalid="ignore")
-    def count(self, active: np.ndarray, all_orders: np.ndarray) -> np.ndarray:
-        reached, shuffles = np.zeros(len(self.ordered)), len(all_orders)
-        for n, same_total in equal_values((self.n_altered + self.n_neutral)[active]):
-            orders, candidates = among_first(all_orders, n), active[same_total]
-            for k, alike in equal_values(self.n_altered[candidates]):
-                places, weights = _quartile_places(orders, k)
-                for piece in chunks(len(alike), places.size):
-                    rows = candidates[alike[piece]]
-                    picked = self.ordered[rows].take(places, axis=1, mode="clip")
-                    shift, spread = (weights @ picked).reshape(-1, 2, shuffles).swapaxes(0, 1)
-                    # Rounding must not turn 0/0, which is no change, into a number.
-                    noise = 1e-12 * np.abs(picked[:, :, 0]).max(axis=1, keepdims=True)
-                    null = shift * (np.abs(shift) > noise) / np.maximum(spread, 1e-300)
-                    reached[rows] = count_reaching(self.observed[rows], null, axis=1)
-        return reached[active]
+    reached, sizes = np.zeros(len(observed)), found["n_altered"]
+    for n, same_total in equal_values((sizes + found["n_neutral"])[active]):
+        orders, candidates = among_first(all_orders, n), active[same_total]
+        for k, alike in equal_values(sizes[candidates]):
+            places, weights = _quartile_places(orders, k)
+            for piece in chunks(len(alike), places.size):
+                rows = candidates[alike[piece]]
+                picked = found["ordered"][rows].T.copy().take(places, axis=0)
+                shift, spread = (weights @ picked.reshape(len(places), -1)).reshape(
+                    2, -1, len(rows)
+                )
+                # Rounding must not turn 0/0, which is no change, into a number.
+                shift[np.abs(shift) <= 1e-12 * np.abs(picked[:, 0]).max(axis=0)] = 0.0
+                reached[rows] = count_reaching(observed[rows], shift / np.maximum(spread, 1e-300))
+    return reached[active]
 
 
 def _quartile_places(orders: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -238,15 +200,13 @@ def _quartile_places(orders: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray
     Only the smaller group is drawn. The j-th of the larger one lies at j plus the number of drawn
     places that have at most j of the larger group before them.
     """
-    shuffles, n = orders.shape
+    n = orders.shape[1]
     few, sign = (k, 1) if 2 * k <= n else (n - k, -1)
     (own, own_weights), (other, other_weights) = _neighbours(few, sign), _neighbours(n - few, -sign)
-    drawn, row = np.sort(orders[:, :few], axis=1), np.arange(shuffles, dtype=np.int32)[:, None]
-    # Each shuffle is set after the one before, so that one search serves them all.
-    before = drawn - np.arange(few, dtype=np.int32) + row * (n - few)
-    passed = np.searchsorted(before.ravel(), other + row * (n - few), side="right") - row * few
-    places = np.vstack([drawn[:, own].T, (other + passed).T])
-    return np.ascontiguousarray(places), np.hstack([own_weights, other_weights])
+    drawn = np.sort(orders[:, :few], axis=1).T.copy()
+    before = drawn - np.arange(few, dtype=drawn.dtype)[:, None]
+    passed = (before <= other[:, None, None]).view(np.uint8).sum(axis=1, dtype=np.uint16)
+    return np.vstack([drawn[own], other[:, None] + passed]), np.hstack([own_weights, other_weights])
 
 
 @cache

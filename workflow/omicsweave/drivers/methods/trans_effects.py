@@ -1,14 +1,14 @@
 """The genes elsewhere in the genome whose expression follows a driver locus."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 import pandas as pd
 
 from omicsweave.catalog.validate import checked
 from omicsweave.drivers.core.assay import Assay, chunks, common_samples
-from omicsweave.drivers.core.correlation import adjustment, correlation_p, residuals, score_rows
+from omicsweave.drivers.core.correlation import adjustment, correlation_p, residuals
 from omicsweave.drivers.core.mutations import read_mutations
 from omicsweave.drivers.core.positions import Atlas
 from omicsweave.drivers.core.skew import allow_for_skew, third_moments
@@ -17,6 +17,7 @@ from omicsweave.drivers.settings import TransEffectsSettings
 from omicsweave.errors import DataError, NotApplicable, suggest
 from omicsweave.io.shipped import Species
 from omicsweave.numerics.fdr import benjamini_hochberg
+from omicsweave.numerics.ranks import normal_scores
 from omicsweave.numerics.scaling import column_moments
 
 LOCUS_COLUMNS = ["locus", "lead_gene", "block", "direction", "feature"]
@@ -71,7 +72,7 @@ def trans_effects(
     if mutations is not None:
         found = read_mutations(mutations, None, genes)
         wanted = pd.Index(
-            leads if consensus is None or leads is not None else driver_list(consensus)
+            driver_list(cast(pd.DataFrame, consensus)) if leads is None else leads
         ).unique()
         assays["mutations"] = Assay(
             found.flags(wanted.intersection(found.altering["gene"])), "mutations"
@@ -104,7 +105,7 @@ def trans_effects(
     every = pairs.assign(
         concordant=True, strength=np.abs(r), eligible=q < settings["fdr"], reason=reason
     )
-    ranked = gene_table(every, fdr=settings["fdr"], max_genes=settings["max_genes"], within=[])
+    ranked = gene_table(every, settings, within=[])
     pairs["q_value"] = q
     found = pairs[pairs["q_value"] < settings["fdr"]].sort_values(
         ["p_value", "gene"], ignore_index=True
@@ -159,7 +160,7 @@ def _follow(
     in_own = None if own is None else own.locate(expression.features, expression.genes)
     r, p = np.empty((2, len(targets), len(x)))
     for rows in chunks(len(targets), len(samples)):
-        y = score_rows(expression.take(targets[rows], samples))
+        y = normal_scores(expression.take(targets[rows], samples).T).T
         seen = ~np.isnan(y)
         y, n, xx = residuals(y, design), seen.sum(axis=1, keepdims=True), seen @ (x**2).T
         df, floor = n - 2 - design.shape[1], 1e-10 * xx

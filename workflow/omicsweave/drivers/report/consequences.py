@@ -14,6 +14,7 @@ from omicsweave.drivers.consequences import (
     drivers_by_subtype,
 )
 from omicsweave.drivers.inputs import DriverInputs, symbols
+from omicsweave.interpret.report.clinical import outlook
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.figures.survival import forest_plot
 from omicsweave.report.section import Level, Section
@@ -140,13 +141,6 @@ def add_by_subtype(job: Finished, section: Section, subtypes: pd.Series, name: s
     )
     caption = "The chi-square test, permuted where counts are small, and the share of each group."
     section.table("by_subtype", table, f"Drivers by {name}", caption)
-
-
-def outlook(hazard_ratio: float) -> str:
-    """Say how the altered tumours fare. There is no ratio if one side has no event."""
-    if not np.isfinite(hazard_ratio):
-        return "every event is on one side"
-    return "worse" if hazard_ratio > 1 else "better"
 
 
 def _add_survival(job: Finished, section: Section, altered: pd.DataFrame) -> None:

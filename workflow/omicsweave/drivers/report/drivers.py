@@ -149,8 +149,9 @@ def _add_loci(section: Section, listed: pd.DataFrame, loci: pd.DataFrame, known:
             "loci",
             loci,
             "Loci: peaks, single genes and arms",
-            "A peak has no lead if none of its genes stands out. A fragile peak lies in a very "
-            "long gene, or is both gained and lost, and lists no driver. An arm has no lead.",
+            "A peak has no lead if none of its genes stands out. A fragile peak is a deletion in a "
+            "very long gene or a gene desert, or is both gained and lost: it lists no driver. An "
+            "arm has no lead.",
             shown=loci.loc[loci["kind"].isin(["peak", "arm"]), shown],
         )
 

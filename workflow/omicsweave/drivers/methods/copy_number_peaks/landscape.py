@@ -15,6 +15,7 @@ from omicsweave.drivers.methods.copy_number_peaks.focal import find_peaks, focal
 from omicsweave.drivers.methods.copy_number_peaks.targets import (
     FRAGILE_LENGTH,
     candidates,
+    in_desert,
 )
 from omicsweave.errors import DataError, NotApplicable, examples
 from omicsweave.io.genes import plain_chromosomes
@@ -35,6 +36,8 @@ SEGMENT_COLUMNS = {
 NOWHERE, APART, HIGH_LEVEL = "unplaced", 2e6, 1.0
 #: A peak is fragile if events in the other direction score this share of it.
 OPPOSED = 0.5
+#: With so many genes, a stretch that has none is known to be a gene desert.
+WHOLE_GENOME = 10_000
 #: The genome plot's resolution, in bases.
 BIN = 1e6
 
@@ -60,7 +63,7 @@ class Landscape:
 
     profiles: Profiles
     atlas: Atlas
-    #: By gene, sorted: where its copy number is read, and whether its length makes it ``fragile``.
+    #: By gene, sorted: where its copy number is read, and whether it is too ``long`` to trust.
     genes: pd.DataFrame
     #: The log ratio beyond which an arm or a base is gained or lost.
     threshold: float
@@ -84,7 +87,8 @@ class Landscape:
         places, build = atlas.place(ratios.genes[first]).sort_index(), atlas.build
         middle = places[["start", "end"]].mean(axis=1)
         points = places.assign(start=middle, end=middle)
-        values = scale * ratios.take(ratios.locate(places.index, places.index), samples)
+        values = ratios.take(ratios.locate(places.index, places.index), samples)
+        values *= scale
         if middle.notna().mean() < 0.5:
             # No arm can be taken out, so only high-level changes count. Genes that have them in
             # the same tumours are set side by side, and so make one peak.
@@ -92,7 +96,7 @@ class Landscape:
             pattern = np.sign(np.nan_to_num(values.T[np.argsort(samples)]))
             middle, build = APART * (1 + np.argsort(np.lexsort(pattern))), None
             points = points.assign(chromosome=NOWHERE, start=middle, end=middle)
-        segments = as_segments(pd.DataFrame(values.T, samples), points)
+        segments = as_segments(pd.DataFrame(values.T, samples, copy=False), points)
         binned = (
             places["gene_type"].isna().mean() > 0.5
             and (places["end"] - places["start"]).median() > FRAGILE_LENGTH
@@ -114,8 +118,8 @@ class Landscape:
         profiles = cut_into_arms(segments, build)
         if profiles.pieces.empty:
             raise NotApplicable("No copy number lies on a known chromosome.")
-        fragile = places["end"] - places["start"] > FRAGILE_LENGTH
-        genes = read_at[["chromosome", "start", "end"]].assign(fragile=fragile).dropna()
+        long = places["end"] - places["start"] > FRAGILE_LENGTH
+        genes = read_at[["chromosome", "start", "end"]].assign(long=long).dropna()
         return cls(
             profiles, atlas, genes[genes["chromosome"].isin(profiles.arms["chromosome"])], threshold
         )
@@ -134,7 +138,8 @@ class Landscape:
         """Return the peaks, strongest first, and a row for each ``gene`` in each ``peak``.
 
         A gene has its ``odds`` of being the target. It is ``silent`` if it is seldom expressed,
-        by the shipped table and the cohort's ``means``.
+        by the shipped table and the cohort's ``means``. Both have ``fragile``: the place breaks
+        easily, which is no sign of selection.
         """
         found = [
             (p, way)
@@ -162,30 +167,27 @@ class Landscape:
         )
         summits = peaks.assign(start=peaks["summit"], end=peaks["summit"])
         peaks.insert(3, "cytoband", self.atlas.bands(summits))
-        on = dict(list(self.genes.groupby("chromosome")))
-        parts = [
-            candidates(peak, on.get(chromosome, self.genes[:0]), DIRECTIONS[way]).assign(peak=at)
-            for at, ((peak, way), chromosome) in enumerate(
-                zip(found, peaks["chromosome"], strict=True)
-            )
-        ]
-        nothing = pd.DataFrame(
-            {"odds": np.zeros(0), "peak": np.zeros(0, int)}, self.genes.index[:0]
-        )
+        on, parts = dict(list(self.genes.groupby("chromosome"))), []
+        barren = np.zeros(len(peaks), dtype=bool)
+        for at, ((peak, way), chromosome) in enumerate(
+            zip(found, peaks["chromosome"], strict=True)
+        ):
+            genes = on.get(chromosome, self.genes[:0])
+            own = candidates(peak, genes, DIRECTIONS[way])
+            if way == "loss" and len(self.genes) >= WHOLE_GENOME:
+                barren[at] = own.empty or in_desert(peak.summit, genes)
+            parts.append((own[own["long"]] if barren[at] else own).assign(peak=at))
+        nothing = pd.DataFrame(columns=["odds", "long", "peak"], index=self.genes.index[:0])
+        nothing = nothing.astype({"odds": float, "long": bool, "peak": int})
         targets = pd.concat([nothing, *parts]).rename_axis("gene").reset_index()
-        genes = pd.Index(targets["gene"])
-        targets["silent"] = self.atlas.seldom_expressed(genes, means)
-        lost = targets["peak"].map(peaks["direction"]) == "loss"
+        targets["silent"] = self.atlas.seldom_expressed(pd.Index(targets["gene"]), means)
         # Selection pushes one way, while a place that breaks easily is both gained and lost.
-        at_summit = self.recurrence(summits)
-        against = np.where(
-            peaks["direction"] == "gain",
-            *(at_summit[way]["recurrence"] for way in ("loss", "gain")),
-        )
-        both_ways = (against > OPPOSED * peaks["score"]).to_numpy()[targets["peak"]]
-        return peaks, targets.assign(
-            fragile=both_ways | (lost & self.genes["fragile"][genes].to_numpy())
-        )
+        gain, loss = (table["recurrence"] for table in self.recurrence(summits).values())
+        lost = peaks["direction"] == "loss"
+        peaks["fragile"] = barren | (gain.where(lost, loss) > OPPOSED * peaks["score"])
+        in_long_gene = targets.pop("long") & lost.to_numpy()[targets["peak"]]
+        targets["fragile"] = in_long_gene | peaks["fragile"].to_numpy()[targets["peak"]]
+        return peaks, targets
 
     def _along(self, chromosomes: pd.Series, positions: Any) -> np.ndarray:
         """Lay the chromosomes end to end."""

@@ -69,7 +69,7 @@ def copy_number_peaks(
         raise NotApplicable(UNPLACED)
     peaks, targets = landscape.peaks(pd.Series(dtype=float))
     targets = choose_leads(targets)
-    peaks = name_peaks(peaks, targets).assign(listed=peaks["q_value"] < settings["fdr"])
+    peaks = name_peaks(peaks, targets, settings["fdr"])
     table = by_gene(landscape, peaks, targets.assign(score=peak_evidence(peaks, targets)))
     sure = table.pop("named") & ((table["target_share"] > 0.5) | (table["score"] > IN_FULL))
     listed = sure & ~table["fragile"] & (table["q_value"] < settings["fdr"])

@@ -33,16 +33,13 @@ def candidates(peak: Peak, genes: pd.DataFrame, sign: int) -> pd.DataFrame:
     """
     genes = genes[(genes["end"] >= peak.start - GAP) & (genes["start"] <= peak.end + GAP)]
     margin = MARGIN * (sign > 0)
-    low, high = (
-        genes["start"].to_numpy()[:, None] - margin,
-        genes["end"].to_numpy()[:, None] + margin,
-    )
+    low, high = genes[["start"]].to_numpy() - margin, genes[["end"]].to_numpy() + margin
     events = peak.events
     events = events[
         (events["end"] >= low.min(initial=np.inf)) & (events["start"] <= high.max(initial=0))
     ]
     if events.empty:
-        return pd.DataFrame({"odds": np.zeros(0)}, genes.index[:0])
+        return genes[["long"]][:0].assign(odds=0.0)
     sample, start, end, weight = (
         events[c].to_numpy() for c in ("sample", "start", "end", "weight")
     )
@@ -56,7 +53,17 @@ def candidates(peak: Peak, genes: pd.DataFrame, sign: int) -> pd.DataFrame:
         scores > peak.score - peak.drop
     )
     odds = np.exp(AT_THE_EDGE * (scores - scores.max()) / peak.drop)
-    return pd.DataFrame({"odds": odds}, genes.index)[inside]
+    return genes[["long"]].assign(odds=odds)[inside]
+
+
+def in_desert(summit: float, genes: pd.DataFrame) -> bool:
+    """Say whether no gene of ordinary length lies near a place.
+
+    Such stretches replicate late, and are deleted in many cancers without any effect. The genes on
+    their borders are lost along with them.
+    """
+    near = (genes["start"] - GAP <= summit) & (summit <= genes["end"] + GAP)
+    return not (near & ~genes["long"]).any()
 
 
 def choose_leads(targets: pd.DataFrame) -> pd.DataFrame:
@@ -77,21 +84,26 @@ def choose_leads(targets: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def name_peaks(peaks: pd.DataFrame, targets: pd.DataFrame) -> pd.DataFrame:
-    """Add each peak's ``lead_gene``, its ``genes``, likeliest first, and its name."""
+def name_peaks(peaks: pd.DataFrame, targets: pd.DataFrame, fdr: float) -> pd.DataFrame:
+    """Add each peak's ``lead_gene``, its ``genes``, likeliest first, and its name.
+
+    A significant peak is ``listed``, unless it is fragile and holds no gene.
+    """
     leads = targets[targets["lead"]].set_index("peak").reindex(peaks.index)
     by_peak = targets.groupby("peak")["gene"]
     band = peaks["cytoband"].astype("str").str.replace(r"\..*", "", regex=True).fillna(peaks["arm"])
     chosen = targets[targets["named"]].groupby("peak")["gene"].agg(" or ".join).reindex(peaks.index)
     names = band + " " + peaks["direction"] + (": " + chosen.astype("str")).fillna("")
     repeat = names.groupby(names).cumcount() + 1
-    named = peaks.assign(
+    n_genes = by_peak.size().reindex(peaks.index, fill_value=0)
+    named = peaks.drop(columns="fragile").assign(
         locus=names.where(repeat == 1, names + " (" + repeat.astype("str") + ")"),
         lead_gene=leads["gene"],
         target_share=leads["target_share"],
-        fragile=leads["fragile"].eq(True),
-        n_genes=by_peak.size().reindex(peaks.index, fill_value=0),
+        fragile=peaks["fragile"] | leads["fragile"].eq(True),
+        n_genes=n_genes,
         genes=by_peak.agg(", ".join),
+        listed=(peaks["q_value"] < fdr) & ~(peaks["fragile"] & (n_genes == 0)),
     )
     return named[["locus", *named.columns.drop("locus")]]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from omicsweave.blocks import has
 from omicsweave.drivers.core.alterations import COPY_CLASSES, Layer
 from omicsweave.drivers.core.assay import Assay, Pairs, chunks
 from omicsweave.drivers.core.calls import DIRECTIONS, as_calls, checked_calls
@@ -56,12 +57,10 @@ class Dosage:
     def of(cls, landscape: Landscape, data: Data, thresholds: Calling) -> "Dosage":
         """Take the gene-level values that were given, or else read them from the landscape."""
         calls = None if data.calls is None else checked_calls(data.calls, data.genes)
-        levels = (
-            calls
-            if data.copy_number is None
-            else Assay(data.copy_number, "copy_number", data.genes)
-        )
-        if levels is None or not levels.genes.isin(landscape.genes.index).any():
+        levels = calls
+        if data.copy_number is not None:
+            levels = Assay(data.copy_number, "copy_number", data.genes)
+        if levels is None or not has(landscape.genes.index, levels.genes).any():
             values = landscape.values_at(landscape.genes.index, landscape.profiles.pieces, "value")
             levels, calls = Assay(values, "copy_number"), None
         return cls(landscape, levels, calls, thresholds)
@@ -136,7 +135,7 @@ def judge_peaks(
     genes, way = pd.Index(targets["gene"]), targets["peak"].map(peaks["direction"]).astype(object)
     response = None
     if pairs is not None:
-        first = by_gene(landscape, *_settle(peaks, targets))["direction"]
+        first = by_gene(landscape, *_settle(peaks, targets, fdr))["direction"]
         response = dosage_response(pairs, dosage, first, covariates, fdr)
         own = response.reindex(genes).set_axis(targets.index)
         change = (way.map(DIRECTIONS).astype(float) * own["expression_change"]).clip(lower=0)
@@ -146,7 +145,7 @@ def judge_peaks(
         odds = NO_RESPONSE + (own["strength"] * change**2 * 2 ** (-below / HALVING)).fillna(0.0)
         # A gene that was not measured is taken to respond like the others in peaks. But where
         # nearly all were, it was dropped as unexpressed.
-        measured, covered = own["n"].notna(), landscape.genes.index.isin(response.index).mean()
+        measured, covered = own["n"].notna(), has(response.index, landscape.genes.index).mean()
         unknown = UNMEASURED * (1 - covered) * odds[measured].mean()
         targets["odds"] *= odds.where(measured, np.fmax(unknown, NO_RESPONSE))
         # A gain may switch a silent gene on, but beside unmeasured neighbours that proves little.
@@ -158,7 +157,7 @@ def judge_peaks(
     if methylated is not None:
         targets["odds"] *= np.where(agreement(way.set_axis(genes), methylated), AGREEMENT, 1.0)
 
-    peaks, targets = _settle(peaks, targets)
+    peaks, targets = _settle(peaks, targets, fdr)
     table = by_gene(landscape, peaks, targets).rename(
         columns={"p_value": "peak_p", "q_value": "recurrence_q"}
     )
@@ -176,9 +175,11 @@ def judge_peaks(
     ), peaks
 
 
-def _settle(peaks: pd.DataFrame, targets: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _settle(
+    peaks: pd.DataFrame, targets: pd.DataFrame, fdr: float
+) -> tuple[pd.DataFrame, pd.DataFrame]:
     targets = choose_leads(targets)
-    return name_peaks(peaks, targets), targets.assign(score=peak_evidence(peaks, targets))
+    return name_peaks(peaks, targets, fdr), targets.assign(score=peak_evidence(peaks, targets))
 
 
 def agreement(directions: pd.Series, methylated: pd.DataFrame) -> np.ndarray:

@@ -128,7 +128,7 @@ def driver_consensus(
         tables["copy_number"], peaks = judge_peaks(
             assays.dosage, assays.dosage_pairs, tables.get("mutation"), methylated, covariates, fdr
         )
-        peaks["listed"], arms = peaks["q_value"] < fdr, assays.dosage.landscape.arms(fdr)
+        arms = assays.dosage.landscape.arms(fdr)
         details |= {"arms": arms, "track": assays.dosage.landscape.track}
     if methylated is not None:
         tables["methylation"] = methylated

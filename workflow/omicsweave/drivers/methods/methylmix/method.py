@@ -86,7 +86,7 @@ def methylmix(
         _mark_drivers(tests, fitted, found, normals is not None)
     tests = bar_cell_mixtures(tests, tests["predictive"], pairs.expression, assay, composition)
     return Drivers(
-        gene_table(tests, fdr=settings["fdr"], max_genes=settings["max_genes"], within=["block"]),
+        gene_table(tests, settings, within=["block"]),
         details,
     )
 

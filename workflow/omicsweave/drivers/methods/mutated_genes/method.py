@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from omicsweave.blocks import has
 from omicsweave.catalog.validate import checked
 from omicsweave.drivers.core.alterations import alteration_tables, mutation_layer
 from omicsweave.drivers.core.assay import Assay
@@ -126,7 +127,7 @@ def mutated_genes(
         feature=tests["gene"],
         reason=None,
     )
-    ranked = gene_table(tests, fdr=settings["fdr"], max_genes=settings["max_genes"], within=[])
+    ranked = gene_table(tests, settings, within=[])
     listed = pd.Index(driver_list(ranked), dtype="str")
     layers, silent = [mutation_layer(found.kinds(listed), listed)], calls["kind"] == "silent"
     per_tumour = {
@@ -219,7 +220,9 @@ def _genes(
     lengths = shipped["cds_length"].dropna()
     calls = counts.clip(upper=max(3, counts.quantile(0.9))).sum()
     in_exome = -np.expm1(-calls * lengths / lengths.sum()).sum()
-    on_panel = panel is not None or current.isin(shipped.index).sum() < PANEL_BELOW * in_exome
+    on_panel = (
+        panel is not None or has(shipped.index, pd.Index(current)).sum() < PANEL_BELOW * in_exome
+    )
     if not on_panel:
         current = pd.concat([current, shipped.index.difference(current).to_series()]).sort_index()
     places = annotated_genes(species=species)[["chromosome", "start", "end"]]

@@ -106,7 +106,7 @@ def plrs(
     )
     lines = _lines(tests, summary, fit)
     return Drivers(
-        gene_table(adjusted.charge(tests), fdr=settings["fdr"], max_genes=settings["max_genes"]),
+        gene_table(adjusted.charge(tests), settings),
         {"fits": lines},
     )
 
