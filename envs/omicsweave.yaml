@@ -12,6 +12,7 @@ dependencies:
       - gseapy==1.3.1
       - h5py==3.16.0
       - httpx==0.29.0
+      - isal==1.9.1
       - jinja2==3.1.6
       - lazy-loader==0.6
       - matplotlib==3.11.2
