@@ -34,7 +34,7 @@ from omicsweave.factors import numbered_like
 from omicsweave.prepare.build import prepare_cohort
 from omicsweave.runs.analyse import analyse
 from omicsweave.runs.samples import Selection
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 
 #: Two joint factors, one for each pair of the blocks a, b and c, and five individual ones.
 TEN_FACTORS = ["abc", "abc", "ab", "ac", "bc", "a", "a", "b", "c", "c"]

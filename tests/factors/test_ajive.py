@@ -4,7 +4,7 @@ import pytest
 from omicsweave.errors import DataError
 from omicsweave.factors import ajive
 from omicsweave.factors.core.nulls import random_direction_null, wedin_angles
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 
 COHORTS = ["synthetic_factors", "breast_mixomics", "breast_jive"]
 WIDTHS = {"a": 120, "b": 80, "c": 60}

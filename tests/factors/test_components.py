@@ -3,7 +3,7 @@ import pytest
 
 from omicsweave.errors import DataError, DataWarning
 from omicsweave.factors import disco, jive, o2pls
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 
 COHORTS = ["synthetic_factors", "stategra_components", "breast_jive"]
 RULES = {"single%": "single", "%accum": "cumulative", "rel.abs": "relative", "fixed.num": "fixed"}

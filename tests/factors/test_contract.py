@@ -12,7 +12,7 @@ from omicsweave.config.methods import METHODS
 from omicsweave.errors import DataError, DataWarning
 from omicsweave.factors import project
 from omicsweave.io.model import load_model, save_model
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 
 NAMES = ["mofa", "ajive", "jive", "disco", "o2pls", "slide", "mcia"]
 

@@ -12,7 +12,7 @@ from omicsweave.factors.reading import (
     regress_out,
 )
 from omicsweave.interpret.mirna_targets import targets_among_top
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 
 
 def test_only_an_offset_of_whole_samples_is_called_one():

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from omicsweave.errors import DataError
 from omicsweave.factors import mcia
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 from tests.support import load_block, material
 
 

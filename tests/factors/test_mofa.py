@@ -8,7 +8,7 @@ from omicsweave.factors.methods.mofa.fit import Fit, Schedule
 from omicsweave.factors.methods.mofa.method import TOLERANCES
 from omicsweave.factors.methods.mofa.views import BinaryView, GaussianView
 from omicsweave.factors.reading import match_factors
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 from tests.support import load_block
 
 TEN = ["abc", "abc", "ab", "ac", "bc", "a", "a", "b", "c", "c"]

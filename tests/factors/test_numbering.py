@@ -4,7 +4,7 @@ import pytest
 
 from omicsweave.errors import DataError
 from omicsweave.factors import half_sample_recurrence, jive, mcia, mofa, numbered_like
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 
 
 @pytest.mark.parametrize("method", [mofa, jive, mcia])

@@ -6,7 +6,7 @@ import pytest
 
 from omicsweave.errors import DataError
 from omicsweave.factors import slide
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 from tests.support import load_block
 
 STRUCTURE = ["abc", "abc", "ab", "ac", "bc", "a", "a", "b", "c", "c"]

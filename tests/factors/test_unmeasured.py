@@ -5,7 +5,7 @@ import pandas as pd
 
 from omicsweave.factors import mofa
 from omicsweave.factors.reading import cluster_samples
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 from tests.support import read_result, run_steps
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from omicsweave.io.genes import gene_table
-from omicsweave.simulate.planted_factors import planted_blocks
+from tests.planted import planted_blocks
 from tests.support import read_result, read_summary, run_steps, stored_cohort
 
 METHODS = ["mofa", "ajive", "jive", "disco", "o2pls", "slide", "mcia"]

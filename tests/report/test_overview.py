@@ -93,7 +93,7 @@ def test_a_crash_costs_its_own_section_and_fails_the_run(tmp_path, monkeypatch):
 
 
 def test_a_crash_in_the_reports_own_sections_is_shown_and_fails_the_run(tmp_path, monkeypatch):
-    monkeypatch.setattr("omicsweave.overview.assemble.describe_methods", lambda *_: {}["oops"])
+    monkeypatch.setattr("omicsweave.jobs.report.describe_methods", lambda *_: {}["oops"])
     plan = load_plan(small_study(tmp_path))
     run_jobs(plan, skip=["finish"])
     assert "This section is incomplete" in (plan.outdir / "report.html").read_text()

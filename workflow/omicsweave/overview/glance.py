@@ -31,7 +31,7 @@ def add_glance(results: Results, section: Section) -> None:
     bands = [band for band in _bands(results, samples) if band.values.shape[1]]
     if len(bands) < 2:
         return
-    keys = pd.concat([_sort_keys(band) for band in bands], axis=1, ignore_index=True)
+    keys = pd.concat([band.codes() for band in bands], axis=1, ignore_index=True)
     order = keys.sort_values(list(keys), kind="stable").index
     bands = [replace(band, values=band.values.loc[order]) for band in bands]
     arms = " Chromosome arms are blue if lost and red if gained." * any(b.limit for b in bands)
@@ -43,14 +43,6 @@ def add_glance(results: Results, section: Section) -> None:
         f"One column per {cohort.noun}; white is unknown.{arms}{factors}",
         pd.concat([band.values for band in bands], axis=1).rename_axis("sample"),
         paper="cohort",
-    )
-
-
-def _sort_keys(band: Band) -> pd.DataFrame:
-    if band.colours is None:
-        return band.values
-    return band.values.apply(
-        lambda column: column.map({v: n for n, v in enumerate(band.colours or ())})
     )
 
 

@@ -105,7 +105,6 @@ def _link_to_subtypes(
         f"Strength runs from 0 to 1, and the {group} is the one furthest from the rest. Circular "
         f"means that the {noun}'s own assay helped to form the {group}s: the link then describes "
         "them, and has no p-value.",
-        shown=table.dropna(axis=1, how="all"),
     )
     if not all(circular):
         section.methods(
@@ -156,7 +155,6 @@ def _agreed_genes(results: Results, section: Section) -> None:
         "Overlap of each two lists",
         "Counted among the candidates, the genes that both analyses could have listed. Only lists "
         "made from different assays are independent, and tested against chance.",
-        shown=pairs.dropna(axis=1, how="all"),
     )
     if pairs["independent"].any():
         section.methods(

@@ -1,11 +1,9 @@
 """The paper figures: each gathers the panels that a cohort's leading sections drew for it."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from string import ascii_lowercase
 from typing import Any, get_args
 
-import numpy as np
 import pandas as pd
 
 from omicsweave.overview.results import Results
@@ -33,33 +31,19 @@ def add_paper_figures(results: Results, section: Section) -> None:
         if not found:
             continue
         # Halves stand together, so that no whole panel leaves a hole beside one.
-        halves = [item["inches"][0] <= HALF_PANEL for _, item in found]
-        found = [found[at] for at in np.argsort(np.not_equal(halves, halves[0]), kind="stable")]
+        half_first = found[0][1]["inches"][0] <= HALF_PANEL
+        found.sort(key=lambda panel: (panel[1]["inches"][0] <= HALF_PANEL) != half_first)
         panels = [
             Panel(folder / "figures" / item["name"], *item["inches"]) for folder, item in found
         ]
         placed = arrange(panels)
         found = found[: len(placed)]
         compose(placed, section.folder / "figures", paper, section.formats)
-        sources = [
-            (letter, item["title"], _relative(folder / f"{item['source']}.tsv", results))
-            for letter, (folder, item) in zip(ascii_lowercase, found, strict=False)
-        ]
-        section.composed(
-            paper,
-            paper.capitalize(),
-            _legend([item for _, item in found]),
-            pd.DataFrame(sources, columns=["panel", "title", "source"]),
-            samples=any(item["samples"] for _, item in found),
-        )
-
-
-def _relative(path: Path, results: Results) -> str:
-    return path.relative_to(results.folder.parent).as_posix()
-
-
-def _legend(items: Sequence[dict[str, Any]]) -> str:
-    return " ".join(
-        f"({letter}) {item['title'].rstrip('.')}. {item['caption']}"
-        for letter, item in zip(ascii_lowercase, items, strict=False)
-    )
+        legend, sources = [], []
+        for letter, (folder, item) in zip(ascii_lowercase, found, strict=False):
+            legend.append(f"({letter}) {item['title'].rstrip('.')}. {item['caption']}")
+            source = folder.relative_to(results.folder.parent) / f"{item['source']}.tsv"
+            sources.append((letter, item["title"], source.as_posix()))
+        table = pd.DataFrame(sources, columns=["panel", "title", "source"])
+        samples = any(item["samples"] for _, item in found)
+        section.composed(paper, paper.capitalize(), " ".join(legend), table, samples=samples)

@@ -14,7 +14,6 @@ from omicsweave.io.output import read_json, read_table
 from omicsweave.io.prepared import load_cohort
 from omicsweave.overview.ranks import COLUMNS, ranks_of
 from omicsweave.report import style
-from omicsweave.report.section import SECTION
 from omicsweave.runs.job import Finished
 
 
@@ -154,7 +153,3 @@ class Results:
         dropped = read_table(self.folder / "prepared" / "dropped.tsv", ["what", "id"])
         left_out = dropped.loc[dropped["what"].str.contains("sample|patient"), "id"].dropna()
         return {*self.cohort.design.index, *self.cohort.design["patient"], *left_out}
-
-    def add(self, folder: Path) -> None:
-        """Take in a section that the report job has just written."""
-        self.sections[folder] = read_json(folder / SECTION)

@@ -7,6 +7,7 @@ from os import PathLike
 import numpy as np
 import pandas as pd
 
+from omicsweave.cohort import Cohort
 from omicsweave.drivers.result import driver_list
 from omicsweave.errors import InputError, examples
 from omicsweave.io.genes import current_names
@@ -91,27 +92,31 @@ def _of_cohort(old: CohortResults, new: CohortResults) -> Iterator[tuple[str | N
             continue
         yield name, _settings(run_settings(before), run_settings(after))
         if before.ok and after.ok and before.method.family == after.method.family:
-            for change in _of_run(before, after, new.cohort.patients):
+            for change in _of_run(before, after, new.cohort):
                 yield name, change
 
 
-def _of_run(old: Result, new: Result, patients: pd.Series) -> Iterator[Change]:
+def _of_run(old: Result, new: Result, cohort: Cohort) -> Iterator[Change]:
     def both(table: str) -> list[pd.DataFrame]:
         return [old.table(table), new.table(table)]
 
     match new.method.family:
         case "subtypes":
             first, second = (table.set_index("sample")["cluster"] for table in both("clusters"))
-            yield _clusters(first, second, patients)
+            yield _clusters(first, second, cohort.patients)
             yield _settings(*({"verdict": run.summary.get("verdict", "")} for run in (old, new)))
         case "drivers":
-            yield _drivers(*both("genes"))
+            # Results of different releases may spell a gene differently.
+            lists = (pd.Index(driver_list(genes), dtype="str") for genes in both("genes"))
+            was, now = (current_names(genes, cohort.species) for genes in lists)
+            yield _gained_and_lost(was, now, "driver")
         case "factors":
             yield _factors(*(table.set_index("sample") for table in both("scores")))
         case "supervised" if old.has_table("performance") and new.has_table("performance"):
             yield _performance(*both("performance"))
         case "association" if old.has_table("features") and new.has_table("features"):
-            yield _discoveries(*both("features"))
+            was, now = map(_discoveries, both("features"))
+            yield _gained_and_lost(was, now, "significant feature")
 
 
 def _settings(old: Mapping[str, str], new: Mapping[str, str]) -> Change:
@@ -145,19 +150,10 @@ def _clusters(old: pd.Series, new: pd.Series, patients: pd.Series) -> Change:
     return "clusters", moved.assign(patient=patients.reindex(moved.index)).reset_index(), lines
 
 
-def _drivers(old: pd.DataFrame, new: pd.DataFrame) -> Change:
-    # Results of different releases may spell a gene differently.
-    first, second = (current_names(pd.Index(driver_list(one), dtype="str")) for one in (old, new))
-    return _gained_and_lost(first, second, "driver")
-
-
-def _discoveries(old: pd.DataFrame, new: pd.DataFrame) -> Change:
-    def found(table: pd.DataFrame) -> pd.Index:
-        if "q_value" not in table or "feature" not in table:
-            return pd.Index([])
-        return pd.Index(table[table["q_value"] < 0.05].sort_values("q_value")["feature"].unique())
-
-    return _gained_and_lost(found(old), found(new), "significant feature")
+def _discoveries(table: pd.DataFrame) -> pd.Index:
+    if "q_value" not in table or "feature" not in table:
+        return pd.Index([])
+    return pd.Index(table[table["q_value"] < 0.05].sort_values("q_value")["feature"].unique())
 
 
 def _gained_and_lost(old: pd.Index, new: pd.Index, noun: str) -> Change:
@@ -201,11 +197,8 @@ def _same_scores(old: pd.DataFrame, new: pd.DataFrame) -> Change:
     if changed.empty:
         return "scores", rows, []
     least = f"the most is {changed.index[0]}, r = {changed.iloc[0]:.2f}"
-    return (
-        "scores",
-        rows,
-        [f"{len(changed)} of {count(len(correlations), 'score')} changed; {least}"],
-    )
+    line = f"{len(changed)} of {count(len(correlations), 'score')} changed; {least}"
+    return "scores", rows, [line]
 
 
 def _performance(old: pd.DataFrame, new: pd.DataFrame) -> Change:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from omicsweave.cohort import Block
 from omicsweave.io.h5mu import Modality, write_h5mu
+from omicsweave.overview.lookup.samples import over_repeats
 from omicsweave.results import CohortResults
 from omicsweave.runs.result import Result
 
@@ -53,19 +54,11 @@ def _samples(results: CohortResults) -> pd.DataFrame:
                 columns[f"{name}_{group}"] = run.clusters.index.to_series().isin(members)
     for name, model in results.supervised.items():
         if model.has_table("predictions"):
-            for key, calls in model.predictions.set_index("sample").items():
-                if key in ("predicted", "risk"):
-                    columns[f"{name}_{key}"] = _over_repeats(calls.dropna())
+            for key in model.predictions.columns.intersection(["predicted", "risk"]):
+                columns[f"{name}_{key}"] = over_repeats(model.predictions, key)
     cohort = results.cohort
     design = cohort.design.dropna(axis="columns", how="all")
     ours = {k: v for k, v in design.items() if not v.equals(cohort.samples.get(k))} | columns
     # A column of the user's keeps its name.
     ours = {f"omicsweave_{k}" if k in cohort.samples else k: column for k, column in ours.items()}
     return cohort.samples.join(pd.DataFrame(ours, cohort.samples.index))
-
-
-def _over_repeats(calls: pd.Series) -> pd.Series:
-    """Return each sample's mean out-of-fold prediction, or its commonest class."""
-    if pd.api.types.is_numeric_dtype(calls):
-        return calls.groupby(level=0).mean()
-    return calls.groupby(level=0).agg(lambda classes: classes.mode().iloc[0])

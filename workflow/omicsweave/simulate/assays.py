@@ -87,8 +87,7 @@ class Assays:
         """By gene, the focal driver on another chromosome whose copy number it follows."""
         genes, rng = self.genes, self.design.generator("trans")
         drivers = genes.index[genes["focal"] != ""][:1]
-        free = (genes[["focal", "methylated", "programme"]] == "").all(axis=1)
-        free &= ~genes["chromosome"].isin(genes.loc[drivers, "chromosome"])
+        free = genes["plain"] & ~genes["chromosome"].isin(genes.loc[drivers, "chromosome"])
         chosen = rng.permutation(np.flatnonzero(free))[: self.design.n_trans_targets * len(drivers)]
         return pd.Series(drivers.repeat(len(chosen)), genes.index[np.sort(chosen)], name="driver")
 
@@ -127,8 +126,7 @@ class Assays:
         """Return log2 expression, as an array would measure it."""
         rng, size = self.design.generator("expression"), len(self.genes)
         usual = np.clip(rng.normal(8, 1.8, size), 3, 14)
-        planted = (self.genes[["focal", "methylated", "programme"]] != "").any(axis=1)
-        usual[planted] = np.maximum(usual[planted], 7)
+        usual = np.where(self.genes["plain"], usual, np.maximum(usual, 7))
         plate = pd.factorize(self.sheet["batch"], sort=True)[0]
         offsets = rng.normal(0, self.design.batch_effect / 2**0.5, (self.design.n_batches, size))
         level = usual + self._regulation + (offsets - offsets.mean(axis=0))[plate]

@@ -45,8 +45,8 @@ def _genome(coding_only: bool) -> pd.DataFrame:
 def _gene_sets() -> dict[str, list[str]]:
     """Return the GO biological processes of middling size."""
     with gzip.open(ROOT / "resources" / "go_bp.gmt.gz", "rt", encoding="utf-8") as lines:
-        rows = (line.rstrip("\n").split("\t") for line in lines)
-        return {row[0]: row[2:] for row in rows if 60 <= len(row) - 2 <= 250}
+        rows = (line.rstrip("\n").split("\t") for line in lines if 60 < line.count("\t") <= 251)
+        return {row[0]: row[2:] for row in rows}
 
 
 def programme_names(design: Design) -> list[str]:
@@ -60,7 +60,8 @@ def choose_genes(design: Design) -> pd.DataFrame:
 
     Columns: ``chromosome``, ``start``, ``end``, ``arm``; ``focal`` (gain or loss) and
     ``methylated`` (hyper or hypo) for drivers; ``programme`` and the ``gene_set`` it was drawn
-    from; ``dosage``, the change in log2 expression per unit of copy-number log ratio.
+    from; ``plain`` if it has none of those parts; ``dosage``, the change in log2 expression per
+    unit of copy-number log ratio.
     """
     rng, genome = design.generator("genes"), _genome(design.n_genes <= len(_genome(True)))
     names = programme_names(design)
@@ -98,4 +99,4 @@ def choose_genes(design: Design) -> pd.DataFrame:
     follows = rng.random(len(genes)) < DOSAGE_SHARE
     genes["dosage"] = np.where(follows, rng.uniform(0.5, 1.0, len(genes)), 0.0)
     genes.loc[genes["focal"] != "", "dosage"] = 1.8
-    return genes
+    return genes.assign(plain=(genes[roles] == "").all(axis=1))

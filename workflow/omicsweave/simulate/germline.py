@@ -27,11 +27,11 @@ class Germline:
     genes: pd.DataFrame
     sheet: pd.DataFrame
 
-    @property
+    @cached_property
     def _tumours(self) -> pd.DataFrame:
         return self.sheet.iloc[: self.design.n_samples]
 
-    @property
+    @cached_property
     def _responds(self) -> np.ndarray:
         return (self._tumours["response"] == "responder").to_numpy()
 
@@ -39,8 +39,7 @@ class Germline:
     def _plan(self) -> pd.DataFrame:
         """Each variant's place, allele frequency, and the gene that it acts on, if any."""
         rng, count, genes = self.design.generator("variants"), self.design.n_snps, self.genes
-        plain = (genes[["focal", "methylated", "programme"]] == "").all(axis=1)
-        free = rng.permutation(genes.index[plain].to_numpy())
+        free = rng.permutation(genes.index[genes["plain"]].to_numpy())
         n_cis = min(round(CIS_SHARE * count), len(free) // 2)
         targets = free[: n_cis + min(round(TRANS_SHARE * count), len(free) // 2)]
         hosts = rng.choice(genes.index.to_numpy(), count)
@@ -125,30 +124,25 @@ class Germline:
 
         ``silenced`` (samples x genes) is 1 where a driver is hypermethylated, on one allele.
         """
-        rng, n, parts = self.design.generator("allele counts"), self.design.n_samples, []
-        for gene in self._causes.index:
-            imbalance, place = self._log2_imbalance(gene, silenced), self.genes.loc[gene]
-            usual_depth = rng.lognormal(4, 0.5)
+        rng, n, sites, reads = self.design.generator("allele counts"), self.design.n_samples, [], []
+        bias, size = REFERENCE_BIAS / (1 - REFERENCE_BIAS), 1 / OVERDISPERSION - 1
+        for gene, place in self.genes.loc[self._causes.index].to_dict("index").items():
+            imbalance, usual_depth = (
+                self._log2_imbalance(str(gene), silenced),
+                rng.lognormal(4, 0.5),
+            )
             for position in np.linspace(place["start"], place["end"], SITES_PER_GENE + 2)[1:-1]:
                 # The reads are unphased: either allele may lie on the stronger haplotype.
-                odds = (
-                    REFERENCE_BIAS
-                    / (1 - REFERENCE_BIAS)
-                    * 2 ** (imbalance * rng.choice([-1, 1], n))
-                )
-                share, size = odds / (1 + odds), 1 / OVERDISPERSION - 1
+                odds = bias * 2 ** (imbalance * rng.choice([-1, 1], n))
+                share = odds / (1 + odds)
                 depth = rng.poisson(usual_depth * rng.lognormal(0, 0.4, n))
                 reference = rng.binomial(depth, rng.beta(share * size, (1 - share) * size))
-                columns = {
-                    "contig": f"chr{place['chromosome']}",
-                    "position": int(position),
-                    "variantID": ".",
-                    "refAllele": "A",
-                    "altAllele": "G",
-                    "refCount": reference,
-                    "altCount": depth - reference,
-                    "totalCount": depth,
-                    "gene": gene,
-                }
-                parts.append(pd.DataFrame(columns, self._tumours.index)[rng.random(n) < 0.45])
-        return pd.concat(parts).rename_axis("sample").sort_index(kind="stable")
+                sites.append((f"chr{place['chromosome']}", int(position), ".", "A", "G", gene))
+                reads.append((reference, depth, rng.random(n) < 0.45))
+        references, depths, heterozygous = np.transpose(reads, (1, 2, 0))
+        tumour, site = at = np.nonzero(heterozygous)
+        columns = ["contig", "position", "variantID", "refAllele", "altAllele", "gene"]
+        table = pd.DataFrame(sites, columns=columns).iloc[site]
+        ref, total, genes = references[at], depths[at], table.pop("gene").array
+        table = table.assign(refCount=ref, altCount=total - ref, totalCount=total, gene=genes)
+        return table.set_axis(self._tumours.index[tumour])

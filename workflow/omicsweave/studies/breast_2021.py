@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from omicsweave.studies.comparison import PUBLISHED, Run, Value, side_by_side, values
+from omicsweave.studies.comparison import PUBLISHED, Run, side_by_side, values
 
 #: The shares of variance are given as "about" these.
 DECOMPOSITION = {
@@ -20,15 +20,14 @@ PREDICTION = {"AUC, logistic, pca": 0.867, "AUC, mrna alone": 0.875}
 
 def compare(runs: Sequence[Run]) -> pd.DataFrame:
     """Set the ranks, shares of variance and cross-validated AUCs beside the paper's."""
-    published = values("breast", "ajive", PUBLISHED, DECOMPOSITION)
-    published += values("breast", "component_models", PUBLISHED, PREDICTION)
-    ours: list[Value] = []
+    cells = values("breast", "ajive", PUBLISHED, DECOMPOSITION)
+    cells += values("breast", "component_models", PUBLISHED, PREDICTION)
     for run in runs:
         if run.method == "ajive":
-            ours += values(run.task, run.method, run.column, _decomposition(run))
+            cells += run.values(_decomposition(run))
         elif "performance" in run.summary["tables"]:
-            ours += values(run.task, run.method, run.column, _areas(run))
-    return side_by_side(published, ours)
+            cells += run.values(_areas(run))
+    return side_by_side(cells)
 
 
 def _decomposition(run: Run) -> dict[str, float]:

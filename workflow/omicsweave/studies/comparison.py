@@ -1,6 +1,6 @@
 """The table that every study yields: the published figure beside ours, under two settings."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -35,6 +35,10 @@ class Run:
         """Where its figures go."""
         return column_of(self.summary["preset"])
 
+    def values(self, measures: Mapping[str, Any]) -> list["Value"]:
+        """Make its cells."""
+        return values(self.task, self.method, self.column, measures)
+
 
 class Value(NamedTuple):
     """One cell of the comparison."""
@@ -57,14 +61,13 @@ def values(task: str, method: str, column: str, measures: Mapping[str, Any]) -> 
     return [Value(task, method, name, column, float(value)) for name, value in known.items()]
 
 
-def side_by_side(published: Iterable[Value], ours: Iterable[Value]) -> pd.DataFrame:
+def side_by_side(cells: Sequence[Value]) -> pd.DataFrame:
     """Return a row per task, method and measure, for the tasks that ran.
 
     Of two runs that claim one cell, the first has it.
     """
-    ours = list(ours)
-    tasks = list(dict.fromkeys(value.task for value in ours))
-    cells = [value for value in published if value.task in tasks] + ours
+    tasks = list(dict.fromkeys(cell.task for cell in cells if cell.column != PUBLISHED))
+    cells = [cell for cell in cells if cell.task in tasks]
     rows: dict[tuple[str, ...], dict[str, float]] = {}
     for cell in sorted(cells, key=lambda cell: tasks.index(cell.task)):
         rows.setdefault(cell[:3], {}).setdefault(cell.column, cell.value)

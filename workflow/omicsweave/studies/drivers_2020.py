@@ -119,7 +119,7 @@ def compare(lists: Sequence[GeneList], cancer_genes: pd.Index) -> pd.DataFrame:
             measures |= {KNOWN: overlap["observed"], FOLD: overlap["fold"], "p": overlap["p_value"]}
         measures["seconds"] = found.run.summary["cpu_seconds"]
         ours += values(task, found.name, column, measures)
-    return side_by_side(published_values(), ours)
+    return side_by_side([*published_values(), *ours])
 
 
 def published_values() -> Iterator[Value]:
@@ -170,12 +170,11 @@ def term_overlap(
 
 def compare_terms(overlap: pd.DataFrame) -> pd.DataFrame:
     """Set the cancer genes' own enriched terms beside the paper's counts."""
-    own = (
-        overlap[overlap["settings"] == SAME_SETTINGS].groupby("collection")["cancer_terms"].first()
-    )
-    counts = {PUBLISHED: CANCER_TERMS, SAME_SETTINGS: own.to_dict()}
-    cells = {
-        column: values("all", "cancer genes", column, {f"terms, {c}": n for c, n in terms.items()})
+    own = overlap[overlap["settings"] == SAME_SETTINGS].drop_duplicates("collection")
+    counts = {PUBLISHED: CANCER_TERMS, SAME_SETTINGS: own.set_index("collection")["cancer_terms"]}
+    cells = [
+        Value("all", "cancer genes", f"terms, {collection}", column, n)
         for column, terms in counts.items()
-    }
-    return side_by_side(cells[PUBLISHED], cells[SAME_SETTINGS])
+        for collection, n in terms.items()
+    ]
+    return side_by_side(cells)

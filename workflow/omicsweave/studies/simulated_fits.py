@@ -36,11 +36,7 @@ def fit_design(designs: Designs, cell: Cell, seed: int) -> pd.DataFrame:
     for own in range(seed, seed + designs["seeds"]):
         cohort = _draw(*cell, own)
         for name, result in analyse_all(cohort, runs).items():
-            run = {
-                "run": name,
-                "method": runs[name].method,
-                "settings": column_of(runs[name].preset),
-            }
+            run = dict(run=name, method=runs[name].method, settings=column_of(runs[name].preset))
             rows.append(cell._asdict() | {"seed": own} | run | _scores(result, cohort))
     return pd.DataFrame(rows, columns=list(COLUMNS))
 

@@ -56,8 +56,7 @@ def compare(fits: pd.DataFrame) -> pd.DataFrame:
     for (scenario, size, noisy, method, column), row in means.iterrows():
         task = f"{scenario}, {size} samples{', noisy' if noisy else ''}"
         cells += values(task, method, column, row.dropna().to_dict())
-    published = [cell for cell in cells if cell.column == PUBLISHED]
-    return side_by_side(published, [cell for cell in cells if cell.column != PUBLISHED])
+    return side_by_side(cells)
 
 
 def by_factor(fits: pd.DataFrame) -> pd.DataFrame:

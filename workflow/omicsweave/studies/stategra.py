@@ -1,6 +1,6 @@
 """The worked examples of the STATegRa package: components, feature clustering and NPC."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -34,27 +34,22 @@ LEVEL = 0.05
 
 def compare(runs: Sequence[Run]) -> pd.DataFrame:
     """Set the examples' counts and shares of variance beside ours."""
-    published: list[Value] = []
+    cells: list[Value] = []
     for method, parts in VAF.items():
         shares = {
             _vaf_name(part, block, number): share
             for (part, block), pair in parts.items()
             for number, share in enumerate(pair, start=1)
         }
-        published += values("components", method, PUBLISHED, COUNTS | shares)
-    published += values("features", "feature_clustering", PUBLISHED, FEATURE_CLUSTERING)
+        cells += values("components", method, PUBLISHED, COUNTS | shares)
+    cells += values("features", "feature_clustering", PUBLISHED, FEATURE_CLUSTERING)
     discoveries = {npc_measure(combination): genes for combination, genes in NPC.items()}
-    published += values("platforms", "npc", PUBLISHED, discoveries)
-
-    measure: dict[str, Callable[[Run], dict[str, float]]] = dict.fromkeys(VAF, _components)
+    cells += values("platforms", "npc", PUBLISHED, discoveries)
+    measure = dict.fromkeys(VAF, _components)
     measure |= {"feature_clustering": _neighbours, "npc": _discoveries}
-    ours = [
-        value
-        for run in runs
-        if run.method in measure
-        for value in values(run.task, run.method, run.column, measure[run.method](run))
-    ]
-    return side_by_side(published, ours)
+    for run in runs:
+        cells += run.values(measure[run.method](run)) if run.method in measure else []
+    return side_by_side(cells)
 
 
 def _vaf_name(part: str, block: str, number: int) -> str:

@@ -1,6 +1,6 @@
 """Subtyping of glioblastoma and liver cancer (Sathyanarayanan et al. 2020, Table 6)."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import pandas as pd
 
@@ -27,20 +27,15 @@ MEASURES = ("accuracy", "mean F1", "seconds")
 
 def compare(runs: Sequence[Run]) -> pd.DataFrame:
     """Score every clustering and classifier against its cohort's label."""
-    published = [
-        value
-        for (task, method), figures in FIGURES.items()
-        for value in values(task, method, PUBLISHED, dict(zip(MEASURES, figures, strict=True)))
-    ]
-    return side_by_side(published, (value for run in runs for value in _measure(run)))
-
-
-def _measure(run: Run) -> Iterator[Value]:
-    labels, tables = run.cohort.labels, run.summary["tables"]
-    if labels is not None and ("clusters" in tables or "predictions" in tables):
-        scores = score_classes(run.table, "predictions" in tables, labels)
-        scores["seconds"] = run.summary["cpu_seconds"]
-        yield from values(run.task, run.method, run.column, scores)
+    cells: list[Value] = []
+    for (task, method), figures in FIGURES.items():
+        cells += values(task, method, PUBLISHED, dict(zip(MEASURES, figures, strict=True)))
+    for run in runs:
+        labels, tables = run.cohort.labels, run.summary["tables"]
+        if labels is not None and ("clusters" in tables or "predictions" in tables):
+            scores = score_classes(run.table, "predictions" in tables, labels)
+            cells += run.values(scores | {"seconds": run.summary["cpu_seconds"]})
+    return side_by_side(cells)
 
 
 def score_classes(

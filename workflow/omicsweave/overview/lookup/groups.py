@@ -31,8 +31,8 @@ def group_records(results: Results) -> list[dict[str, Any]]:
             "verdict": verdicts.get(name),
             "size": len(samples),
             "members": samples,
-            "drivers": _table(_drivers(results.altered, samples)),
-            "markers": _table(_markers(results.ranks[job.name], name)),
+            "drivers": _drivers(results.altered, samples).to_dict("split", index=False),
+            "markers": _markers(results.ranks[job.name], name).to_dict("split", index=False),
         }
         for name, samples in members.items()
     ]
@@ -59,7 +59,3 @@ def _markers(ranks: pd.DataFrame, name: str) -> pd.DataFrame:
     return own[["name", "block", "what", "effect"]].rename(
         columns={"name": "feature", "what": "as"}
     )
-
-
-def _table(table: pd.DataFrame) -> dict[str, Any]:
-    return {"columns": list(table.columns), "rows": table.to_numpy(dtype=object).tolist()}

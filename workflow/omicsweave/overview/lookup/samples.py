@@ -66,9 +66,7 @@ def sample_columns(results: Results, grouping: Column) -> list[Column]:
     """Return the columns, the grouping first, each under a name of its own."""
     cohort = results.cohort
     found = [grouping, *_groups(results)]
-    for job in results.leading:
-        if job.method.family == "supervised":
-            found += _predictions(job)
+    found += [_prediction(job) for job in results.leading if job.method.family == "supervised"]
     found += _of_table(results.factors.iloc[:, :FACTORS], "Factors")
     found += [*_map(results), *_of_table(cohort.samples, "Sample sheet")]
     for name, scores in cohort.scores.items():
@@ -106,17 +104,21 @@ def _groups(results: Results) -> Iterator[Column]:
         yield Column(f"cluster by {job.name}", "Other methods", labels, style.colours(labels))
 
 
-def _predictions(job: Finished) -> Iterator[Column]:
-    """Yield each sample's prediction from models that never saw it: its mean or its commonest."""
+def _prediction(job: Finished) -> Column:
     table = job.table("predictions")
     name = "risk" if "risk" in table else "predicted"
     title = "risk" if name == "risk" else f"predicted {job.cohort.label}"
-    if is_numeric(table[name]):
-        yield Column(title, "Prediction", table.groupby("sample")[name].mean())
-    else:
-        votes = table.value_counts(["sample", name]).reset_index().drop_duplicates("sample")
-        calls = votes.set_index("sample")[name]
-        yield Column(title, "Prediction", calls, muted_colours([*table["label"].dropna(), *calls]))
+    calls = over_repeats(table, name)
+    colours = None if is_numeric(calls) else muted_colours([*table["label"].dropna(), *calls])
+    return Column(title, "Prediction", calls, colours)
+
+
+def over_repeats(predictions: pd.DataFrame, name: str) -> pd.Series:
+    """Return each sample's mean held-out prediction, or its commonest class."""
+    if is_numeric(predictions[name]):
+        return predictions.groupby("sample")[name].mean()
+    votes = predictions.groupby(["sample", name]).size().sort_values(ascending=False, kind="stable")
+    return votes.reset_index(name)[name].groupby("sample").first()
 
 
 def _map(results: Results) -> Iterator[Column]:

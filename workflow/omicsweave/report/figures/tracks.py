@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgb
+from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
 from omicsweave.report import style
@@ -29,17 +29,20 @@ class Band:
     #: For scores with a true zero, the value at the ends of the scale; others are standardised.
     limit: float | None = None
 
+    def codes(self) -> pd.DataFrame:
+        """Return the scores, or each level's place among the colours."""
+        places = {level: at for at, level in enumerate(self.colours or ())}
+        return self.values.apply(lambda row: row.map(places)) if places else self.values
+
     def inks(self) -> np.ndarray:
         """Return rows x samples x RGB; white where a value is missing."""
-        if self.colours is None:
-            x = self.values
-            scaled = x / self.limit if self.limit else (x - x.mean()) / (Z_LIMIT * x.std())
-            shades = scaled.to_numpy(dtype=float).T / 2 + 0.5
-            inks = colormaps[style.DIVERGING](np.nan_to_num(shades))[..., :3]
-            return np.where(np.isnan(shades)[..., None], 1.0, inks)
-        palette = np.array([*map(to_rgb, self.colours.values()), (1.0, 1.0, 1.0)])
-        codes = pd.Index(list(self.colours)).get_indexer(self.values.to_numpy().T.ravel())
-        return palette[codes].reshape(*self.values.shape[::-1], 3)
+        x = self.codes().astype(float)
+        if self.colours:
+            palette = to_rgba_array([*self.colours.values(), "white"])
+            return palette[x.fillna(-1).to_numpy(dtype=int).T, :3]
+        scaled = x / self.limit if self.limit else (x - x.mean()) / (Z_LIMIT * x.std())
+        scale = colormaps[style.DIVERGING].with_extremes(bad="white")
+        return scale(scaled.to_numpy().T / 2 + 0.5)[..., :3]
 
 
 def sample_tracks(

@@ -124,7 +124,7 @@ async function showGroup(view, cohort, name) {
     levels: ["others", name],
     colours: [UNKNOWN, group.colour],
   });
-  const table = (title, id, { columns, rows }) =>
+  const table = (title, id, { columns, data: rows }) =>
     rows.length > 0 &&
     make("div", {}, make("h3", {}, title), foundTable(id, cohort, columns, rows));
   view.replaceChildren(
@@ -139,7 +139,7 @@ async function showGroup(view, cohort, name) {
     ...map.parts,
     table("Its samples", "group-samples", {
       columns: ["sample"],
-      rows: group.members.map((at) => [cohort.samples[at]]),
+      data: group.members.map((at) => [cohort.samples[at]]),
     }) || "",
   );
   return map.drawn;

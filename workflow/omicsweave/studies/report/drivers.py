@@ -126,9 +126,8 @@ def _venn_diagrams(section: Section, lists: Sequence[GeneList], cancer_genes: pd
     groups: dict[tuple[str, str], dict[str, list[str]]] = {}
     for found in lists:
         if found.run.column == SAME_SETTINGS:
-            groups.setdefault((found.run.task, found.alteration), {})[found.run.method] = (
-                found.genes
-            )
+            tools = groups.setdefault((found.run.task, found.alteration), {})
+            tools[found.run.method] = found.genes
     for (task, alteration), tools in groups.items():
         sets = dict(list((tools | {"cancer genes": list(cancer_genes)}).items())[:4])
         section.figure(

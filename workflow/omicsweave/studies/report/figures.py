@@ -52,8 +52,6 @@ def three_way_dots(
         first.set_xscale("log")
         first.locator_params(axis="x", numticks=4)
         style.plain_log_axis(first.xaxis)
-    else:
-        first.locator_params(axis="x", nbins=4)
     style.name_rows(first, names)
     figure.supxlabel(label, fontsize=8.5)
     shown = [column for column in MARKS if table[column].notna().any()]
@@ -76,7 +74,7 @@ def accuracy_by_size(fits: pd.DataFrame, target: float, *, ax: Axes | None = Non
             axes.plot(means, line, marker=".", color=palette[method], label=style.shorten(run))
         style.reference(axes, y=target)
         axes.set(title=f"Scenario {scenario}", xlabel="Samples", ylim=(0.3, 1.03))
-        axes.locator_params(axis="x", nbins=4, integer=True)
+        axes.locator_params(axis="x", integer=True)
     grid[0, 0].set_ylabel("Accuracy")
     figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right upper")
     return figure
