@@ -131,7 +131,7 @@ class Cohort:
         """Each block's kind."""
         return {name: block.kind for name, block in self.blocks.items()}
 
-    @property
+    @cached_property
     def tumours(self) -> pd.Index:
         """The samples that are not normals."""
         return self.design.index[~self.design["normal"]]

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from omicsweave.errors import InputError
 from omicsweave.io.binary import cell_text
-from omicsweave.io.fields import Fields, split_fields, trimmed
+from omicsweave.io.fields import Fields, count_lines, split_fields, trimmed
 from omicsweave.io.layout import PREAMBLE_MARKS
 from omicsweave.io.matrix import precision
 from omicsweave.io.numbers import decimal_mark, is_missing, missing_words, to_numbers
@@ -164,7 +164,7 @@ def _text_pieces(
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         while text := table.lines.block(PIECE):
             waiting.append(pool.submit(read, text, before))
-            before += text.count("\n")
+            before += count_lines(text)
             # While the decimal mark is open, each piece may settle it for the next.
             if len(waiting) > (AHEAD if converter.decimal else 0):
                 yield waiting.popleft().result()

@@ -16,6 +16,8 @@ from omicsweave.errors import InputError
 from omicsweave.io import streams
 
 MAX_CELL_LINES = 1000
+#: So many adjacent columns are copied faster row by row than cell by cell.
+LONG_RUN = 50
 INVISIBLE = " \0\t\r\n\N{NO-BREAK SPACE}\N{ZERO WIDTH SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
 #: ASCII's separators of records and of units, which no text holds.
 END, UNUSED = "\x1e", "\x1f"
@@ -77,6 +79,9 @@ class Fields(NamedTuple):
     def take(self, columns: list[int] | np.ndarray) -> pa.Array:
         """Return these columns, row after row; null where a row is too short."""
         short = self.widths.min(initial=2**31) <= np.max(columns)
+        if not short and len(columns) >= LONG_RUN and (np.diff(columns) == 1).all():
+            runs = self.starts + columns[0], np.full_like(self.starts, len(columns))
+            return pa.LargeListViewArray.from_arrays(*runs, self.cells).flatten()
         steps = np.minimum(columns, self.widths[:, None]) if short else columns
         return self.cells.take((self.starts[:, None] + steps).ravel())
 
@@ -94,6 +99,19 @@ def trimmed(cells: pa.Array) -> Any:
     return text if plain else pd.Series(text).str.normalize("NFC").array
 
 
+def count_lines(text: str) -> int:
+    """Count line ends, in a third of the time of `str.count`."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
+
+
+def _cell_per_line(text: str, delimiter: str) -> bytes:
+    """Put `END` after each row and a line end for each delimiter, without holding up threads."""
+    mark = delimiter if delimiter.isascii() else UNUSED
+    text = text.replace(END, " ").replace(UNUSED, " ").replace(delimiter, mark)
+    codes = np.frombuffer(text.encode().replace(b"\n", f"\n{END}\n".encode()), np.uint8)
+    return (codes ^ (codes == ord(mark)) * np.uint8(ord(mark) ^ ord("\n"))).tobytes()
+
+
 def split_fields(text: str, delimiter: str, label: str, before: int = 0) -> Fields:
     """Split the lines that follow line number ``before``.
 
@@ -101,10 +119,8 @@ def split_fields(text: str, delimiter: str, label: str, before: int = 0) -> Fiel
     can be one delimiter, and a wide table costs no more per cell than a narrow one.
     """
     text = text if text.endswith("\n") else text + "\n"
-    lined = text.replace(END, " ").replace("\n", f"\n{END}\n")
-    n_lines, quoted = (len(lined) - len(text)) // 2, '"' in text
-    lined = lined.replace(delimiter, "\n").replace(UNUSED, " ")
-    data = (re.sub('\n +"', '\n"', lined) if quoted and ' "' in lined else lined).encode()
+    data, quoted = _cell_per_line(text, delimiter), '"' in text
+    data = re.sub(b'\n +"', b'\n"', data) if quoted and b' "' in data else data
     cells = csv.read_csv(
         pa.BufferReader(data),
         csv.ReadOptions(use_threads=False, column_names=["cell"], block_size=len(data) + 1),
@@ -128,7 +144,7 @@ def split_fields(text: str, delimiter: str, label: str, before: int = 0) -> Fiel
         for written, meant in ((f"\n{END}\n", END), ("\n", delimiter), (END, "\n")):
             cells = pc.replace_substring(cells, written, meant)
         breaks, marks = (pc.count_substring(cells, x).fill_null(0) for x in ("\n", delimiter))
-        lines = np.minimum(lines + np.cumsum(breaks)[ends], n_lines)
+        lines = np.minimum(lines + np.cumsum(breaks)[ends], count_lines(text))
         spans, swallowed = np.diff(lines, prepend=0), np.maximum.reduceat(np.array(marks), starts)
         for row in np.flatnonzero((spans > 1) & (swallowed >= (ends - starts).clip(2) + spans))[:1]:
             raise InputError(

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-import pyarrow
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from omicsweave.blocks import has
 from omicsweave.config.blocks import TableFile
@@ -47,10 +48,16 @@ def _number_pattern(decimal: str) -> str:
     return rf"[-+{_MINUS}]?({whole}({mark}\d*)?|{mark}\d+){_EXPONENT}".replace(r"\d", "[0-9]")
 
 
+def _fits(cells: pd.Series, pattern: str) -> pd.Series:
+    """Match whole cells. pandas would parse these long patterns in Python on every call."""
+    found = pc.match_substring_regex(pa.array(cells.astype("str").array), f"^(?:{pattern})$")
+    return pd.Series(np.array(found.fill_null(False), dtype=bool), cells.index)
+
+
 def looks_numeric(cells: pd.Series) -> pd.Series:
     """Mark the cells that are a number with either decimal mark, or a truth value."""
     either = f"{_number_pattern('.')}|{_number_pattern(',')}|(?i:true|false|[-+]?inf(inity)?)"
-    return cells.str.strip().str.fullmatch(f"(?:{either})")
+    return _fits(cells.str.strip(), either)
 
 
 def decimal_mark(cells: pd.Series, *, doubt_points: bool) -> tuple[str | None, str | None]:
@@ -59,7 +66,7 @@ def decimal_mark(cells: pd.Series, *, doubt_points: bool) -> tuple[str | None, s
     1,234 always could; 1.234 only if ``doubt_points``, as among counts or between semicolons.
     """
     marked = cells[cells.str.contains(r"[.,]")].str.strip()
-    point, comma = (marked.str.fullmatch(_number_pattern(mark)) for mark in ".,")
+    point, comma = (_fits(marked, _number_pattern(mark)) for mark in ".,")
     if (point != comma).any():
         return "." if (point & ~comma).sum() >= (comma & ~point).sum() else ",", None
     doubtful = marked[point & (marked.str.contains(",") | doubt_points)]
@@ -69,8 +76,8 @@ def decimal_mark(cells: pd.Series, *, doubt_points: bool) -> tuple[str | None, s
 def to_numbers(cells: pd.Series, decimal: str) -> np.ndarray:
     """Convert text to floats; what is not a number becomes NaN. TRUE is 1 and FALSE is 0."""
     text = cells.str.strip().str.lower().replace({"true": "1", "false": "0"})
-    text = text.where(text.str.fullmatch(_number_pattern(decimal)))
+    text = text.where(_fits(text, _number_pattern(decimal)))
     grouping = "," if decimal == "." else r"\."
     text = text.str.replace(f"{grouping}|{_GAP}", "", regex=True).str.replace(",", ".")
-    plain = pyarrow.array(text.str.replace(_MINUS, "-"), pyarrow.string())
-    return np.array(plain.cast(pyarrow.float64()).to_numpy(zero_copy_only=False))
+    plain = pa.array(text.str.replace(_MINUS, "-"), pa.string())
+    return np.array(plain.cast(pa.float64()).to_numpy(zero_copy_only=False))

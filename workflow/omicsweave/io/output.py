@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from omicsweave.ledger import atomic as atomic
@@ -59,7 +60,12 @@ def read_table(path: Path, text: Collection[str] = (), rows: int | None = None) 
         nrows=rows,
         low_memory=False,
     )
-    return _marked(table, rf"^'('*{FORMULA})", r"\1")
+    return _marked(table, rf"^'('*{FORMULA})", r"\1") if _has_apostrophe(path) else table
+
+
+def _has_apostrophe(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return any(b"'" in piece for piece in iter(lambda: stream.read(2**20), b""))
 
 
 def _marked(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame:
@@ -69,18 +75,26 @@ def _marked(table: pd.DataFrame, pattern: str, replacement: str) -> pd.DataFrame
     def edit(cell: Any) -> Any:
         return compiled.sub(replacement, cell) if isinstance(cell, str) else cell
 
-    table = table.rename(columns=edit)
+    table = table.set_axis([edit(name) for name in table.columns.tolist()], axis="columns")
     for at, dtype in enumerate(table.dtypes):
-        if dtype.kind == "O" and (column := table.iloc[:, at]).astype(str).str.match(pattern).any():
-            table.isetitem(at, column.astype(object).map(edit))
+        if dtype.kind == "O":
+            column = table.iloc[:, at]
+            if pc.any(
+                pc.match_substring_regex(pa.array(column.astype("str").array), pattern)
+            ).as_py():
+                table.isetitem(at, column.astype(object).map(edit))
     return table
 
 
 def plain(value: Any) -> Any:
     """Turn NumPy values into JSON's; NaN and infinity become None."""
+    if type(value) is str:  # By far the commonest, in lists of features and samples.
+        return value
     if isinstance(value, Mapping | pd.Series):
         return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple | np.ndarray | pd.Index):
+    if isinstance(value, np.ndarray | pd.Index):
+        return plain(value.tolist())
+    if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if isinstance(value, np.generic):
         value = value.item()

@@ -9,7 +9,7 @@ from omicsweave.errors import InputError
 from omicsweave.io.genes import gene_table, map_ids
 from omicsweave.io.shipped import Species
 
-PROMOTER_REGIONS = re.compile(r"(?i)TSS\d*|5'?UTR|1stExon|exon_1|promoter")
+PROMOTER_REGIONS = r"TSS\d*|5'?UTR|1stExon|exon_1|promoter"
 #: The promoter reaches this far before and after the transcription start.
 UPSTREAM, DOWNSTREAM = 1500, 500
 #: If fewer features than this lie near their own gene, the two are on different genome builds.
@@ -42,7 +42,7 @@ def listed_links(
     links = links.astype({"code": int, "gene": "str", "region": "str"})
     links = pd.concat([pd.DataFrame({"code": single.index, **cut}), links], ignore_index=True)
     links = links[~links["gene"].isin(_NO_GENE)]
-    links["promoter"] = links["region"].str.contains(PROMOTER_REGIONS.pattern)
+    links["promoter"] = links["region"].str.contains(PROMOTER_REGIONS, case=False)
     if species:
         current = map_ids(links["gene"].unique(), species)["gene"]
         links["gene"] = links["gene"].map(current).fillna(links["gene"])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 _BARCODE = re.compile(
     r"(?i)(TCGA)[-._]([0-9A-Z]{2})[-._]([0-9A-Z]{4})(?:[-._](\d\d)(?:[A-Z](?:[-._]\w+)*)?)?"
@@ -11,6 +12,7 @@ PATIENT_LENGTH, SAMPLE_LENGTH = 12, 15
 NORMAL_SUFFIX = "-normal"
 
 
+@lru_cache(2**16)
 def barcode(name: str) -> str | None:
     """Return a TCGA barcode cut to its patient and sample type, or None for any other name."""
     found = _BARCODE.fullmatch(name)
@@ -34,6 +36,7 @@ def exact_key(name: str) -> str:
     return barcode(name) or name
 
 
+@lru_cache(2**16)
 def loose_key(name: str) -> str:
     """Like `exact_key`, but for case, punctuation, leading zeros and the X that R puts first."""
     if code := barcode(name):

@@ -78,9 +78,8 @@ class Agreement:
         The features were paired with each sample's help, which flatters its match with any profile
         like its own. Two tumours with flat copy number would then seem to be swapped.
         """
-        both = pd.Index([sample, partner])
-        x, y = (side.reindex(both).to_numpy() for side in (self.left, self.right))
-        table, own = x @ y.T, self.own.reindex(both).to_numpy()
+        x, y, own = (_rows(known, sample, partner) for known in (self.left, self.right, self.own))
+        table = x @ y.T
         flattery = np.nan_to_num(np.diag(table) - own).clip(0)
         left, right = (
             np.nan_to_num(a @ b / max(np.linalg.norm(a) * np.linalg.norm(b), 1e-12)).clip(0)
@@ -93,6 +92,14 @@ class Agreement:
     def rivals(self, samples: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return these samples' left profiles against all right ones, and the reverse."""
         return self.scores(samples, self.right.index), self.scores(self.left.index, samples).T
+
+
+def _rows(table: pd.DataFrame | pd.Series, *samples: str) -> np.ndarray:
+    """Do as ``reindex`` does, at a twentieth of its cost for two rows."""
+    values, index = table.to_numpy(), table.index
+    return np.array(
+        [values[index.get_loc(s)] if s in index else np.nan * values[0] for s in samples]
+    )
 
 
 def agreements(cohort: Cohort) -> list[Agreement]:
@@ -139,7 +146,8 @@ def _standardised(block: Block, cohort: Cohort) -> tuple[pd.DataFrame, np.ndarra
 
 def _held(values: np.ndarray) -> np.ndarray:
     z = np.clip(np.nan_to_num(zscore(values)), -4, 4)
-    return z - z.mean(axis=0)
+    # Single precision halves the cost of all that follows.
+    return (z - z.mean(axis=0)).astype(np.float32)
 
 
 def _levelled(x: np.ndarray, share: float) -> np.ndarray:
@@ -147,7 +155,7 @@ def _levelled(x: np.ndarray, share: float) -> np.ndarray:
     wide = x.shape[0] <= x.shape[1]
     short = x if wide else x.T
     squares, axes = top_eigen(short @ short.T, min(int(share * len(short)) + 1, 100))
-    cap = max(squares[-1], 1e-4 * squares[0], 1e-300)
+    cap = max(squares[-1], 1e-4 * squares[0], 1e-30)
     excess = 1 - np.sqrt(cap / np.maximum(squares, cap))
     levelled = short - (axes * excess) @ (axes.T @ short)
     return levelled if wide else levelled.T
@@ -211,9 +219,8 @@ def _cross_validated(
         if fold == 0 and np.median(own[held_out]) < MIN_STRENGTH / 2:
             return None
     # The last round held out nothing.
-    return Agreement(
-        blocks, pd.DataFrame(x, left.index), pd.DataFrame(y, right.index), pd.Series(own, shared)
-    )
+    sides = pd.DataFrame(x, left.index, dtype=float), pd.DataFrame(y, right.index, dtype=float)
+    return Agreement(blocks, *sides, pd.Series(own, shared))
 
 
 def _embedded(
@@ -229,8 +236,9 @@ def _embedded(
     if limit < MIN_PAIRS:
         return None
     best = np.argsort(-np.abs(r), kind="stable")[:limit]
-    weights = (np.abs(r[best]) / (1 - np.minimum(r[best] ** 2, 0.8))) ** 0.75
-    x = _levelled(left[:, from_left[best]] * (weights * np.sign(r[best])), 0.3)
+    r = r[best].astype(np.float32)
+    weights = (np.abs(r) / (1 - np.minimum(r**2, 0.8))) ** 0.75
+    x = _levelled(left[:, from_left[best]] * (weights * np.sign(r)), 0.3)
     y = _levelled(right[:, from_right[best]] * weights, 0.3)
     for side in (x, y):
         side /= np.maximum(np.linalg.norm(side, axis=1, keepdims=True), 1e-12)

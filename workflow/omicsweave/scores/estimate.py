@@ -14,13 +14,12 @@ from omicsweave.errors import InputError, suggest
 from omicsweave.io.gene_sets import load_gene_sets, shipped_sets
 from omicsweave.io.shipped import Species, progeny
 from omicsweave.scores.signatures import cell_types, covered, estimate, pathway_activities
-from omicsweave.scores.single_sample import gsva, ssgsea
+from omicsweave.scores.single_sample import gene_ranks, gsva, ssgsea_of_ranks
 
 #: A block with fewer known genes is not gene expression, or too small a panel to rank.
 MIN_GENES = 100
 #: Under this share of a shipped collection, the few sets that a panel covers would mislead.
 MIN_SCORED = 0.25
-METHODS = {"ssgsea": ssgsea, "gsva": gsva}
 
 
 @dataclass(frozen=True)
@@ -53,15 +52,17 @@ def sample_scores(
     values = _by_gene(block)
     signatures = shipped_sets("tumour_microenvironment", species)
     usable = covered(signatures, values.columns)
-    content = estimate(values, usable)
-    cells = cell_types(values, usable)
+    ranks = gene_ranks(values)
+    content, cells = estimate(ranks, usable), cell_types(values, usable)
     shipped = {"go": [], "pathways": settings["pathways"]}
     asked = validate(Annotation, {"enrichment": shipped, "gene_sets": settings["gene_sets"]})
     collections = load_gene_sets(asked, species, values.columns)
     pathways = {}
     for name, sets in collections.items():
         kept = covered(sets, values.columns)
-        scored = METHODS[settings["method"]](values, kept)
+        scored = (
+            gsva(values, kept) if settings["method"] == "gsva" else ssgsea_of_ranks(ranks, kept)
+        )
         pathways[name] = scored.rename(columns=kept.terms.set_index("term")["name"])
     pathways["progeny"] = pathway_activities(values, species)
     offered = {"estimate": 2, "cell_types": len(signatures.terms) - 2}

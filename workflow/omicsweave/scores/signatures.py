@@ -6,7 +6,7 @@ import pandas as pd
 from omicsweave.io.gene_sets import GeneSets
 from omicsweave.io.shipped import Species, progeny
 from omicsweave.numerics.scaling import zscore
-from omicsweave.scores.single_sample import ssgsea
+from omicsweave.scores.single_sample import ssgsea_of_ranks
 
 #: A score needs this share of its genes.
 MIN_COVERAGE = 0.5
@@ -23,13 +23,14 @@ def covered(sets: GeneSets, genes: pd.Index) -> GeneSets:
     return GeneSets(sets.terms.iloc[rows].reset_index(drop=True), sets.genes, sets.members[rows])
 
 
-def estimate(values: pd.DataFrame, sets: GeneSets) -> pd.DataFrame:
+def estimate(ranks: pd.DataFrame, sets: GeneSets) -> pd.DataFrame:
     """Return ESTIMATE's ``purity``, ``stromal`` and ``immune`` (Yoshihara et al. 2013).
 
-    Scores are on the scale of its own gene list, whatever the number of genes here. Purity needs
-    both signatures among ``sets``.
+    It takes `gene_ranks`. Scores are on the scale of its own gene list, whatever ours is.
+    Purity needs both signatures among ``sets``.
     """
-    scores = ssgsea(values, sets).filter(items=ESTIMATE).rename(columns=ESTIMATE) * ESTIMATE_GENES
+    scores = ESTIMATE_GENES * ssgsea_of_ranks(ranks, sets).filter(items=ESTIMATE)
+    scores = scores.rename(columns=ESTIMATE)
     if scores.shape[1] == len(ESTIMATE):
         # Beyond these angles the cosine would turn back.
         angle = (PURITY_OFFSET + PURITY_SLOPE * scores.sum(axis=1, skipna=False)).clip(0, np.pi / 2)

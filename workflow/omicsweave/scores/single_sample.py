@@ -25,18 +25,31 @@ def ssgsea(values: pd.DataFrame, sets: GeneSets) -> pd.DataFrame:
     cohort's range: here no sample affects another. Tied genes share a rank, and a missing value is
     left out of its sample's ranking.
     """
-    sets = sets.within(values.columns, 1, values.shape[1] - 1)
-    members, x = sets.members.astype(float), values.to_numpy(dtype=float)
-    at, scores = sets.positions_in(values.columns), np.empty((len(x), len(sets.terms)))
+    return ssgsea_of_ranks(gene_ranks(values), sets)
+
+
+def gene_ranks(values: pd.DataFrame) -> pd.DataFrame:
+    """Rank each sample's genes. Single precision holds a rank exactly."""
+    x, ranks = values.to_numpy(dtype=float), np.empty(values.shape, np.float32)
     for rows in pieces(len(x), CHUNK_CELLS // x.shape[1]):
-        ranks = column_ranks(x[rows].T)
-        n, ranks = np.count_nonzero(~np.isnan(ranks), axis=0), np.nan_to_num(ranks[at])
+        ranks[rows] = column_ranks(x[rows].T).T
+    return pd.DataFrame(ranks, values.index, values.columns, copy=False)
+
+
+def ssgsea_of_ranks(ranked: pd.DataFrame, sets: GeneSets) -> pd.DataFrame:
+    """Return `ssgsea` from `gene_ranks`, which are most of its cost and serve every collection."""
+    sets = sets.within(ranked.columns, 1, ranked.shape[1] - 1)
+    members, x = sets.members.astype(float), ranked.to_numpy()
+    at, scores = sets.positions_in(ranked.columns), np.empty((len(x), len(sets.terms)))
+    for rows in pieces(len(x), CHUNK_CELLS // x.shape[1]):
+        n = np.count_nonzero(~np.isnan(x[rows]), axis=1)
+        ranks = np.nan_to_num(x[rows].T[at].astype(float))
         weights = ranks**RANK_POWER
         with np.errstate(invalid="ignore", divide="ignore"):
             inside = members @ (weights * ranks) / (members @ weights)
             outside = (n * (n + 1) / 2 - members @ ranks) / (n - members @ np.sign(ranks))
             scores[rows] = ((inside - outside) / n).T
-    return pd.DataFrame(scores, values.index, sets.terms["term"].tolist())
+    return pd.DataFrame(scores, ranked.index, sets.terms["term"].tolist())
 
 
 def gsva(values: pd.DataFrame, sets: GeneSets) -> pd.DataFrame:

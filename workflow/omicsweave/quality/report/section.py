@@ -10,6 +10,7 @@ from omicsweave.prepare.description import block_table, methods_text, reading_ta
 from omicsweave.quality.checks import Assessment, assess, by_block, evidence_for, flags
 from omicsweave.quality.report.checks import add_checks
 from omicsweave.quality.report.figures import inputs as figures
+from omicsweave.report.figures.lines import line_chart
 from omicsweave.report.section import Section
 from omicsweave.report.style import block_colours
 
@@ -65,11 +66,10 @@ def _add_inputs(section: Section, cohort: Cohort) -> None:
 def _add_values(section: Section, cohort: Cohort, assessment: Assessment) -> None:
     section.heading("Values, missingness and outliers", folded=True)
     table = by_block({name: rows.reset_index() for name, rows in assessment.samples.items()})
-    table["flag"] = table["flag"].replace("", np.nan)
-    section.write("samples", table)
+    section.write("samples", table.assign(flag=table["flag"].replace("", np.nan)))
     section.figure(
         "distributions",
-        partial(figures.distributions, assessment.samples),
+        partial(figures.distributions, table),
         "Values of each sample",
         "After normalising. The line is each sample's mean, the dark band its quartiles and the "
         "light band its 5% to 95% range. Samples of a well-normalised block look alike; red dots "
@@ -78,7 +78,7 @@ def _add_values(section: Section, cohort: Cohort, assessment: Assessment) -> Non
     )
     section.figure(
         "outliers",
-        partial(figures.sample_strips, table.fillna({"flag": ""})),
+        partial(figures.sample_strips, table),
         "Missing values and outliers",
         "One dot per sample. A distance of 1 is the typical one; it is not measured where "
         "samples differ by nature, as in copy number and mutations. Red samples are flagged, and "
@@ -107,13 +107,16 @@ def _add_filters(section: Section, cohort: Cohort) -> None:
                 {"features_kept": counts / len(variances), "variance_kept": kept}
             )
     if curves:
+        shares = by_block(curves)
+        percent = shares.assign(x=100 * shares["features_kept"], y=100 * shares["variance_kept"])
+        labels = {"x": "most variable features kept (%)", "y": "variance kept (%)"}
         section.figure(
             "variance",
-            partial(figures.variance_curves, by_block(curves), block_colours(cohort.blocks)),
+            partial(line_chart, percent, labels, "block", colours=block_colours(cohort.blocks)),
             "What a top-variance filter keeps",
             "Read off the variance that a given `top_variance` keeps. A curve that rises steeply "
             "loses little to a hard filter.",
-            by_block(curves),
+            shares,
         )
     section.table(
         "identifier_counts",

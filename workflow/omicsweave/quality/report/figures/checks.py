@@ -5,30 +5,22 @@ from textwrap import fill
 
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 
-from omicsweave.numerics.design import is_numeric
-from omicsweave.quality.report.figures.inputs import panels
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import draw_samples, muted_colours, name_points
+from omicsweave.report.figures.scatter import annotation_inks, draw_samples, name_points
+from omicsweave.wording import cell
 
 #: Inches of one panel of the grid of components, and the levels that fit beside it.
 CELL, KEY_LINES = 1.15, 7
-
-
-def _inks(column: pd.Series) -> tuple[np.ndarray, dict[str, object]]:
-    """Return each sample's colour, and the key to them."""
-    if is_numeric(column) and column.nunique() > 2:
-        scale = colormaps[style.SEQUENTIAL].with_extremes(bad=style.LIGHT)
-        key = {f"{column.quantile(at):.3g}": scale(at) for at in (1.0, 0.5, 0.0)}
-        return scale(column.rank(pct=True).to_numpy()), dict(key)
-    palette = muted_colours(column.dropna())
-    inks = to_rgba_array([palette.get(value, style.LIGHT) for value in column])
-    return inks, {f"{k:g}" if isinstance(k, float) else k: ink for k, ink in palette.items()}
+#: What a block's score of sex is, by whether it comes from Y genes.
+SEX_SCORES = {
+    True: "mean expression of Y genes",
+    False: "share of X probes that are not half-methylated",
+}
 
 
 def component_grid(
@@ -50,7 +42,7 @@ def component_grid(
     axes.set_axis_off()
     spots, colours, keys = [], [], []
     for row, (name, column) in enumerate(variables.items()):
-        inks, key = _inks(column)
+        inks, key = annotation_inks(column)
         for at, table in enumerate(scores.values()):
             xy = table.iloc[:, :2].to_numpy() * (1, -1)
             spots.append(
@@ -63,7 +55,7 @@ def component_grid(
         shown = list(key.items())[:KEY_LINES]
         for line, (level, ink) in enumerate(shown):
             last = line == KEY_LINES - 1 and len(key) > KEY_LINES
-            word = f"{len(key) - line} more" if last else style.shorten(level, 28)
+            word = f"{len(key) - line} more" if last else style.shorten(cell(level), 28)
             y = row + 0.5 + 0.125 * (line - (len(shown) - 1) / 2)
             axes.text(across + 0.17, y, word, va="center", size=7)
             keys.append((across + 0.1, y, "white" if last else ink))
@@ -94,38 +86,27 @@ def before_and_after(table: pd.DataFrame, batches: pd.Series, *, ax: Axes | None
 
 def self_agreement(table: pd.DataFrame, flagged: set[str], *, ax: Axes | None = None) -> Figure:
     """Draw each sample's agreement with itself against that with its closest rival."""
-    pairs = table.groupby("blocks", sort=False)
-    figure, grid = panels(len(pairs), height=2.3, ax=ax)
-    for axes, (blocks, rows) in zip(grid, pairs, strict=True):
+    labels = ("with itself", "with the closest other")
+    figure, panels = style.facets(table, "blocks", labels, (2.75, 2.3), ax=ax)
+    for axes, rows in panels.items():
         marked = rows["sample"].isin(flagged)
         axes.scatter(rows["own"], rows["score"], color=style.BLUE, **style.points(2 * len(rows)))
         axes.scatter(rows["own"][marked], rows["score"][marked], color=style.RED, s=18)
         name_points(axes, rows["own"][marked], rows["score"][marked], rows["sample"][marked])
-        axes.axline((0, 0), slope=1, color=style.GREY, linewidth=0.7, linestyle="--")
-        axes.set_title(fill(blocks, 36), size=8.5)
-        axes.set(xlabel="with itself", ylabel="with the closest other")
+        style.reference(axes, diagonal=0)
     return figure
 
 
 def sex_scores(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
     """Draw each sample's score, coloured by its recorded sex; mismatches are ringed."""
-    blocks = table.groupby("block", sort=False)
-    figure, grid = style.new_figure(
-        len(blocks), size=(6.5, 0.3 + 1.2 * len(blocks)), squeeze=False, ax=ax
-    )
+    figure, panels = style.facets(table, "block", size=(6.5, 1.2), across=1, ax=ax)
     inks = {"female": style.ORANGE, "male": style.BLUE, "not recorded": style.GREY}
-    for axes, (block, rows) in zip(grid[:, 0], blocks, strict=True):
-        y = np.random.default_rng(0).uniform(size=len(rows))
+    for axes, rows in panels.items():
+        y = style.jitter(len(rows), 1)
         recorded = rows["recorded"].fillna("not recorded").map(inks)
         axes.scatter(rows["score"], y, c=recorded.tolist(), **style.points(len(rows)))
-        wrong = rows["mismatch"].to_numpy()
-        axes.scatter(rows["score"][wrong], y[wrong], s=90, facecolors="none", edgecolors=style.RED)
-        label = (
-            "mean expression of Y genes"
-            if rows["y_genes"].any()
-            else "share of X probes that are not half-methylated"
-        )
-        axes.set(title=style.shorten(block), xlabel=label, yticks=[], ylim=(-0.2, 1.2))
+        style.ring(axes, rows["score"][rows["mismatch"]], y[rows["mismatch"]])
+        axes.set(xlabel=SEX_SCORES[rows["y_genes"].any()], yticks=[], ylim=(-0.7, 0.7))
         axes.spines["left"].set_visible(False)
-    style.add_key(grid[0, 0], inks)
+    style.add_key(panels, inks)
     return figure
