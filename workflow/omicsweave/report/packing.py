@@ -2,7 +2,8 @@
 
 import base64
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ import pyarrow.compute as pc
 from isal import isal_zlib
 
 from omicsweave.io.output import plain
+
+POWERS = pa.array([f"e{power}" if power else "" for power in range(-400, 400)])
 
 
 def packed(content: str | bytes) -> str:
@@ -25,17 +28,29 @@ def to_json(content: Any) -> str:
     return json.dumps(plain(content), separators=(",", ":"))
 
 
+def as_arrow(values: pd.Series) -> pa.Array:
+    """Return a column as Arrow holds it, on which small steps cost far less than in pandas."""
+    array = pa.array(values.array, from_pandas=True)
+    return array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+
+
+def by_level(values: pa.Array, written: Callable[[list], Any], missing: str) -> pa.Array:
+    """Turn values into text, with each distinct one ``written`` once."""
+    coded = values.dictionary_encode()
+    words = pa.array(written(coded.dictionary.to_pylist()), pa.string())
+    return words.take(coded.indices).fill_null(missing)
+
+
 def json_values(values: pd.Series, digits: int = 6) -> pa.Array:
     """Write each value as JSON: a number to ``digits`` significant digits, or to a whole one."""
-    if values.dtype.kind in "iu":
-        return pa.array(values).cast(pa.string()).fill_null("null")
-    if values.dtype.kind == "f":
-        return _json_numbers(values.to_numpy(dtype=float, na_value=np.nan), digits)
-    codes, distinct = pd.factorize(values)
-    words = distinct.tolist() if isinstance(values.dtype, pd.StringDtype) else plain(distinct)
+    array = as_arrow(values)
+    if pa.types.is_floating(array.type):
+        return _json_numbers(array.to_numpy(zero_copy_only=False).astype(float), digits)
+    if pa.types.is_integer(array.type) or pa.types.is_boolean(array.type):
+        return array.cast(pa.string()).fill_null("null")
     # One call writes them all: JSON has no line break inside a value.
-    lines = json.dumps([*words, None], separators=("\n", ":"))[1:-1]
-    return pc.split_pattern([lines], "\n").values.take(codes % (len(words) + 1))
+    lines = partial(json.dumps, separators=("\n", ":"))
+    return by_level(array, lambda words: lines(words)[1:-1].split("\n"), "null")
 
 
 def _json_numbers(x: np.ndarray, digits: int) -> pa.Array:
@@ -45,12 +60,10 @@ def _json_numbers(x: np.ndarray, digits: int) -> pa.Array:
     power = np.floor(np.log10(np.where(whole, 1.0, size))) - digits + 1
     power = np.where(whole, 0, np.where(size < 1e15, np.minimum(power, 0), power))
     figures = np.rint(size / 10.0**power)
-    figures, power = np.where(np.isinf(x), 1, figures), np.where(np.isinf(x), 999, power)
+    figures, power = np.where(np.isinf(x), 1, figures), np.where(np.isinf(x), 399, power)
     figures = pa.array(np.copysign(figures, x).astype(int), mask=np.isnan(x)).cast(pa.string())
-    scaled = pc.binary_join_element_wise(
-        figures, pa.array(power.astype(int)).cast(pa.string()), "e"
-    )
-    return pc.if_else(power == 0, figures, scaled).fill_null("null")
+    powers = POWERS.take(power.astype(int) + 400)
+    return pc.binary_join_element_wise(figures, powers, "").fill_null("null")
 
 
 def json_rows(table: pd.DataFrame, digits: int = 6) -> pa.Array:

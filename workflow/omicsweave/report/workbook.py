@@ -22,7 +22,7 @@ from xlsxwriter import Workbook
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from omicsweave.io.output import atomic
-from omicsweave.report.packing import joined
+from omicsweave.report.packing import as_arrow, by_level, joined
 
 #: Excel's limits on a sheet's name and on a cell's text.
 NAME_LENGTH, TEXT_LENGTH = 31, 32_767
@@ -82,7 +82,7 @@ def _with_headers(tables: dict[str, pd.DataFrame]) -> io.BytesIO:
         for name, table in tables.items():
             sheet = workbook.add_worksheet(name)
             sheet.freeze_panes(1, 1)
-            first = table.head(200).to_numpy(dtype=object).T
+            first = table.head(50).to_numpy(dtype=object).T
             for column, (title, values) in enumerate(zip(table.columns, first, strict=True)):
                 sheet.write_string(0, column, str(title), bold)
                 width = max(len(text) for text in [str(title), *values] if isinstance(text, str))
@@ -104,13 +104,12 @@ def _filled(sheet: bytes, table: pd.DataFrame) -> bytes:
 
 
 def _cells(column: pd.Series) -> pa.Array:
-    if column.dtype.kind in "if" and not np.isinf(column.dropna()).any():
-        numbers = pa.array(column, from_pandas=True).cast(pa.string())
+    values = as_arrow(column)
+    if column.dtype.kind in "if" and not pc.any(pc.is_inf(values)).as_py():
+        numbers = values.cast(pa.string())
         return pc.binary_join_element_wise("<c><v>", numbers, "</v></c>", "").fill_null("<c/>")
-    codes, distinct = pd.factorize(column)
-    values, text = distinct.tolist(), isinstance(column.dtype, pd.StringDtype)
-    cells = _texts(values) if text else list(map(_cell, values))
-    return pa.array([*cells, "<c/>"]).take(codes % (len(cells) + 1))
+    text = isinstance(column.dtype, pd.StringDtype)
+    return by_level(values, _texts if text else lambda some: map(_cell, some), "<c/>")
 
 
 def _cell(value: Any) -> str:

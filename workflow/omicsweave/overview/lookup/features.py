@@ -42,7 +42,9 @@ def choose_features(
         features = block.values.columns
         genes = block.features["gene"].astype("str").array
         table = pd.DataFrame({"block": number, "feature": features, "gene": genes})
-        table["name"] = _distinct_names(block)
+        names = names_of(block.features).astype("str").set_axis(table.index)
+        # Where two would have one name, each is known by its id.
+        table["name"] = names.mask(names.duplicated(keep=False), table["feature"])
         table["column"] = np.arange(len(table))
         ranked = picked[picked["block"] == block.name].groupby("feature")["rank"].min()
         table["own"] = ranked.reindex(features).to_numpy(dtype=float)
@@ -64,12 +66,6 @@ def choose_features(
     table = pd.concat(tables, ignore_index=True).sort_values(["tier", "place"], kind="stable")
     table["carried"] = table["cost"].cumsum() * len(cohort.design) <= VALUE_CELLS
     return table[CHOSEN].reset_index(drop=True)
-
-
-def _distinct_names(block: Block) -> np.ndarray:
-    """Return what to print for each feature; its id, where two would have one name."""
-    names = names_of(block.features)
-    return np.where(names.duplicated(keep=False), names.index, names)
 
 
 def group_moments(block: Block, columns: np.ndarray, codes: pd.Series, groups: int) -> np.ndarray:
