@@ -67,10 +67,8 @@ def _voting_blocks(job: Job) -> dict[str, Block]:
     blocks, weights = job.blocks, job.parameters["weights"]
     if not _by_default(job) or (weights and not isinstance(weights, Mapping)):
         return blocks
-    kept = {
-        *without_repeats({name: block.kind for name, block in blocks.items()}),
-        *(weights or ()),
-    }
+    kinds = {name: block.kind for name, block in blocks.items()}
+    kept = {*without_repeats(kinds), *(weights or ())}
     return {name: block for name, block in blocks.items() if name in kept}
 
 
@@ -155,11 +153,9 @@ def _feature_clustering(job: Job) -> Arguments:
         ample = [name for name in telling if coverage[name] >= LEAST_COVERAGE]
         surrogates = list(given) or ample or sorted(surrogates, key=lambda n: -coverage[n])[:1]
     queries = job.settings["features"]
+    names, tumours = (reference, *surrogates), job.cohort.tumours
     return {
-        "blocks": {
-            name: rows(job.blocks[name].values, job.cohort.tumours)
-            for name in (reference, *surrogates)
-        },
+        "blocks": {name: rows(job.blocks[name].values, tumours) for name in names},
         "links": {name: _read_links(job, spec, reference, name) for name, spec in given.items()},
         "features": queries and list(_respelt(job, pd.Series(queries), reference)),
         "genes": _genes(job),

@@ -18,9 +18,7 @@ QUANTITIES = tuple(kind for kind in MOLECULAR if kind not in DISCRETE)
 class OutcomeOptions(Settings, total=False):
     """What an analysis tests against."""
 
-    outcome: Annotated[
-        str | None, key(None, "Column of the sample sheet to test; by default the `label`.")
-    ]
+    outcome: Annotated[str | None, key(None, "The column to test; by default the `label`.")]
 
 
 class NpcSettings(Settings, total=False):
@@ -31,73 +29,32 @@ class NpcSettings(Settings, total=False):
         key("auto", "`auto` takes text, and up to ten recurring whole numbers, for groups."),
     ]
     baseline: Annotated[
-        str | None,
-        key(
-            None,
-            "The group that effects are measured from; by default one named normal, control or "
-            "the like, or else the first.",
-        ),
+        str | None, key(None, "The group to compare with; by default normal, control or the first.")
     ]
-    use_patients: Annotated[
-        bool,
-        key(
-            True,
-            "Compare a patient's samples with each other, or merge them. `false` takes all "
-            "samples for independent, as STATegRa's example does.",
-        ),
-    ]
+    use_patients: Annotated[bool, key(True, "`false` ignores that samples share a patient.")]
     weights: Annotated[
         dict[str, Annotated[float, Field(gt=0)]] | None,
         key(None, "Each block's weight in the combination; by default 1."),
     ]
     combination: Annotated[
         Literal["fisher", "liptak", "tippett"],
-        key(
-            "fisher",
-            "Which combination gives `p_value`. `liptak` favours agreement among blocks, "
-            "`tippett` one strong block, and `fisher` lies between.",
-        ),
+        key("fisher", "What gives `p_value`: `liptak` favours agreement, `tippett` one block."),
     ]
     permute: Annotated[
         Literal["outcome_residuals", "freedman_lane", "outcome"],
-        key(
-            "outcome_residuals",
-            "What is shuffled: what the covariates leave of the outcome, what they leave of the "
-            "data (`freedman_lane`), or the outcome itself, which ignores its ties to them.",
-        ),
+        key("outcome_residuals", "Shuffle the outcome's residuals, the data's, or the outcome."),
     ]
-    extend_tails: Annotated[
-        bool,
-        key(
-            True,
-            "Let p-values fall below 1 / (permutations + 1), by comparison with the shuffles of "
-            "all other genes. Without it, genome-wide FDR is often out of reach.",
-        ),
-    ]
-    refit: Annotated[
-        bool,
-        key(
-            False,
-            "Estimate voom's weights and the prior variance anew for every shuffle, as omicsNPC "
-            "does. It is far slower, and no more exact.",
-        ),
-    ]
+    extend_tails: Annotated[bool, key(True, "Let p fall below 1 / (permutations + 1).")]
+    refit: Annotated[bool, key(False, "Refit voom in every shuffle: slower, no more exact.")]
     subsets: Annotated[bool, key(False, "Also combine every subset of two or more blocks.")]
 
 
 class NpcOptions(OutcomeOptions, total=False):
     """What the analysis of `npc` takes from the cohort, or does beside it."""
 
-    strata: Annotated[
-        str | None, key(None, "Column whose groups are compared and shuffled within themselves.")
-    ]
+    strata: Annotated[str | None, key(None, "Column of groups to compare and shuffle within.")]
     links: Annotated[
-        TableFile | None,
-        key(
-            None,
-            "A table with a column named after each block, whose rows name the features to "
-            "combine. By default features are matched by gene.",
-        ),
+        TableFile | None, key(None, "Features to combine, a column per block; else by gene.")
     ]
     permutations: Annotated[int, key(1000, "Shuffles of the outcome.", ge=19, le=1000000)]
 
@@ -131,17 +88,10 @@ NPC = Method(
 class FeatureClusteringSettings(Settings, total=False):
     """The settings of `feature_clustering`."""
 
-    features: Annotated[
-        list[str] | None, key(None, "Whose neighbours to list; by default the best-connected's.")
-    ]
+    features: Annotated[list[str] | None, key(None, "Whose neighbours to list; else a hub's.")]
     threshold: Annotated[
         float,
-        key(
-            0.7,
-            "Neighbours have an absolute correlation above this, or a distance, in units of the "
-            "mean distance, below it.",
-            ge=0,
-        ),
+        key(0.7, "Least absolute correlation of neighbours, or largest relative distance.", ge=0),
     ]
     metric: Annotated[
         Literal["spearman", "pearson", "kendall", "euclidean", "manhattan", "maximum"],
@@ -150,43 +100,24 @@ class FeatureClusteringSettings(Settings, total=False):
     max_surrogates: Annotated[int | None, key(2, "Links kept per feature; null keeps all.", ge=1)]
     selection: Annotated[
         Literal["sd", "ee", "maxdiff", "maxfc", "maxcor"],
-        key(
-            "sd",
-            "How surrogates are scored: standard deviation, that over the mean (`ee`), range, "
-            "fold range, or absolute correlation with the reference feature.",
-        ),
+        key("sd", "Choose by SD, SD over mean, range, fold range or correlation."),
     ]
     aggregation: Annotated[
         Literal["sum", "mean", "median"], key("sum", "How a feature's surrogates merge.")
     ]
     fill: Annotated[float, key(0.0, "The correlation of a pair with no surrogate.", ge=-1, le=1)]
-    renormalise: Annotated[
-        bool, key(False, "In place of `fill`, spread a pair's weights over its blocks.")
-    ]
+    renormalise: Annotated[bool, key(False, "In place of `fill`, reweigh the other blocks.")]
     weights: Annotated[
         list[list[Annotated[float, Field(ge=0)]]] | None,
-        key(
-            None,
-            "Rows of weights, one per block, the reference first, adding up to 1. By default the "
-            "reference gets 0, 0.33, 0.67 and 1.",
-        ),
+        key(None, "Rows of block weights that add up to 1, the reference first."),
     ]
     cluster_weights: Annotated[
         list[Annotated[float, Field(ge=0)]] | None,
         key(None, "The row of weights that is clustered on; by default the reference gets half."),
     ]
     k: Annotated[int | None, key(None, "Clusters; by default the best by silhouette.", ge=2)]
-    absolute: Annotated[
-        bool, key(False, "Cluster opposite features together, on 1 - |correlation|.")
-    ]
-    max_clustered: Annotated[
-        int,
-        key(
-            5000,
-            "Most variable features that build the tree; the others join the nearest cluster.",
-            ge=3,
-        ),
-    ]
+    absolute: Annotated[bool, key(False, "Cluster opposite features together.")]
+    max_clustered: Annotated[int, key(5000, "Most features that build the tree.", ge=3)]
     matrices: Annotated[bool, key(False, "Also write each whole blended matrix.")]
 
 
@@ -194,23 +125,13 @@ class FeatureClusteringOptions(Settings, total=False):
     """What the analysis of `feature_clustering` takes from the cohort, or does beside it."""
 
     reference: Annotated[
-        str | None,
-        key(
-            None,
-            "The block whose features are clustered; by default the first of `blocks`, or of the "
-            "expression blocks.",
-        ),
+        str | None, key(None, "The block to cluster; by default the first, or expression.")
     ]
     links: Annotated[
         dict[str, TableFile] | None,
-        key(
-            None,
-            "By surrogate block, its links to the reference. By default features link by gene.",
-        ),
+        key(None, "By block, its links to the reference; else by gene."),
     ]
-    groups: Annotated[
-        str | None, key(None, "Column of the sample sheet; surrogates are scored on group means.")
-    ]
+    groups: Annotated[str | None, key(None, "Column whose group means score surrogates.")]
 
 
 FEATURE_CLUSTERING = Method(
@@ -246,50 +167,26 @@ class QtlSettings(Settings, total=False):
         Literal["linear", "anova"], key("linear", "A slope per allele, or a mean per genotype.")
     ]
     transform: Annotated[
-        Literal["ranks", "none"],
-        key(
-            "ranks", "`ranks` tests normal scores, so that an outlier in a rare genotype is no hit."
-        ),
+        Literal["ranks", "none"], key("ranks", "`ranks` keeps one outlier from making a hit.")
     ]
     min_maf: Annotated[float, key(0.05, "Least minor allele frequency.", ge=0, le=0.5)]
-    cis_distance: Annotated[
-        int,
-        key(
-            1000000, "A variant within this many bases of a feature is in cis.", ge=0, le=1000000000
-        ),
-    ]
+    cis_distance: Annotated[int, key(1000000, "Reach of cis, in bases.", ge=0, le=10**9)]
     trans: Annotated[bool, key(True, "Also test the pairs in trans.")]
     cis_threshold: Annotated[
         float | None,
-        key(
-            None,
-            "Largest p-value reported in cis. By default the one that 100,000 pairs would pass by "
-            "chance, so that a small study reports every pair.",
-            le=1,
-            gt=0,
-        ),
+        key(None, "Largest p reported in cis; by default 100,000 / pairs tested.", le=1, gt=0),
     ]
     trans_threshold: Annotated[
         float | None,
-        key(
-            None,
-            "Largest p-value reported in trans. By default the one that 10,000 pairs would pass "
-            "by chance, so that a small study reports every pair.",
-            le=1,
-            gt=0,
-        ),
+        key(None, "Largest p reported in trans; by default 10,000 / pairs tested.", le=1, gt=0),
     ]
-    step_fdr: Annotated[
-        float, key(0.05, "The q-value that each of the three steps must be below.", le=1, gt=0)
-    ]
+    step_fdr: Annotated[float, key(0.05, "The q-value to pass each of three steps.", le=1, gt=0)]
 
 
 class QtlOptions(OutcomeOptions, total=False):
     """What the analysis of `qtl` takes from the cohort, or does beside it."""
 
-    factors: Annotated[
-        list[str], key([], "Runs of factor methods whose scores are tested too, such as mofa.")
-    ]
+    factors: Annotated[list[str], key([], "Factor runs whose scores are tested, such as mofa.")]
 
 
 QTL = Method(
@@ -317,32 +214,12 @@ class AseSettings(Settings, total=False):
 
     min_depth: Annotated[int, key(10, "Fewest reads for a count to be tested.", ge=1)]
     reference_bias: Annotated[
-        float | None,
-        key(
-            None,
-            "The share of reference reads when alleles are balanced; by default it is estimated.",
-            gt=0,
-            lt=1,
-        ),
+        float | None, key(None, "Reference share of balanced reads; else estimated.", gt=0, lt=1)
     ]
     overdispersion: Annotated[
-        float | None,
-        key(
-            None,
-            "The correlation between a site's reads, 0 for a binomial; by default it is estimated.",
-            ge=0,
-            le=0.3,
-        ),
+        float | None, key(None, "Correlation of a site's reads; else estimated.", ge=0, le=0.3)
     ]
-    cis_distance: Annotated[
-        int,
-        key(
-            100000,
-            "Variants within this many bases of a gene are tested against its imbalance.",
-            ge=0,
-            le=1000000000,
-        ),
-    ]
+    cis_distance: Annotated[int, key(100000, "Reach of variants, in bases.", ge=0, le=10**9)]
 
 
 ASE = Method(

@@ -66,16 +66,11 @@ def _summary(inputs: DriverInputs, result: Drivers) -> dict[str, Any]:
         assert expression is not None
         others = inputs.have(inputs.others.values(), inputs.tumours)
         n_samples = int((has(expression.values.index, inputs.tumours) & others).sum())
-    used = (
-        inputs.others
-        if inputs.job.method.name == "cis_correlation"
-        else [b.name for b in inputs.roles.values()]
-    )
+    own = inputs.others if inputs.job.method.name == "cis_correlation" else inputs.roles
+    used = [block.name for block in (expression, *own.values()) if block]
     summary = {
         "expression": expression and expression.name,
-        "blocks_used": [
-            n for n, block in inputs.blocks.items() if n in used or block is expression
-        ],
+        "blocks_used": [name for name in inputs.blocks if name in used],
         "n_samples": n_samples,
         "genes_tested": genes["gene"][genes["p_value"].notna()].nunique(),
         "genes_listed": genes["gene"][genes["listed"]].nunique(),

@@ -7,6 +7,7 @@ import pandas as pd
 
 from omicsweave.interpret.enrichment import hypergeometric_tail
 
+COLUMNS = ["n", "observed", "expected", "fold", "p_value"]
 LENGTHS = (10, 20, 50, 100, 200, 500, 1000, 2000, 5000)
 
 
@@ -22,18 +23,9 @@ def list_overlap(
     universe = listed.union(tested)
     known = universe.intersection(cancer_genes)
     observed, expected = len(listed & known), len(listed) * len(known) / max(len(universe), 1)
-    p = (
-        float(hypergeometric_tail(observed, len(known), len(listed), len(universe)))
-        if expected
-        else 1.0
-    )
-    return {
-        "n": len(listed),
-        "observed": observed,
-        "expected": expected,
-        "fold": observed / expected if expected else np.nan,
-        "p_value": p,
-    }
+    counts = observed, len(known), len(listed), len(universe)
+    fold, p = (observed / expected, hypergeometric_tail(*counts)) if expected else (np.nan, 1.0)
+    return dict(zip(COLUMNS, (len(listed), observed, expected, fold, float(p)), strict=True))
 
 
 def overlap_curve(
@@ -42,7 +34,7 @@ def overlap_curve(
     """Return `list_overlap` for the first n of all tested genes, ``ranked`` best first."""
     genes, known = list(dict.fromkeys(ranked)), set(cancer_genes)
     rows = [list_overlap(genes[:n], genes, known) for n in lengths if n < len(genes)]
-    return pd.DataFrame(rows, columns=["n", "observed", "expected", "fold", "p_value"])
+    return pd.DataFrame(rows, columns=COLUMNS)
 
 
 def mark_known(loci: pd.DataFrame, cancer_genes: Iterable[str]) -> pd.DataFrame:

@@ -3,7 +3,6 @@
 Each function takes ``altered``, tumours x drivers of 0 and 1, as the driver methods give it.
 """
 
-import warnings
 from collections.abc import Mapping
 
 import numpy as np
@@ -12,9 +11,9 @@ import pandas as pd
 from omicsweave.drivers.core.assay import Assay, Pairs
 from omicsweave.drivers.core.correlation import adjustment, correlate
 from omicsweave.drivers.core.tails import fit_chances, overlap_test
-from omicsweave.errors import DataError, DataWarning
+from omicsweave.errors import DataError
 from omicsweave.interpret.associations import associate
-from omicsweave.interpret.survival import added_to_covariates, cox_model
+from omicsweave.interpret.survival import scores_against_survival
 from omicsweave.numerics.fdr import benjamini_hochberg
 
 #: The first drivers are followed up, if so many tumours have the alteration and so many lack it.
@@ -72,18 +71,15 @@ def driver_interactions(
     chances = fit_chances(events, measured, adjustment(known, flags.index))
 
     first, second = np.triu_indices(len(events), 1)
-    homes = (pd.Series(dtype=object) if linked is None else linked).reindex(flags.columns)
-    apart = (homes.isna().to_numpy()[first]) | (
-        homes.to_numpy(object)[first] != homes.to_numpy(object)[second]
-    )
+    homes = pd.factorize(pd.Series(linked, dtype=object).reindex(flags.columns))[0]
+    apart = (homes[first] < 0) | (homes[first] != homes[second])
     first, second = first[apart], second[apart]
     # The rarer driver is the one that falls at random, which keeps the counts small.
     counts = events.sum(axis=1)
     fixed, falling = np.where(counts[first] >= counts[second], [first, second], [second, first])
     both = measured[first] & measured[second]
-    expected, fewer, more = overlap_test(
-        events[fixed] & both, events[falling] & both, chances[falling] * both
-    )
+    cells = events[fixed] & both, events[falling] & both, chances[falling] * both
+    expected, fewer, more = overlap_test(*cells)
     columns = {
         "gene": flags.columns[first],
         "other": flags.columns[second],
@@ -116,20 +112,14 @@ def drivers_and_survival(
     seed: int = 1,
 ) -> pd.DataFrame:
     """Fit a Cox model of each driver with the covariates, and correct over all endpoints."""
-    rows, estimates = [], ["hazard_ratio", "lower", "upper"]
+    columns = ["gene", "endpoint", "n", "events", "hazard_ratio", "lower", "upper", "p_value"]
+    tables = []
     for endpoint, survival in endpoints.items():
         flags = _testable(altered.reindex(survival.index), FEWEST_PATIENTS)
-        for gene, flag in flags.items():
-            test = added_to_covariates(flag, survival, covariates, seed=seed)
-            if np.isnan(test["p_value"]):
-                continue
-            # With few events the p-value is permuted, which is what the model would warn of.
-            with warnings.catch_warnings(action="ignore", category=DataWarning):
-                model = cox_model(pd.concat([flag, covariates], axis="columns"), survival)
-            ratios = model.terms[estimates].iloc[0]
-            rows.append((gene, endpoint, model.n, model.events, *ratios, test["p_value"]))
-    columns = ["gene", "endpoint", "n", "events", *estimates, "p_value"]
-    return _corrected(pd.DataFrame(rows, columns=columns))
+        tests = scores_against_survival(flags, survival, covariates, per_sd=False, seed=seed)
+        tables.append(tests.assign(gene=tests.index, endpoint=endpoint)[columns])
+    table = pd.concat(tables) if tables else pd.DataFrame(columns=columns)
+    return _corrected(table.dropna(subset="p_value"))
 
 
 def driver_effects(

@@ -69,13 +69,11 @@ class DriverInputs:
         if len(candidates) < 2:
             return next(iter(candidates), None)
         others = [pd.Index(symbols(b)).unique() for b in blocks if b.kind not in EXPRESSION]
-        return max(
-            candidates,
-            key=lambda b: (
-                sum(has(o, pd.Index(symbols(b))).sum() for o in others),
-                b.features["gene"].count(),
-            ),
-        )
+
+        def merit(block: Block) -> tuple[int, int]:
+            return sum(has(o, symbols(block)).sum() for o in others), block.features["gene"].count()
+
+        return max(candidates, key=merit)
 
     @cached_property
     def roles(self) -> dict[str, Block]:
@@ -99,10 +97,7 @@ class DriverInputs:
     @cached_property
     def atlas(self) -> Atlas:
         """The place of each gene, as the copy-number and expression blocks give it."""
-        cohort, copies = (
-            self.job.cohort,
-            [self.roles.get(role) for role in ("copy_number", "calls")],
-        )
+        cohort, copies = self.job.cohort, map(self.roles.get, ("copy_number", "calls"))
         blocks = [block for block in (*copies, self.expression) if block is not None]
         genome = next((block.genome for block in blocks if block.genome), cohort.genome)
         columns = ["chromosome", "start", "end"]
@@ -140,9 +135,8 @@ class DriverInputs:
         if (block := self.roles.get("mutations")) is None:
             return None
         sequenced = self.tumours[has(block.values.index, self.tumours)]
-        return read_mutations(
-            block.values if block.records is None else block.records, sequenced, self.genes
-        )
+        table = block.values if block.records is None else block.records
+        return read_mutations(table, sequenced, self.genes)
 
     @cached_property
     def covariates(self) -> pd.DataFrame | None:

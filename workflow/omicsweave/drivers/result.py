@@ -56,9 +56,8 @@ def one_row_per_gene(tests: pd.DataFrame, within: Sequence[str]) -> pd.DataFrame
     hopeful = tests["concordant"].to_numpy(dtype=bool) & ~np.isnan(p)
     shared = np.flatnonzero(np.bincount(group)[group] > 1)
     by_name = pd.factorize(tests["feature"].iloc[shared], sort=True)[0]
-    order = shared[
-        np.lexsort([by_name, -strength[shared], p[shared], ~hopeful[shared], group[shared]])
-    ]
+    keys = by_name, -strength[shared], p[shared], ~hopeful[shared], group[shared]
+    order = shared[np.lexsort(keys)]
     count = np.bincount(group, ~np.isnan(p)).astype(int)[group]
     first = np.searchsorted(group[order], group[order])
     simes = p[order] * count[order] / (np.arange(len(order)) - first + 1)

@@ -34,22 +34,8 @@ GISTIC = (
 class Calling(Settings, total=False):
     """How log ratios become calls."""
 
-    call_threshold: Annotated[
-        float,
-        key(
-            0.2,
-            "Without a block of calls: the log ratio beyond which a gene is gained or lost.",
-            ge=0,
-        ),
-    ]
-    high_threshold: Annotated[
-        float,
-        key(
-            1.0,
-            "Without a block of calls: the log ratio beyond which an event is high-level.",
-            ge=0,
-        ),
-    ]
+    call_threshold: Annotated[float, key(0.2, "Log ratio that calls a gain or loss.", ge=0)]
+    high_threshold: Annotated[float, key(1.0, "The same for a high-level change.", ge=0)]
 
 
 class Listing(Settings, total=False):
@@ -63,9 +49,7 @@ class Shuffling(Settings, total=False):
     """How many permutations are drawn."""
 
     permutations: Annotated[int, key(1000, "Shuffles for every gene.", ge=10)]
-    max_permutations: Annotated[
-        int, key(500000, "Most shuffles for a gene that hardly any shuffle reaches.", ge=10)
-    ]
+    max_permutations: Annotated[int, key(500_000, "Most shuffles for a top gene.", ge=10)]
 
 
 class Covariates(Settings, total=False):
@@ -75,18 +59,13 @@ class Covariates(Settings, total=False):
         list[str] | None,
         key(None, "Columns to adjust for, beside purity and batch; by default the cohort's."),
     ]
-    adjust: Annotated[
-        bool, key(True, "`false` allows for no covariate, batch, purity or mix of cells.")
-    ]
+    adjust: Annotated[bool, key(True, "Allow for covariates, batches, purity and cell mix.")]
 
 
 class MutatedGenesSettings(Listing, total=False):
     """The settings of `mutated_genes`."""
 
-    panel: Annotated[
-        list[str] | None,
-        key(None, "The genes that were sequenced, if not all. By default the calls show it."),
-    ]
+    panel: Annotated[list[str] | None, key(None, "Genes sequenced, if not all; else inferred.")]
 
 
 MUTATED_GENES = Method(
@@ -110,9 +89,7 @@ MUTATED_GENES = Method(
 class CopyNumberPeaksSettings(Listing, total=False):
     """The settings of `copy_number_peaks`."""
 
-    call_threshold: Annotated[
-        float, key(0.2, "The log ratio beyond which an arm or a base is gained or lost.", ge=0)
-    ]
+    call_threshold: Annotated[float, key(0.2, "Log ratio of a gained or lost arm.", ge=0)]
 
 
 COPY_NUMBER_PEAKS = Method(
@@ -141,9 +118,7 @@ class IgcSettings(Calling, Listing, total=False):
     reference: Annotated[
         Literal["rest", "neutral"], key("rest", "The tumours that altered ones are set against.")
     ]
-    concordant_only: Annotated[
-        bool, key(True, "List only genes whose expression moves with copy number.")
-    ]
+    concordant_only: Annotated[bool, key(True, "List only genes that follow their copies.")]
 
 
 IGC = Method(
@@ -171,17 +146,9 @@ class CnametSettings(Calling, Listing, Shuffling, total=False):
 
     hypo_below: Annotated[float, key(0.2, "Lower betas are hypomethylated.", ge=0, le=1)]
     hyper_above: Annotated[float, key(0.8, "Higher betas are hypermethylated.", ge=0, le=1)]
-    favour_synergy: Annotated[
-        bool,
-        key(True, "Multiply the combined score by the share of tumours with both alterations."),
-    ]
-    max_missing: Annotated[
-        float, key(0.1, "Genes with a larger share of missing values are not tested.", ge=0, le=1)
-    ]
-    corrected: Annotated[
-        bool,
-        key(True, "`false` gives the original's p-values, which can be 0 and call genes in noise."),
-    ]
+    favour_synergy: Annotated[bool, key(True, "Weigh the joint score by its tumours.")]
+    max_missing: Annotated[float, key(0.1, "Largest share of missing values.", ge=0, le=1)]
+    corrected: Annotated[bool, key(True, "`false` gives the original's liberal p-values.")]
 
 
 CNAMET = Method(
@@ -213,14 +180,10 @@ CNAMET = Method(
 class Probabilities(Settings):
     """The blocks with each call's probability."""
 
-    loss: Annotated[str | None, key(None, "The block with the probability of the call `loss`.")]
-    neutral: Annotated[
-        str | None, key(None, "The block with the probability of the call `neutral`.")
-    ]
-    gain: Annotated[str | None, key(None, "The block with the probability of the call `gain`.")]
-    amplification: Annotated[
-        str | None, key(None, "The block with the probability of the call `amplification`.")
-    ]
+    loss: Annotated[str | None, key(None, "The block for losses.")]
+    neutral: Annotated[str | None, key(None, "The block for no change.")]
+    gain: Annotated[str | None, key(None, "The block for gains.")]
+    amplification: Annotated[str | None, key(None, "The block for amplifications.")]
 
 
 class PlrsSettings(Calling, Listing, total=False):
@@ -228,23 +191,16 @@ class PlrsSettings(Calling, Listing, total=False):
 
     min_obs: Annotated[int, key(3, "Fewest tumours in a copy-number state.", ge=2)]
     rare_states: Annotated[
-        Literal["drop", "merge"],
-        key(
-            "drop", "Leave out the tumours of a rarer state, or merge them into the nearest state."
-        ),
+        Literal["drop", "merge"], key("drop", "Drop a rarer state, or merge it with the nearest.")
     ]
-    allow_for_outliers: Annotated[
-        bool,
-        key(True, "Raise the p-value where a few outlying tumours could give the fit by chance."),
-    ]
+    allow_for_outliers: Annotated[bool, key(True, "Distrust fits that rest on a few tumours.")]
 
 
 class PlrsOptions(Covariates, total=False):
     """What the workflow hands to `plrs`."""
 
     probabilities: Annotated[
-        Probabilities | None,
-        key(None, "Blocks, of kind `continuous`, with call probabilities that place the knots."),
+        Probabilities | None, key(None, "`continuous` blocks of call probabilities, for the knots.")
     ]
 
 
@@ -275,10 +231,7 @@ class OncodriveCisSettings(Calling, Listing, Shuffling, total=False):
     min_altered: Annotated[int, key(2, "Fewest altered tumours for a gene to be scored.", ge=2)]
     significance: Annotated[
         Literal["permutation", "legacy"],
-        key(
-            "permutation",
-            "`legacy` reads p-values from Z, as the 2020 comparison did; it calls genes in noise.",
-        ),
+        key("permutation", "`legacy` reads p from Z, as the 2020 comparison did: it finds noise."),
     ]
 
 
@@ -313,13 +266,9 @@ class MethylmixSettings(Listing, total=False):
 
     max_p: Annotated[float, key(0.001, "A predictive feature has a smaller p.", ge=0, le=1)]
     min_r_squared: Annotated[float, key(0.1, "And a larger partial r squared.", ge=0, le=1)]
-    states: Annotated[
-        bool, key(True, "Fit methylation states; `false` stops after the regression.")
-    ]
+    states: Annotated[bool, key(True, "Fit methylation states after the regression.")]
     use_normals: Annotated[bool, key(True, "Compare with the normal samples, if there are any.")]
-    max_probes: Annotated[
-        int | None, key(3, "Most features per gene that get states; null for all.", ge=1)
-    ]
+    max_probes: Annotated[int | None, key(3, "Probes per gene with states; null for all.", ge=1)]
 
 
 METHYLMIX = Method(
@@ -346,14 +295,9 @@ class CisCorrelationSettings(Listing, total=False):
 
     scores: Annotated[
         Literal["normal_scores", "pearson", "spearman"],
-        key(
-            "normal_scores",
-            "The correlation. `normal_scores` ranks expression and keeps the other assay's values.",
-        ),
+        key("normal_scores", "The correlation; `normal_scores` ranks expression alone."),
     ]
-    concordant_only: Annotated[
-        bool, key(True, "List only correlations of the sign expected of the kind.")
-    ]
+    concordant_only: Annotated[bool, key(True, "List only correlations of the expected sign.")]
 
 
 CIS_CORRELATION = Method(
@@ -377,13 +321,7 @@ CIS_CORRELATION = Method(
 class DriverConsensusSettings(Calling, total=False):
     """The settings of `driver_consensus`."""
 
-    members: Annotated[
-        list[str],
-        key(
-            list(MEMBERS),
-            "Runs whose evidence is shown. Those that apply run too.",
-        ),
-    ]
+    members: Annotated[list[str], key(list(MEMBERS), "Runs to show beside each gene.")]
     fdr: Annotated[float, key(0.05, "Genes are listed below this q-value.", le=1, gt=0)]
     max_genes: Annotated[int | None, key(None, "Most genes listed.", ge=1)]
 
@@ -412,9 +350,7 @@ class TransEffectsSettings(Settings, total=False):
     """The settings of `trans_effects`."""
 
     n_loci: Annotated[int, key(20, "How many of the consensus's loci to follow.", ge=1)]
-    leads: Annotated[
-        list[str] | None, key(None, "Genes to follow instead of the consensus's loci.")
-    ]
+    leads: Annotated[list[str] | None, key(None, "Genes to follow in place of those loci.")]
     fdr: Annotated[float, key(0.05, "Genes are listed below this q-value.", le=1, gt=0)]
     max_genes: Annotated[int | None, key(None, "Most targets listed.", ge=1)]
 

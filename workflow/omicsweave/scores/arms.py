@@ -137,9 +137,8 @@ def cut_into_arms(segments: pd.DataFrame, genome: str | None) -> Profiles:
             parts.append(np.column_stack([sample[rows], arm, first, last, value[rows]]))
             extents[name] = (chromosome, first.min(), last.max())
     table = np.concatenate(parts)
-    pieces = pd.DataFrame(
-        table[np.lexsort(table.T[2::-1])], columns=["sample", "arm", "start", "end", "value"]
-    ).astype({"sample": int, "arm": int})
+    table, columns = table[np.lexsort(table.T[2::-1])], ["sample", "arm", "start", "end", "value"]
+    pieces = pd.DataFrame(table, columns=columns).astype({"sample": int, "arm": int})
     pieces["length"] = pieces["end"] - pieces["start"] + 1
     if len(extents) >= MIN_ARMS_TO_CENTRE:
         owner = pieces["sample"].to_numpy()

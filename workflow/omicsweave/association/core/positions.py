@@ -45,9 +45,8 @@ def tidy_positions(positions: pd.DataFrame | None, features: pd.Index) -> pd.Dat
     end = table["end"].astype(float).fillna(start)
     codes, names = pd.factorize(table["chromosome"])
     plain = plain_chromosomes(pd.Series(names)).reindex(codes).set_axis(features)
-    return pd.DataFrame(
-        {"chromosome": plain, "start": np.minimum(start, end), "end": np.maximum(start, end)}
-    )
+    low, high = np.minimum(start, end), np.maximum(start, end)
+    return pd.DataFrame({"chromosome": plain, "start": low, "end": high})
 
 
 def windows(

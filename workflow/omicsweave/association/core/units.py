@@ -48,9 +48,7 @@ def merge_replicates(*keys: pd.Series) -> pd.Series:
 def unit_covariates(covariates: pd.DataFrame | None, units: pd.Series) -> pd.DataFrame:
     """Return the design matrix of the units, with an intercept."""
     design = design_matrix(covariates, units.index)
-    return (
-        design.groupby(units.to_numpy(), sort=False).mean() if units.duplicated().any() else design
-    )
+    return design if units.is_unique else design.groupby(units.to_numpy(), sort=False).mean()
 
 
 def unit_batches(batches: pd.Series | None, units: pd.Series) -> np.ndarray:

@@ -56,19 +56,16 @@ def interpret_feature_clustering(job: Finished, section: Section) -> None:
         size=("feature", "size"), silhouette=("silhouette", "mean"), core=("feature", series)
     )
     caption = "A silhouette near 1 marks a tight cluster, near 0 none. The core fits it best."
-    section.table("clusters", overview, "Clusters of features", caption, shown=overview.head(30))
+    section.table("clusters", overview, "Clusters of features", caption)
     large = overview.index[overview["size"] >= LEAST_SIZE][:MOST_LISTS]
     lists |= {f"cluster {number}": members.get_group(number)["feature"] for number in large}
-    subject = "the clusters and neighbourhoods"
-    add_overrepresentation(
-        job, section, lists, features["feature"], block=reference, subject=subject
-    )
+    tested, subject = features["feature"], "the clusters and neighbourhoods"
+    add_overrepresentation(job, section, lists, tested, block=reference, subject=subject)
 
     section.heading("Every feature and link", folded=True)
     caption = "Each feature's cluster, and how many surrogates it kept in each block."
     section.table("features", features, "Features", caption, shown=clusters.head(30))
-    links = job.table("links")
-    section.table("links", links, "Links", "The links that were kept.", shown=links.head(30))
+    section.table("links", job.table("links"), "Links", "The links that were kept.")
     if (markers := job.truth("markers")) is not None:
         both = clusters.merge(markers, left_on="feature", right_on="gene")
         if len(both) > 1:
@@ -82,9 +79,8 @@ def _add_neighbours(
     job: Finished, section: Section, neighbours: pd.DataFrame, labels: list[str]
 ) -> dict[str, pd.Series]:
     distance, lists = job.parameters["metric"] in DISTANCES, {}
-    rule = (
-        f"{'distance below' if distance else '|correlation| above'} {job.parameters['threshold']:g}"
-    )
+    rule = "distance below" if distance else "|correlation| above"
+    rule += f" {job.parameters['threshold']:g}"
     for number, query in enumerate(job.summary["queries"][:MOST_HEATMAPS], start=1):
         rows = neighbours[neighbours["feature"] == str(query)].set_index("neighbour")
         text = f"{query} has {count(len(rows), 'neighbour')} ({rule} under some weighting)"
@@ -98,21 +94,14 @@ def _add_neighbours(
         matrix = rows.loc[closeness.nlargest(MAX_NAMES * 2 // 3).index, labels]
         if len(matrix) > 2:
             matrix = matrix.iloc[leaves_list(linkage(matrix, "complete", "cityblock"))]
-        figure = partial(
-            matrix_heatmap,
-            matrix,
-            "Distance" if distance else "Correlation",
-            limits=None if distance else (-1, 1),
-            diverging=not distance,
-        )
+        label, limits = ("Distance", None) if distance else ("Correlation", (-1, 1))
+        figure = partial(matrix_heatmap, matrix, label, limits=limits, diverging=not distance)
         caption = (
             f"The closest {len(matrix)} of {count(len(rows), 'neighbour')}, under each weighting. "
             "A row that is strong in every column is alike in all blocks."
         )
         section.figure(f"neighbours_{number}", figure, f"Neighbours of {query}", caption, matrix)
     if len(neighbours):
-        caption = (
-            f"Features with a {rule} under at least one weighting, and their value under each."
-        )
+        caption = f"Features with a {rule} under some weighting, and their value under each."
         section.table("neighbours", neighbours, "Neighbours", caption)
     return lists

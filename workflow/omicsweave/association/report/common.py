@@ -37,12 +37,9 @@ def held_fixed(job: Finished, blocks: Iterable[str]) -> str:
 def add_histograms(section: Section, p_values: Mapping[str, pd.Series]) -> None:
     """Add a p-value histogram for each named test."""
     edges = np.linspace(0, 1, BINS + 1)
-    bins = pd.concat(
-        pd.DataFrame(
-            {"test": name, "up_to": edges[1:], "count": np.histogram(p.dropna(), edges)[0]}
-        )
-        for name, p in p_values.items()
-    )
+    counts = {name: np.histogram(p.dropna(), edges)[0] for name, p in p_values.items()}
+    bins = pd.DataFrame(counts).assign(up_to=edges[1:]).melt("up_to", None, "test", "count")
+    bins = bins[["test", "up_to", "count"]]
     section.figure(
         "p_values",
         partial(p_histograms, bins),
@@ -65,16 +62,15 @@ def add_manhattan(section: Section, name: str, tests: pd.DataFrame, title: str, 
     if len(points) < len(placed):
         caption += f" The best {DRAWN:,} of {count(len(placed), 'point')} are drawn, and a sample."
     points["feature"] = points.pop("label")
-    section.figure(
-        name, partial(manhattan, points), title, caption, points, live=("start", "evidence")
-    )
+    figure = partial(manhattan, points)
+    section.figure(name, figure, title, caption, points, live=("start", "evidence"))
 
 
 def recovery(found: set, planted: set, noun: str) -> dict[str, float]:
     """Score discoveries against what was planted."""
-    scores = (
-        {f"Share of planted {noun} found": len(found & planted) / len(planted)} if planted else {}
-    )
+    scores = {}
+    if planted:
+        scores[f"Share of planted {noun} found"] = len(found & planted) / len(planted)
     if found:
         scores[f"Share of discovered {noun} that are false"] = len(found - planted) / len(found)
     return scores

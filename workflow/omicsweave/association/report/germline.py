@@ -44,25 +44,17 @@ def interpret_qtl(job: Finished, section: Section) -> None:
     best = pairs.sort_values(["q_value", "p_value"], kind="stable")
     placed = best.drop_duplicates("variant").merge(variants[["variant", "chromosome", "start"]])
     what = "a variant's best reported pair, named after the feature"
-    add_manhattan(
-        section, "manhattan", placed.assign(label=placed["feature"]), "QTLs along the genome", what
-    )
+    placed["label"] = placed["feature"]
+    add_manhattan(section, "manhattan", placed, "QTLs along the genome", what)
     _add_strips(job, section, best[best["q_value"] < FDR])
     caption = (
         "Each feature's best variant in cis. The p-value allows for the number of variants tried. "
         "The effect is per alternate allele, in standard deviations if features were ranked."
     )
     if len(leads):
-        section.table(
-            "features",
-            leads,
-            "Features with a variant in cis",
-            caption,
-            shown=leads.nsmallest(50, "p_value"),
-        )
-    caption = (
-        "Pairs below the reporting threshold; q-values are per block, and apart for cis and trans."
-    )
+        shown = leads.nsmallest(50, "p_value")
+        section.table("features", leads, "Features with a variant in cis", caption, shown=shown)
+    caption = "Pairs below the reporting threshold. Q-values are by block, and for cis and trans."
     section.table("pairs", pairs, "Pairs of variant and feature", caption, shown=best.head(50))
     if job.has_table("chains"):
         _add_three_steps(job, section, variants)
@@ -100,9 +92,7 @@ def _add_calibration(job: Finished, section: Section, tests: pd.DataFrame) -> No
             "something such as ancestry confounds the tests."
         )
         section.figure("qq", partial(qq_plots, quantiles), "QQ plots", caption, "quantiles")
-    caption = (
-        "What was tested. Inflation is the median chi-square over its expectation; 1 is ideal."
-    )
+    caption = "Inflation is the median chi-square over its expectation; 1 is ideal."
     section.table("tests", tests, "Tests by block", caption)
 
 
@@ -128,9 +118,8 @@ def _qtl_headline(
 def _add_strips(job: Finished, section: Section, hits: pd.DataFrame) -> None:
     dosages = next(block.values for block in job.blocks.values() if block.kind == "genotype")
     patient, parts = job.cohort.design["patient"], []
-    for row in (
-        hits[hits["block"].isin(job.blocks)].drop_duplicates("feature")[:STRIPS].itertuples()
-    ):
+    strongest = hits[hits["block"].isin(job.blocks)].drop_duplicates("feature")[:STRIPS]
+    for row in strongest.itertuples():
         values = job.blocks[row.block].values[row.feature].reindex(job.cohort.tumours)
         design = design_matrix(job.cohort.adjustment(row.block), values.index)
         values = pd.Series(residualise(values, design), values.index) + values.mean()
@@ -139,12 +128,9 @@ def _add_strips(job: Finished, section: Section, hits: pd.DataFrame) -> None:
         parts.append(points.dropna().assign(pair=f"{row.feature} by {row.variant}"))
     if parts:
         points = pd.concat(parts)
-        caption = (
-            "A point for each patient, adjusted for any covariates and batches; lines are medians."
-        )
-        section.figure(
-            "genotypes", partial(genotype_strips, points), "The strongest QTLs", caption, points
-        )
+        caption = "A point per patient, adjusted for any covariates and batches; lines are medians."
+        figure = partial(genotype_strips, points)
+        section.figure("genotypes", figure, "The strongest QTLs", caption, points)
 
 
 def _add_three_steps(job: Finished, section: Section, variants: pd.DataFrame) -> None:
@@ -161,10 +147,8 @@ def _add_three_steps(job: Finished, section: Section, variants: pd.DataFrame) ->
         )
     section.finding(text, "headline")
     section.heading(f"From variant to {outcome}, in three steps")
-    title = f"Variants against {outcome}"
-    add_manhattan(
-        section, "phenotype", variants.assign(label=variants["variant"]), title, "a variant"
-    )
+    title, tests = f"Variants against {outcome}", variants.assign(label=variants["variant"])
+    add_manhattan(section, "phenotype", tests, title, "a variant")
     if len(chains):
         section.table(
             "chains",
@@ -176,7 +160,7 @@ def _add_three_steps(job: Finished, section: Section, variants: pd.DataFrame) ->
         )
     section.methods(
         f"Variants associated with {outcome} were tested against all features, and the features "
-        f"found against {outcome}, each step by linear regression at an FDR of {fdr:g}.",
+        f"found against {outcome}, each step by linear regression at an FDR of {fdr:g}."
     )
 
 
@@ -204,31 +188,25 @@ def interpret_ase(job: Finished, section: Section) -> None:
         "reference excess about as large, always favouring one allele, may be a fault of mapping."
     )
     if len(genes):
-        section.table("features", genes, "Genes", caption, shown=genes.head(50))
+        section.table("features", genes, "Genes", caption)
     _add_causes(section, job.table("associations"))
     if len(genes):
-        lists = {"imbalanced genes": hits["feature"]}
-        add_overrepresentation(
-            job, section, lists, genes["feature"], subject="the imbalanced genes"
-        )
+        lists, tested = {"imbalanced genes": hits["feature"]}, genes["feature"]
+        add_overrepresentation(job, section, lists, tested, subject="the imbalanced genes")
 
     section.heading("Sites and calibration", folded=True)
-    section.table("sites", sites, "Sites", caption, shown=sites.head(50))
-    p = np.sort(table["p_value"])
-    points = pd.DataFrame(
-        {"block": f"All {noun}s", "kind": noun, "observed": evidence(pd.Series(p))}
-    )
-    points["expected"] = -np.log10((np.arange(len(p)) + 0.5) / len(p))
+    section.table("sites", sites, "Sites", caption)
+    observed = evidence(table["p_value"]).sort_values(ascending=False, ignore_index=True)
+    points = pd.DataFrame({"block": f"All {noun}s", "kind": noun, "observed": observed})
+    points["expected"] = -np.log10((points.index + 0.5) / len(points))
     points = thinned(points, "observed")
     caption = "If most points leave the diagonal, imbalance is widespread, as in aneuploid tumours."
     section.figure("qq", partial(qq_plots, points), "QQ plot", caption, points)
-    add_histograms(
-        section, {"Sites": sites["p_value"]} | ({"Genes": genes["p_value"]} if len(genes) else {})
-    )
+    units = {"Sites": sites, "Genes": genes}
+    add_histograms(section, {name: own["p_value"] for name, own in units.items() if len(own)})
     if (truth := job.truth("imbalance")) is not None:
-        section.fact(
-            "truth", recovery(set(hits["feature"]), set(truth["gene"]), "imbalanced genes")
-        )
+        found, planted = set(hits["feature"]), set(truth["gene"])
+        section.fact("truth", recovery(found, planted, "imbalanced genes"))
 
 
 def _add_counts(job: Finished, section: Section) -> None:
@@ -252,13 +230,9 @@ def _add_causes(section: Section, associations: pd.DataFrame) -> None:
     if associations.empty:
         section.text("No gene had ten patients with a phenotype, a nearby variant or methylation.")
         return
-    nouns = {
-        "phenotype": "the phenotype",
-        "variant": "a nearby variant",
-        "methylation": "methylation",
-    }
+    nouns = {"phenotype": "the phenotype", "variant": "a nearby variant"}
     parts = [
-        f"{nouns[str(kind)]} in {rows.loc[rows['q_value'] < FDR, 'gene'].nunique():,} of "
+        f"{nouns.get(str(kind), kind)} in {rows.loc[rows['q_value'] < FDR, 'gene'].nunique():,} of "
         f"{count(rows['gene'].nunique(), 'gene')}"
         for kind, rows in associations.groupby("kind")
     ]
@@ -269,9 +243,8 @@ def _add_causes(section: Section, associations: pd.DataFrame) -> None:
         "What the imbalance goes with",
         "Up means more imbalance in heterozygotes of the variant, with more methylation, or with a "
         "higher phenotype (of two groups, the second). Q-values are apart for each kind.",
-        shown=associations.head(50),
     )
     section.methods(
         "Normal scores of each gene's imbalance were tested against each candidate cause by linear "
-        "regression, adjusted for any covariates and for the noise expected at each read depth.",
+        "regression, adjusted for any covariates and for the noise expected at each read depth."
     )

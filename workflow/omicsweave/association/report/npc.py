@@ -7,14 +7,8 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.association.methods.npc.combination import COMBINATIONS
-from omicsweave.association.report.common import (
-    FDR,
-    add_histograms,
-    evidence,
-    held_fixed,
-    thinned,
-)
-from omicsweave.association.report.figures import evidence_panels, volcanoes
+from omicsweave.association.report.common import FDR, add_histograms, evidence, held_fixed, thinned
+from omicsweave.association.report.figures import FOUND_BY, evidence_panels, volcanoes
 from omicsweave.catalog import references
 from omicsweave.catalog.kinds import COPY_NUMBER, EXPRESSION
 from omicsweave.interpret.report.enrichment import add_overrepresentation
@@ -35,9 +29,7 @@ LEAST_GROUP = 10
 def interpret_npc(job: Finished, section: Section) -> None:
     """Say which genes go with the outcome, and what combining the blocks added."""
     table = job.table("features")
-    blocks = [
-        name for name in job.summary["tested_blocks"] if table[f"{name}_p_value"].notna().any()
-    ]
+    blocks = [name for name in job.summary["tested_blocks"] if table[f"{name}_p_value"].count()]
     alone = pd.DataFrame({name: table[f"{name}_q_value"] < FDR for name in blocks})
     found = table["q_value"] < FDR
     _headline(job, section, table, alone)
@@ -112,7 +104,7 @@ def _headline(job: Finished, section: Section, table: pd.DataFrame, alone: pd.Da
         best, new = alone.sum().idxmax(), (found & ~alone.any(axis=1)).sum()
         section.finding(
             f"The best single block, {best}, finds {count(alone[best].sum(), noun)} for {outcome}; "
-            f"{new:,} of the combined test's {found.sum():,} are found by no block alone.",
+            f"{new:,} of the combined test's {found.sum():,} are found by no block alone."
         )
 
 
@@ -220,7 +212,7 @@ def _add_evidence(section: Section, table: pd.DataFrame, blocks: list[str]) -> N
             block=name,
             own=evidence(rows[f"{name}_p_value"]),
             combined=evidence(rows["p_value"]),
-            found_by=np.array(["neither", "this block only", "combined only", "both"])[verdict],
+            found_by=np.array(FOUND_BY)[verdict],
         )
         parts.append(thinned(points, "combined"))
     points = pd.concat(parts)

@@ -54,11 +54,6 @@ def alteration_tables(
         altered[unknown & driving] = np.nan
     nothing = pd.DataFrame(columns=["sample", "gene", "alteration"], dtype="str")
     table = pd.concat([nothing, *map(pd.DataFrame, parts)], ignore_index=True).astype("str")
-    return {
-        "alterations": table.iloc[
-            np.argsort(genes.get_indexer(table["gene"]), kind="stable")
-        ].reset_index(drop=True),
-        "altered": pd.DataFrame(
-            altered.clip(max=1), samples.rename("sample"), genes.rename(None)
-        ).astype("Int8"),
-    }
+    table = table.sort_values("gene", key=genes.get_indexer, kind="stable", ignore_index=True)
+    flags = pd.DataFrame(altered.clip(max=1), samples.rename("sample"), genes.rename(None))
+    return {"alterations": table, "altered": flags.astype("Int8")}

@@ -69,6 +69,10 @@ class Assay:
             block[np.isinf(block)] = np.nan
         return block
 
+    def named(self, features: pd.Index) -> np.ndarray:
+        """Return features (by id) x all samples, NaN for one that is not here."""
+        return self.take(self.features.get_indexer(features), self.samples)
+
     def locate(self, features: Any, genes: Any) -> np.ndarray:
         """Find each feature by its id or else by its gene; -1 where neither is here.
 
@@ -119,14 +123,13 @@ class Pairs:
     @property
     def names(self) -> pd.DataFrame:
         """``gene``, ``block``, ``feature`` and ``expression_feature`` of each pair."""
-        return pd.DataFrame(
-            {
-                "gene": self.expression.genes[self.in_expression],
-                "block": self.other.name,
-                "feature": self.other.features[self.in_other],
-                "expression_feature": self.expression.features[self.in_expression],
-            }
-        )
+        columns = {
+            "gene": self.expression.genes[self.in_expression],
+            "block": self.other.name,
+            "feature": self.other.features[self.in_other],
+            "expression_feature": self.expression.features[self.in_expression],
+        }
+        return pd.DataFrame(columns)
 
     def read(self, which: Any = slice(None)) -> tuple[np.ndarray, np.ndarray]:
         """Return expression and the other assay, as pairs x samples. A gap in one is in both."""
@@ -184,10 +187,8 @@ def common_samples(expression: Assay, other: Assay, *, quiet: bool = False) -> p
             f"the second {examples(other.samples, 3)}."
         )
     if not quiet and (lost := len(expression.samples) - len(shared)):
-        warn(
-            f"{count(lost, 'tumour with expression lacks', 'tumours with expression lack')} "
-            f"'{other.name}'; {len(shared)} have both."
-        )
+        tumours = count(lost, "tumour with expression lacks", "tumours with expression lack")
+        warn(f"{tumours} '{other.name}'; {len(shared)} have both.")
     return shared
 
 

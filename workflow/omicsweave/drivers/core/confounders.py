@@ -9,6 +9,8 @@ from scipy.special import ndtr, ndtri
 
 from omicsweave.drivers.core.assay import Assay, chunks
 from omicsweave.drivers.core.correlation import adjustment, correlation_p, residuals
+from omicsweave.drivers.core.groups import centred
+from omicsweave.numerics.metrics import mean_of_known
 
 #: The mix of cells explains a link between methylation and expression if it leaves less than this
 #: share of their covariance, or a correlation with a larger one-sided p-value than this.
@@ -32,9 +34,8 @@ class Adjusted:
         adjusted.values = np.empty(expression.values.shape)
         for rows in chunks(*adjusted.values.shape):
             raw = expression.take(np.arange(len(adjusted.values))[rows], expression.samples)
-            seen = ~np.isnan(raw)
-            mean = raw.sum(axis=1, where=seen) / np.maximum(seen.sum(axis=1), 1)
-            adjusted.values[rows] = np.where(seen, residuals(raw, design) + mean[:, None], np.nan)
+            rest = residuals(raw, design) + mean_of_known(raw, 1)[:, None]
+            adjusted.values[rows] = np.where(np.isnan(raw), np.nan, rest)
         return cls(adjusted, max(1 - design.shape[1] / (len(design) - 1), 0.0))
 
     def charge(self, tests: pd.DataFrame) -> pd.DataFrame:
@@ -55,10 +56,10 @@ def explained_by_cells(
     noisy measure of it leaves a weaker link that is still significant: hence the share is asked.
     """
     explained = np.zeros(len(tests), dtype=bool)
-    samples = expression.samples.intersection(methylation.samples).sort_values()
-    if composition is None or not samples.isin(composition.dropna(how="all").index).any():
+    known = pd.DataFrame(composition).dropna(how="all").index
+    samples = expression.samples.intersection(methylation.samples).intersection(known).sort_values()
+    if samples.empty:
         return explained
-    samples = samples[samples.isin(composition.dropna(how="all").index)]
     design = adjustment(composition, samples)
     probes = methylation.features.get_indexer(tests["feature"])
     genes = expression.features.get_indexer(tests["expression_feature"])
@@ -66,10 +67,10 @@ def explained_by_cells(
         x, y = methylation.take(probes[rows], samples), expression.take(genes[rows], samples)
         gaps = np.isnan(x + y)
         x[gaps] = y[gaps] = np.nan
-        raw = (residuals(x, design[:, :0]) * residuals(y, design[:, :0])).sum(axis=1)
+        raw = np.vecdot(centred(x)[0], centred(y)[0])
         x, y = residuals(x, design), residuals(y, design)
-        left = (x * y).sum(axis=1)
-        r = left / np.sqrt((x * x).sum(axis=1) * (y * y).sum(axis=1))
+        left = np.vecdot(x, y)
+        r = left / np.sqrt(np.vecdot(x, x) * np.vecdot(y, y))
         p = correlation_p(r.clip(-1, 1), (~gaps).sum(axis=1) - 2 - design.shape[1])
         explained[rows] = (left / raw < LEFT_UNEXPLAINED) | ((p > LEFT_P) & (left / raw < 1))
     return explained

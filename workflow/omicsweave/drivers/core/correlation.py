@@ -34,8 +34,8 @@ def residuals(values: np.ndarray, design: np.ndarray) -> np.ndarray:
     rest = values - values[:, :1]
     fitted = rest @ basis
     rest -= fitted @ basis.T
-    left = np.einsum("ij,ij->i", rest, rest)
-    rest[left <= 1e-24 * np.einsum("ij,ij->i", fitted, fitted)] = 0.0
+    left = np.vecdot(rest, rest)
+    rest[left <= 1e-24 * np.vecdot(fitted, fitted)] = 0.0
     if (gapped := np.isnan(left)).any():
         rest[gapped] = np.nan_to_num(residualise(values[gapped].T, design).T)
     return rest
@@ -86,19 +86,12 @@ def correlate(
     sums = {name: column[np.argsort(order)] for name, column in stack(parts).items()}
 
     df = sums["n"] - 2 - design.shape[1]
-    reason = reasons(
-        {
-            "too few tumours": df < 1,
-            "constant expression": sums["yy"] == 0,
-            "constant in this block": sums["xx"] == 0,
-        }
-    )
+    flat = {"constant expression": sums["yy"] == 0, "constant in this block": sums["xx"] == 0}
+    reason = reasons({"too few tumours": df < 1} | flat)
     r = np.clip(sums["xy"] / np.sqrt(sums["xx"] * sums["yy"]), -1, 1)
     r[~pd.isna(reason)] = np.nan
     p = correlation_p(r, df)
     if skew:
         p = allow_for_skew(p, np.sign(r) * sums["x_skew"], sums["y_skew"], sums["n"])
-    slope = r * np.sqrt(sums["yy"] / sums["xx"])
-    return pairs.names.assign(
-        r=r, slope=slope, n=sums["n"], p_value=np.minimum(2 * p, 1.0), reason=reason
-    )
+    slope, p = r * np.sqrt(sums["yy"] / sums["xx"]), np.minimum(2 * p, 1.0)
+    return pairs.names.assign(r=r, slope=slope, n=sums["n"], p_value=p, reason=reason)

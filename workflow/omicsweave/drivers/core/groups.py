@@ -36,8 +36,9 @@ def group_moments(y: np.ndarray, member: np.ndarray) -> tuple[np.ndarray, np.nda
     return size, mean, np.where(squares > 1e-13 * raw, squares, 0.0)
 
 
-def quantiles(ordered: np.ndarray, size: np.ndarray, shares: np.ndarray) -> np.ndarray:
-    """Return shares x rows: the interpolated quantiles of each sorted row's first ``size``."""
+def quantiles(values: np.ndarray, *shares: float) -> np.ndarray:
+    """Return shares x rows: the quantiles of each row's known values. NumPy's loops over rows."""
+    ordered, size = np.sort(values, axis=1), np.count_nonzero(~np.isnan(values), axis=1)
     place = np.outer(shares, np.maximum(size - 1, 0))
     low, rows = place.astype(int), np.arange(len(ordered))
     below, above = ordered[rows, low], ordered[rows, np.ceil(place).astype(int)]

@@ -7,21 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import as_frame
 from omicsweave.drivers.core.assay import Assay
 from omicsweave.errors import DataError, examples
 
 #: What each of a MAF's classes does to the protein. Calls of other classes lie outside it.
 CLASSES = {
-    "Nonsense_Mutation": "truncating",
-    "Frame_Shift_Del": "truncating",
-    "Frame_Shift_Ins": "truncating",
-    "Splice_Site": "truncating",
-    "Translation_Start_Site": "truncating",
-    "Nonstop_Mutation": "truncating",
+    **dict.fromkeys(("Nonsense_Mutation", "Frame_Shift_Del", "Frame_Shift_Ins"), "truncating"),
+    **dict.fromkeys(("Splice_Site", "Translation_Start_Site", "Nonstop_Mutation"), "truncating"),
+    **dict.fromkeys(("In_Frame_Del", "In_Frame_Ins"), "in-frame"),
     "Missense_Mutation": "missense",
-    "In_Frame_Del": "in-frame",
-    "In_Frame_Ins": "in-frame",
     "Silent": "silent",
 }
 #: A mutation of which a matrix says no more.
@@ -35,6 +29,8 @@ MAF_COLUMNS = {
     "variant_classification": "variant_class",
     "hgvsp_short": "protein_change",
 }
+#: What stands before the codon in a change of protein, such as ``p.Q209L``.
+CHANGE, RESIDUE = r"^(?:\S*p\.)?\(?", "[A-Za-z*]{0,3}"
 #: Calls of one tumour within so many bases come of one event.
 ONE_EVENT = 10
 
@@ -94,19 +90,16 @@ def read_mutations(
         named = table.rename(columns=lambda name: MAF_COLUMNS.get(key := str(name).lower(), key))
         if "sample" in named or "gene" in named:
             return _from_calls(named.loc[:, ~named.columns.duplicated()], tumours)
-    assay = Assay(as_frame(table, "mutations"), "mutations", genes)
-    samples = (
-        assay.samples if tumours is None else tumours.intersection(assay.samples)
-    ).sort_values()
+    assay = Assay(table, "mutations", genes, tumours)
+    samples = assay.samples.sort_values()
     values = assay.take(np.arange(len(assay.features)), samples)
     if (values < 0).any():
         raise DataError("Block 'mutations' has negative values. Give 1 for a mutation, else 0.")
     gene, sample = np.nonzero(values > 0)
     calls = pd.DataFrame({"sample": samples[sample], "gene": assay.genes[gene], "kind": UNCLASSED})
-    gaps = np.isnan(values)
-    sequenced = (
-        pd.DataFrame(~gaps, assay.genes, samples).groupby(level=0).any().T if gaps.any() else None
-    )
+    sequenced = None
+    if (gaps := np.isnan(values)).any():
+        sequenced = pd.DataFrame(~gaps, assay.genes, samples).groupby(level=0).any().T
     return Mutations(samples, _tidy(calls.drop_duplicates()), sequenced)
 
 
@@ -133,7 +126,7 @@ def _tidy(calls: pd.DataFrame) -> pd.DataFrame:
     calls = calls.reindex(columns=columns).astype({"position": float, "protein_change": "str"})
     calls["kind"] = pd.Categorical(calls["kind"], KINDS, ordered=True)
     which, changes = pd.factorize(calls["protein_change"])
-    codons = changes.str.extract(r"^(?:\S*p\.)?\(?[A-Za-z*]{0,3}(\d+)", expand=False).astype(float)
+    codons = changes.str.extract(rf"{CHANGE}{RESIDUE}(\d+)", expand=False).astype(float)
     calls["codon"] = np.append(codons, np.nan)[which]
     gene, sample = (pd.factorize(calls[name], sort=True)[0] for name in ("gene", "sample"))
     kind, position = calls["kind"].cat.codes.to_numpy(), calls["position"].to_numpy()

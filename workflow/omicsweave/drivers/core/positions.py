@@ -46,7 +46,7 @@ class Atlas:
                 table.loc[known, column] = given[column].to_numpy()[known]
             bands = pd.Series(self.bands(table[known]), dtype="str")
             table.loc[known, "cytoband"] = bands.to_numpy()
-            table.loc[known, "arm"] = bands.str.extract("(.*[pq])", expand=False).to_numpy()
+            table.loc[known, "arm"] = bands.str.replace(r"[\d.]+$", "", regex=True).to_numpy()
         return table.assign(arm=table["arm"].fillna(table["chromosome"]))
 
     def bands(self, places: pd.DataFrame) -> np.ndarray:

@@ -41,12 +41,8 @@ def cis_correlation(
         Tumours x features: log expression, and named tables such as methylation or protein.
     kinds
         Each block's kind, which says what sign is expected. A block's name may serve as its kind.
-    covariates
-        Samples x columns, numeric or text, such as purity.
-    composition
+    covariates, composition, genes
         As for `driver_consensus`.
-    genes
-        The symbol of each feature that is not named by one.
 
     Returns
     -------
@@ -67,14 +63,7 @@ def cis_correlation(
         tables.append(bar_cell_mixtures(table, among, pairs.expression, pairs.other, composition))
     tests = pd.concat(tables, ignore_index=True).rename(columns={"r": "effect"})
     tests["strength"] = np.abs(tests["effect"])
-    ranked = gene_table(
-        tests,
-        settings,
-        concordant_only=settings["concordant_only"],
-    )
+    ranked = gene_table(tests, settings, concordant_only=settings["concordant_only"])
     probes = tests[["gene", "block", "feature", "effect", "p_value", "n"]]
-    return Drivers(
-        ranked,
-        {"probes": probes} if len(probes) > len(ranked) else {},
-        {"correlation": WORDS[settings["scores"]]},
-    )
+    details = {"probes": probes} if len(probes) > len(ranked) else {}
+    return Drivers(ranked, details, {"correlation": WORDS[settings["scores"]]})

@@ -45,14 +45,8 @@ def cnamet(
     expression, calls, methylation
         Tumours x features: log expression, calls from -2 to 2, and beta values. One of the last
         two is enough. Of a gene's several probes, the most variable is used.
-    copy_number
-        Without ``calls``, the log ratios from which they are derived.
-    covariates
-        Samples x columns, numeric or text, that are first regressed out of expression.
-    composition
-        As for `driver_consensus`.
-    genes
-        The symbol of each feature that is not named by one.
+    copy_number, covariates, genes, composition
+        As for `igc`, and the last as for `driver_consensus`.
 
     Returns
     -------
@@ -99,10 +93,8 @@ def cnamet(
             for rows in chunks(len(both), len(complete)):
                 y, beta = (values[:, complete] for values in probes.read(both[rows]))
                 call = copies.other.take(partner[both[rows]], probes.samples[complete])
-                yield (
-                    np.where(np.isnan(call), np.nan, sign * y),
-                    [sign * call > 0, flagged(beta, sign)],
-                )
+                y[np.isnan(call)] = np.nan
+                yield sign * y, [sign * call > 0, flagged(beta, sign)]
 
         if len(both) and complete.any():
             names = probes.names.iloc[both].assign(block=f"{copies.other.name}+methylation")
@@ -113,12 +105,7 @@ def cnamet(
     if probes is not None:
         among = tests["block"].str.endswith("methylation")
         tests = bar_cell_mixtures(tests, among, raw, probes.other, composition)
-    ranked = gene_table(
-        tests,
-        settings,
-        resolution=resolution,
-        control_union=settings["corrected"],
-    )
+    ranked = gene_table(tests, settings, resolution=resolution, control_union=settings["corrected"])
     betas = f"a beta value below {settings['hypo_below']} or above {settings['hyper_above']}"
     words = [what for what, pairs in (("a gain or a loss", copies), (betas, probes)) if pairs]
     return Drivers(ranked, facts={"alterations": ", or ".join(words)})
@@ -129,20 +116,11 @@ def _observe(y: np.ndarray, flags: list[np.ndarray]) -> dict[str, np.ndarray]:
     inside = np.stack(flags, axis=1) & seen[:, None]
     n, y, sizes = seen.sum(axis=1), centred(y)[0], inside.sum(axis=2)
     squares, values = np.vecdot(y, y), y[:, None] * inside
-    weights = _weight(
-        values.sum(axis=2), np.vecdot(values, values), squares[:, None], sizes, n[:, None]
-    )
+    sums = values.sum(axis=2), np.vecdot(values, values), squares[:, None]
     if not seen.all():
         y = np.take_along_axis(y, np.argsort(~seen, axis=1, kind="stable"), axis=1)
-    shared = inside.all(axis=1).sum(axis=1)
-    return {
-        "y": y,
-        "squares": squares,
-        "n": n,
-        "sizes": sizes,
-        "shared": shared,
-        "weights": weights,
-    }
+    counts = {"n": n, "sizes": sizes, "shared": inside.all(axis=1).sum(axis=1)}
+    return counts | {"y": y, "squares": squares, "weights": _weight(*sums, sizes, n[:, None])}
 
 
 def _test(

@@ -55,19 +55,13 @@ def igc(
     pairs = Pairs(adjusted.expression, assay)
     states = stack([_state_moments(pairs, rows) for rows in pairs.chunks()])
     names, tests = pairs.names, []
-    for direction, threshold in zip(
-        DIRECTIONS, (settings["gain_prop"], settings["loss_prop"]), strict=True
-    ):
+    for direction, threshold in (("gain", settings["gain_prop"]), ("loss", settings["loss_prop"])):
         tested = states[f"{direction}_share"] > threshold
         moments = {name: column[tested] for name, column in states.items()}
         tests.append(names[tested].assign(**_welch(moments, direction, settings["reference"])))
     table = adjusted.charge(pd.concat(tests, ignore_index=True))
-    ranked = gene_table(
-        table,
-        settings,
-        concordant_only=settings["concordant_only"],
-        control_union=settings["concordant_only"],
-    )
+    signed = settings["concordant_only"]
+    ranked = gene_table(table, settings, concordant_only=signed, control_union=signed)
     shares = {"gained_in": settings["gain_prop"], "lost_in": settings["loss_prop"]}
     return Drivers(ranked, facts={name: f"{100 * share:g}%" for name, share in shares.items()})
 

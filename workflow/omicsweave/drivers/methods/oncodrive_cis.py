@@ -17,10 +17,11 @@ from omicsweave.drivers.result import Drivers, gene_table, reasons
 from omicsweave.drivers.settings import OncodriveCisSettings
 from omicsweave.errors import warn
 from omicsweave.numerics.fdr import benjamini_hochberg
-from omicsweave.numerics.permutations import count_reaching
 
 QUARTILES = np.array([0.25, 0.5, 0.75])
 BACKGROUND_DRAWS = 10_000
+#: Differences under this share of a gene's range may be rounding, and count as ties.
+TIE = 5e-7
 
 
 @checked(OncodriveCisSettings)
@@ -41,12 +42,8 @@ def oncodrive_cis(
     ----------
     expression, calls, normal_expression
         Samples x genes: the tumours' log expression and calls, and that of normal samples.
-    copy_number
-        Without ``calls``, the log ratios from which they are derived.
-    covariates
-        Samples x columns, numeric or text, that are first regressed out of expression.
-    genes
-        The symbol of each feature that is not named by one.
+    copy_number, covariates, genes
+        As for `igc`.
 
     Returns
     -------
@@ -64,9 +61,8 @@ def oncodrive_cis(
     pairs = Pairs(adjusted.expression, assay, one_per_gene=True)
     normals = None
     if normal_expression is not None and settings["use_normals"]:
-        normal = Assay(normal_expression, "normal expression", genes)
         features = pairs.expression.features[pairs.in_expression]
-        normals = normal.take(normal.features.get_indexer(features), normal.samples)
+        normals = Assay(normal_expression, "normal expression", genes).named(features)
     if settings["significance"] == "legacy":
         warn("These p-values are read from Z, which is not calibrated: they pass on noise too.")
 
@@ -79,10 +75,8 @@ def oncodrive_cis(
         if settings["significance"] == "legacy":
             p, concordant = legacy, sign * z > 0
         else:
-            null = partial(_count_reaching, found, effect)
-            reached, shuffles = shuffle_test(
-                null, ~np.isnan(effect), len(pairs.samples), settings, rng
-            )
+            null, width = partial(_count_reaching, found, effect), len(pairs.samples)
+            reached, shuffles = shuffle_test(null, ~np.isnan(effect), width, settings, rng)
             p, concordant = (reached + 1) / (shuffles + 1), effect > 0
         tests = pairs.names.assign(direction=direction, p_value=p, concordant=concordant, **scores)
         tables.append(
@@ -95,9 +89,8 @@ def oncodrive_cis(
 
 def _quartiles(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return each row's count, median and interquartile range."""
-    size = np.count_nonzero(~np.isnan(values), axis=1)
-    low, median, high = quantiles(np.sort(values, axis=1), size, QUARTILES)
-    return size, median, high - low
+    low, median, high = quantiles(values, *QUARTILES)
+    return np.count_nonzero(~np.isnan(values), axis=1), median, high - low
 
 
 def _impacts(
@@ -106,6 +99,7 @@ def _impacts(
     """Return some genes' median impact scores against each reference, and all single scores.
 
     ``ordered`` has the signed values of the altered and the neutral tumours, sorted, then NaN.
+    Scaled to a range of 1 about their middle, they need only single precision.
     """
     y, call = pairs.read(rows)
     altered = np.where(sign * call > settings["high_level_only"], y, np.nan)
@@ -113,17 +107,17 @@ def _impacts(
     if normals is not None and normals.size:
         references["normal"] = normals[rows]
     size, median, spread = _quartiles(altered)
-    found = {"n_altered": size, "ordered": np.sort(sign * np.fmin(altered, references["neutral"]))}
+    both = np.sort(sign * np.fmin(altered, references["neutral"]))
+    low, high = both[:, :1], np.fmax.reduce(both, axis=1, keepdims=True)
+    both = (both - (low + high) / 2) / np.where(high > low, high - low, 1.0)
+    found = {"n_altered": size, "ordered": both.astype(np.float32)}
     for name, values in references.items():
         n, centre, unit = _quartiles(values)
         unit += spread
         unit[(size < settings["min_altered"]) | (n < 2) | (unit == 0)] = np.nan
         pool = (altered - centre[:, None]) / unit[:, None]
-        found |= {
-            f"n_{name}": n,
-            name: (median - centre) / unit,
-            f"{name}_pool": pool[pool == pool],
-        }
+        found |= {f"n_{name}": n, name: (median - centre) / unit}
+        found[f"{name}_pool"] = pool[~np.isnan(pool)]
     return found
 
 
@@ -167,7 +161,6 @@ def _random_medians(pool: np.ndarray, k: int, rng: np.random.Generator) -> np.nd
     return pool.take((np.array([lower, upper]) * len(pool)).astype(int), mode="clip").mean(axis=0)
 
 
-@np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def _count_reaching(
     found: dict[str, np.ndarray], observed: np.ndarray, active: np.ndarray, all_orders: np.ndarray
 ) -> np.ndarray:
@@ -177,6 +170,7 @@ def _count_reaching(
     shuffle and the group sizes. They are found once for all genes with those sizes.
     """
     reached, sizes = np.zeros(len(observed)), found["n_altered"]
+    floor = np.where(observed > TIE, TIE, -np.inf).astype(np.float32)
     for n, same_total in equal_values((sizes + found["n_neutral"])[active]):
         orders, candidates = among_first(all_orders, n), active[same_total]
         for k, alike in equal_values(sizes[candidates]):
@@ -184,12 +178,12 @@ def _count_reaching(
             for piece in chunks(len(alike), places.size):
                 rows = candidates[alike[piece]]
                 picked = found["ordered"][rows].T.copy().take(places, axis=0)
-                shift, spread = (weights @ picked.reshape(len(places), -1)).reshape(
-                    2, -1, len(rows)
-                )
-                # Rounding must not turn 0/0, which is no change, into a number.
-                shift[np.abs(shift) <= 1e-12 * np.abs(picked[:, 0]).max(axis=0)] = 0.0
-                reached[rows] = count_reaching(observed[rows], shift / np.maximum(spread, 1e-300))
+                sums = weights @ picked.reshape(len(places), -1)
+                shift, spread = sums.reshape(2, -1, len(rows))
+                score = observed[rows].astype(np.float32)
+                # A tie reaches the score; 0/0, which is no change, reaches no positive one.
+                bar = np.maximum(score * spread - TIE * (1 + np.abs(score)), floor[rows])
+                reached[rows] = (shift >= bar).sum(axis=0, dtype=np.uint16)
     return reached[active]
 
 
@@ -216,4 +210,4 @@ def _neighbours(size: int, sign: int) -> tuple[np.ndarray, np.ndarray]:
     low = exact.astype(np.int32)
     ranks = np.column_stack([low, np.minimum(low + 1, size - 1)]).ravel()
     shares = np.column_stack([1 - (exact - low), exact - low]).ravel()
-    return ranks, shares * np.repeat([[0, sign, 0], [-1, 0, 1]], 2, axis=1)
+    return ranks, (shares * np.repeat([[0, sign, 0], [-1, 0, 1]], 2, axis=1)).astype(np.float32)

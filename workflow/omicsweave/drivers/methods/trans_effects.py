@@ -71,15 +71,11 @@ def trans_effects(
         raise NotApplicable("It needs the result of driver_consensus, or `leads` to follow.")
     if mutations is not None:
         found = read_mutations(mutations, None, genes)
-        wanted = pd.Index(
-            driver_list(cast(pd.DataFrame, consensus)) if leads is None else leads
-        ).unique()
-        assays["mutations"] = Assay(
-            found.flags(wanted.intersection(found.altering["gene"])), "mutations"
-        )
-    loci = (
-        _listed(consensus, assays, settings["n_loci"]) if leads is None else _named(leads, assays)
-    )
+        wanted = driver_list(cast(pd.DataFrame, consensus)) if leads is None else leads
+        mutated = pd.Index(wanted).unique().intersection(found.altering["gene"])
+        assays["mutations"] = Assay(found.flags(mutated), "mutations")
+    n_loci = settings["n_loci"]
+    loci = _listed(consensus, assays, n_loci) if leads is None else _named(leads, assays)
 
     own = assays.get("copy_number", assays.get("calls"))
     chromosomes = atlas.place(measured.genes)["chromosome"].to_numpy()
@@ -102,14 +98,10 @@ def trans_effects(
     pairs = pairs.assign(expression_feature=measured.features[target], effect=r, p_value=p)
     reason = reasons({"constant, or too few tumours": np.isnan(p)})
     q = benjamini_hochberg(p)
-    every = pairs.assign(
-        concordant=True, strength=np.abs(r), eligible=q < settings["fdr"], reason=reason
-    )
+    passing = q < settings["fdr"]
+    every = pairs.assign(concordant=True, strength=np.abs(r), eligible=passing, reason=reason)
     ranked = gene_table(every, settings, within=[])
-    pairs["q_value"] = q
-    found = pairs[pairs["q_value"] < settings["fdr"]].sort_values(
-        ["p_value", "gene"], ignore_index=True
-    )
+    found = pairs.assign(q_value=q)[passing].sort_values(["p_value", "gene"], ignore_index=True)
     details = {"pairs": found, "loci": _summarise(loci, pairs, found)}
     return Drivers(ranked.drop(columns="n_features", errors="ignore"), details)
 
@@ -129,10 +121,8 @@ def _named(leads: Sequence[str], assays: Mapping[str, Assay]) -> pd.DataFrame:
         assay = next((assay for assay in assays.values() if gene in assay.genes), None)
         if assay is None:
             known = [name for assay in assays.values() for name in assay.genes.unique()]
-            raise DataError(
-                f"leads: '{gene}' has no copy number, methylation or mutation. "
-                f"{suggest(gene, known)}"
-            )
+            hint = suggest(gene, known)
+            raise DataError(f"leads: '{gene}' has no copy number, methylation or mutation. {hint}")
         own = np.flatnonzero(assay.genes == gene)
         spread = column_moments(assay.values[own].T)[1]
         rows.append((gene, gene, assay.name, "any", assay.features[own[spread.argmax()]]))
@@ -168,9 +158,9 @@ def _follow(
             dosage = residuals(np.where(seen, own.take(in_own[rows], samples), np.nan), design)
             length = np.linalg.norm(dosage, axis=1, keepdims=True)
             dosage /= np.maximum(length, 1e-300)
-            y -= dosage * np.einsum("ij,ij->i", y, dosage)[:, None]
+            y -= dosage * np.vecdot(y, dosage)[:, None]
             xx, df = xx - (dosage @ x.T) ** 2, df - (length > 0)
-        yy = np.einsum("ij,ij->i", y, y)[:, None]
+        yy = np.vecdot(y, y)[:, None]
         usable = (xx > floor) & (yy > 1e-20) & (df > 0)
         r[rows] = np.where(usable, np.clip(y @ x.T / np.sqrt(xx * yy), -1, 1), np.nan)
         skews = np.sign(r[rows]) * x_skew, third_moments(y)[:, None]

@@ -1,6 +1,7 @@
 """Say which drivers exclude each other, and what each goes with."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -74,27 +75,19 @@ def add_interactions(
             f"No two drivers exclude each other or occur together, allowing for {held}."
         )
     genes = altered.columns[altered.columns.isin([*table["gene"], *table["other"]])][:DRAWN]
-    cells = table.assign(
-        evidence=-np.log10(table["p_value"]) * np.where(table["relation"] == "exclusive", -1, 1),
-        mark=np.where(table["q_value"] < FDR, "*", ""),
-    ).pivot(index="other", columns="gene", values=["evidence", "mark"])
-    evidence, marks = (
-        cells[part]
-        .reindex(index=genes[1:], columns=genes[:-1])
-        .rename_axis(index=None, columns=None)
-        for part in ("evidence", "mark")
+    signs = np.where(table["relation"] == "exclusive", -1, 1)
+    cells = table.assign(evidence=-np.log10(table["p_value"]) * signs)
+    evidence, q = (
+        cells.set_index(["other", "gene"])[part].unstack().reindex(genes[1:], columns=genes[:-1])
+        for part in ("evidence", "q_value")
     )
     if len(genes) > 2:
+        marks = (q < FDR).map({True: "*", False: ""}.get)
+        look: Any = {"limits": (-4, 4), "diverging": True, "text": marks}
+        evidence = evidence.rename_axis(index=None, columns=None)
         section.figure(
             "interactions",
-            partial(
-                matrix_heatmap,
-                evidence.astype(float),
-                "signed -log10 p",
-                limits=(-4, 4),
-                diverging=True,
-                text=marks.astype(object).fillna(""),
-            ),
+            partial(matrix_heatmap, evidence, "signed -log10 p", **look),
             "Drivers that exclude each other, or occur together",
             f"Blue pairs meet less often than {held} would suggest, and red pairs more often. A "
             f"star marks q < {FDR}.",
@@ -126,21 +119,11 @@ def add_by_subtype(job: Finished, section: Section, subtypes: pd.Series, name: s
         else f"No driver's frequency differs clearly by {name}."
     )
     shares = table.set_index("gene").filter(regex="^share_").rename(columns=lambda c: c[6:])
-    section.figure(
-        "by_subtype",
-        partial(
-            matrix_heatmap,
-            100 * shares.rename_axis(None),
-            "% of tumours altered",
-            text=True,
-            decimals=0,
-        ),
-        f"Drivers by {name}",
-        "The drivers that differ most come first.",
-        "by_subtype",
-    )
+    percent, title = 100 * shares.rename_axis(None), f"Drivers by {name}"
+    figure = partial(matrix_heatmap, percent, "% of tumours altered", text=True, decimals=0)
+    section.figure("by_subtype", figure, title, "Those that differ most come first.", "by_subtype")
     caption = "The chi-square test, permuted where counts are small, and the share of each group."
-    section.table("by_subtype", table, f"Drivers by {name}", caption)
+    section.table("by_subtype", table, title, caption)
 
 
 def _add_survival(job: Finished, section: Section, altered: pd.DataFrame) -> None:
@@ -180,19 +163,14 @@ def _add_effects(job: Finished, section: Section, altered: pd.DataFrame) -> None
     blocks = {name: b for name, b in job.cohort.blocks.items() if KINDS[b.kind].abundance}
     if not blocks:
         return
-    table = driver_effects(
-        altered,
-        {name: rows(block.values, altered.index) for name, block in blocks.items()},
-        DriverInputs(job).covariates,
-        pd.concat(map(symbols, blocks.values())),
-    )
+    values = {name: rows(block.values, altered.index) for name, block in blocks.items()}
+    genes = pd.concat(map(symbols, blocks.values()))
+    table = driver_effects(altered, values, DriverInputs(job).covariates, genes)
     if table.empty:
         return
     for block, own in table[table["q_value"] < FDR].groupby("block", sort=False):
         sides = {"lower": own["gene"][own["change"] < 0], "higher": own["gene"][own["change"] > 0]}
-        words = "; and ".join(
-            f"{way} for {series(genes)}" for way, genes in sides.items() if len(genes)
-        )
+        words = "; and ".join(f"{way} for {series(g)}" for way, g in sides.items() if len(g))
         section.finding(f"In the altered tumours, the driver's own level in {block} is {words}.")
     section.table(
         "driver_effects",

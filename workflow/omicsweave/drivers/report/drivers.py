@@ -21,6 +21,16 @@ VERBS = {
     "hyper": ("hypermethylated", "altered_share"),
     "hypo": ("hypomethylated", "altered_share"),
 }
+#: The columns shown of the drivers, the loci and the peaks.
+OF_DRIVERS = [
+    *("evidence", "role", "altered_share", "focal_share", "target_share", "mutated_share"),
+    *("hotspot", "n_two_hits", "q_value"),
+]
+OF_LOCI = [
+    *("locus", "known_genes", "kind", "listed", "target_share", "fragile", "altered_share"),
+    *("focal_share", "recurrence_q", "n_genes", "runners_up"),
+]
+OF_PEAKS = ["focal_share", "q_value", "start", "end", "fragile", "n_genes"]
 #: The columns that are shown only for the genes with that kind of evidence.
 EXPLAINS = {
     "mutation": ("role", "hotspot", "n_two_hits"),
@@ -39,9 +49,7 @@ def describe_drivers(job: Finished, section: Section, genes: pd.DataFrame) -> No
     if job.has_table("loci"):
         loci = mark_known(job.table("loci"), known)
         _add_loci(section, listed, loci, known)
-        peaks = loci[loci["kind"] == "peak"].rename(
-            columns={"peak_start": "start", "peak_score": "score"}
-        )
+        peaks = loci[loci["kind"] == "peak"].rename(columns=lambda c: c.removeprefix("peak_"))
         _add_methods(job, section, genes)
     elif job.has_table("peaks"):
         peaks = job.table("peaks")
@@ -70,36 +78,16 @@ def _headline(job: Finished, listed: pd.DataFrame) -> str:
 
 def _add_loci(section: Section, listed: pd.DataFrame, loci: pd.DataFrame, known: pd.Index) -> None:
     """Add the table that a reader wants first, and then that of all loci."""
-    own = (
-        loci.drop_duplicates("locus")
-        .set_index("locus")
-        .reindex(listed["locus"])
-        .set_axis(listed["gene"])
-    )
+    marked = listed["locus"].map(loci.drop_duplicates("locus").set_index("locus")["known_genes"])
     beside = [
         ", ".join(name for name in names.split(", ") if name != gene) or None
-        for gene, names in own["known_genes"].astype(object).fillna("").items()
+        for gene, names in zip(listed["gene"], marked.astype(object).fillna(""), strict=True)
     ]
-    wanted = [
-        "evidence",
-        "role",
-        "altered_share",
-        "focal_share",
-        "target_share",
-        "mutated_share",
-        "hotspot",
-        "n_two_hits",
-        "q_value",
-    ]
-    table = listed[["rank", "gene", "locus"]].assign(
-        known=listed["gene"].isin(known), known_in_peak=beside
-    )
-    table = table.join(listed.filter(wanted))
+    table = listed[["rank", "gene", "locus"]].assign(known=listed["gene"].isin(known))
+    table = table.assign(known_in_peak=beside).join(listed.filter(OF_DRIVERS))
     for words, columns in EXPLAINS.items():
-        own_kind = table["evidence"].astype("str").str.contains(words)
-        table = table.assign(
-            **{name: table[name].where(own_kind) for name in columns if name in table}
-        )
+        for name in table.filter(columns):
+            table[name] = table[name].where(table["evidence"].astype("str").str.contains(words))
     if len(table):
         section.table(
             "drivers",
@@ -109,42 +97,22 @@ def _add_loci(section: Section, listed: pd.DataFrame, loci: pd.DataFrame, known:
             "neither affects the ranking. The altered share is of the alteration that the locus "
             "names. Two hits are tumours with a mutation and the loss or silencing of the other "
             "copy. The target share is the gene's part of its peak's odds.",
-            shown=table.dropna(axis="columns", how="all"),
         )
-        n = table["known"].sum()
-        section.finding(
-            f"The list of {len(table):,} holds {count(n, 'known cancer gene')}.",
-            evidence="drivers",
-        )
+        held = count(table["known"].sum(), "known cancer gene")
+        section.finding(f"The list of {len(table):,} holds {held}.", evidence="drivers")
     if len(pairs := listed["locus"][listed["locus"].astype("str").str.contains(" or ")].unique()):
         sentence = f"The data cannot tell two neighbours apart in {series(pairs, limit=4)}."
         section.finding(f"{sentence} One of each pair is probably a passenger.", evidence="loci")
-    other = loci[
-        (loci["kind"] == "peak") & loci["listed"] & loci["rank"].isna() & loci["fragile"].ne(True)
-    ]
-    if len(other):
-        marks = (" (holds " + other["known_genes"] + ")").where(
-            other["known_genes"] != other["lead_gene"].astype("str")
-        )
+    peaks = loci[loci["kind"] == "peak"]
+    if len(other := peaks[peaks["listed"] & peaks["rank"].isna() & peaks["fragile"].ne(True)]):
+        marks = " (holds " + other["known_genes"] + ")"
+        marks = marks.where(other["known_genes"] != other["lead_gene"].astype("str"))
         section.finding(
             f"{count(len(other), 'further peak is', 'further peaks are')} significant, "
             f"with no gene sure enough to list: {series(other['locus'] + marks.fillna(''))}.",
             evidence="loci",
         )
-    if (loci["kind"] == "peak").any():
-        shown = [
-            "locus",
-            "known_genes",
-            "kind",
-            "listed",
-            "target_share",
-            "fragile",
-            "altered_share",
-            "focal_share",
-            "recurrence_q",
-            "n_genes",
-            "runners_up",
-        ]
+    if len(peaks):
         section.table(
             "loci",
             loci,
@@ -152,31 +120,21 @@ def _add_loci(section: Section, listed: pd.DataFrame, loci: pd.DataFrame, known:
             "A peak has no lead if none of its genes stands out. A fragile peak is a deletion in a "
             "very long gene or a gene desert, or is both gained and lost: it lists no driver. An "
             "arm has no lead.",
-            shown=loci.loc[loci["kind"].isin(["peak", "arm"]), shown],
+            shown=loci.loc[loci["kind"].isin(["peak", "arm"]), OF_LOCI],
         )
 
 
 def _add_peak_table(section: Section, peaks: pd.DataFrame) -> None:
     if peaks.empty:
         return
-    shown = [
-        "locus",
-        "known_genes",
-        "listed",
-        "focal_share",
-        "q_value",
-        "start",
-        "end",
-        "fragile",
-        "n_genes",
-    ]
+
     section.table(
         "peaks",
         peaks,
         "Focal peaks",
         "The lead is the gene with most focal events. Without expression it is often one of "
         "several that are equally likely: driver_consensus weighs more evidence.",
-        shown=peaks[shown],
+        shown=peaks[["locus", "known_genes", "listed", *OF_PEAKS]],
     )
 
 

@@ -42,13 +42,11 @@ def add_genome(job: Finished, section: Section, tested: pd.DataFrame) -> None:
         smallest = tested["p_value"].where(tested["p_value"] > 0).min()
         label, evidence = "-log10 p", -np.log10(tested["p_value"].clip(lower=smallest) + 1e-300)
     lowers = tested["direction"].isin(["loss", "hyper"])
-    places = DriverInputs(job).atlas.place(tested["gene"].unique())
-    table = (
-        tested[["gene", "listed"]]
-        .assign(group=list_names(tested), evidence=evidence.mask(lowers, -evidence))
-        .join(places[["chromosome", "start"]], on="gene")
-        .dropna()
-    )
+    if "start" not in tested:
+        places = DriverInputs(job).atlas.place(tested["gene"].unique())
+        tested = tested.join(places[["chromosome", "start"]], on="gene")
+    table = tested.assign(group=list_names(tested), evidence=evidence.mask(lowers, -evidence))
+    table = table[["gene", "listed", "group", "evidence", "chromosome", "start"]].dropna()
     if table.empty:
         section.text("No tested gene has a known position, so the genome is not drawn.")
         return
@@ -103,9 +101,7 @@ def add_panels(job: Finished, section: Section, tested: pd.DataFrame) -> None:
     if job.has_table("loci"):
         paired &= tested["listed"]
     top = _strongest(job, tested[paired], PANELS if job.leading else LEAN_PANELS)
-    top = top.loc[
-        [row.Index for row in top.itertuples() if row.feature in job.blocks[row.block].values]
-    ]
+    top = top.loc[[r.Index for r in top.itertuples() if r.feature in job.blocks[r.block].values]]
     if top.empty:
         return
     fits = job.table("fits") if job.has_table("fits") else None
@@ -216,16 +212,13 @@ def _classes(inputs: DriverInputs, row: Any) -> pd.Series:
     block = inputs.job.blocks[row.block]
     if block.kind == "methylation":
         beta = block.values[row.feature]
-        normal, beta = (
-            beta.reindex(inputs.job.cohort.normals).dropna(),
-            beta.reindex(inputs.tumours),
-        )
+        normal = beta.reindex(inputs.job.cohort.normals).dropna()
+        beta = beta.reindex(inputs.tumours)
         shift = beta - (normal if len(normal) else beta).median()
         steps = np.sign(shift) * (shift.abs() > ABERRANT_BETA)
         words = {1: METHYLATION_CLASSES["hyper"], -1: METHYLATION_CLASSES["hypo"]}
     else:
         steps, words = _calls(inputs, row.gene, row.feature), CALL_NAMES
-    sign = {"gain": 1, "hyper": 1, "loss": -1, "hypo": -1}.get(
-        row.direction, np.sign(steps.sum() + 0.5)
-    )
+    signs = {"gain": 1, "hyper": 1, "loss": -1, "hypo": -1}
+    sign = signs.get(row.direction, np.sign(steps.sum() + 0.5))
     return steps.where(sign * steps > 0).map(words).astype(object).fillna("").where(steps.notna())

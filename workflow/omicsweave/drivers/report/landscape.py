@@ -36,9 +36,7 @@ def add_oncoprint(inputs: DriverInputs, section: Section, alterations: pd.DataFr
     genes, samples = pd.Index(alterations["gene"].unique()[:ONCOPRINT_GENES]), inputs.tumours
     if genes.empty:
         return
-    cells = pd.DataFrame(
-        index=pd.MultiIndex.from_product([genes, samples], names=["gene", "sample"])
-    )
+    cells = pd.MultiIndex.from_product([genes, samples], names=["gene", "sample"]).to_frame()
     weight = np.zeros(len(cells))
     for name, (roles, classes) in LAYERS.items():
         blocks = [inputs.roles[role] for role in roles if role in inputs.roles]
@@ -50,18 +48,14 @@ def add_oncoprint(inputs: DriverInputs, section: Section, alterations: pd.DataFr
         own = alterations[alterations["alteration"].isin(classes)].set_index(["gene", "sample"])
         words = own["alteration"].reindex(cells.index)
         weight += np.where(words.isin(BROAD), 0.1, words.notna())
-        cells[name] = words.fillna(
-            pd.Series(np.tile(np.where(measured, UNALTERED, NOT_MEASURED), len(genes)), cells.index)
-        )
+        blank = np.tile(np.where(measured, UNALTERED, NOT_MEASURED), len(genes))
+        cells[name] = words.fillna(pd.Series(blank, cells.index))
     weights = weight.reshape(len(genes), len(samples))
-    order = samples[np.lexsort([*-weights[::-1], *(weights[::-1] < 1)])]
-    cells = cells.reindex(
-        pd.MultiIndex.from_product([genes, order], names=cells.index.names)
-    ).reset_index()
+    order = np.lexsort([*-weights[::-1], *(weights[::-1] < 1)])
+    cells = cells.take(np.arange(len(cells)).reshape(weights.shape)[:, order].ravel())
+    cells = cells.reset_index(drop=True)
     cells["mutated"] = cells.get("mutation", pd.Series("", cells.index)).isin(LAYERS["mutation"][1])
-    cells["burden"] = (
-        np.nan if inputs.mutations is None else cells["sample"].map(inputs.mutations.burden)
-    )
+    cells["burden"] = cells["sample"].map(inputs.mutations.burden) if inputs.mutations else np.nan
     section.figure(
         "oncoprint",
         partial(oncoprint, cells),
@@ -79,25 +73,17 @@ def add_peaks(job: Finished, section: Section, peaks: pd.DataFrame, known: pd.In
     arms = job.table("arms")
     if arms.empty:
         return
-    if len(
-        recurrent := arms[arms["listed"].astype(bool)].sort_values("altered_share", ascending=False)
-    ):
-        named = (
-            f"{row.arm} {row.direction} ({row.altered_share:.0%})" for row in recurrent.itertuples()
-        )
-        sentence = f"The commonest recurrent changes of whole arms are {series(list(named)[:4])}."
+    top = arms[arms["listed"].astype(bool)].sort_values("altered_share", ascending=False).head(4)
+    if named := [f"{r.arm} {r.direction} ({r.altered_share:.0%})" for r in top.itertuples()]:
+        sentence = f"The commonest recurrent changes of whole arms are {series(named)}."
         section.finding(sentence, "headline", evidence="arms")
     peaks = peaks[peaks["listed"].astype(bool)].astype(dict.fromkeys(["locus", "lead_gene"], "str"))
     peaks = mark_known(peaks, known).sort_values("score", ascending=False)
     band = peaks["locus"].str.replace(" .*", "", regex=True)
     beside = peaks["known_genes"].str.replace(",.*", "", regex=True)
-    beside = beside.where(
-        [str(gene) not in locus.split() for gene, locus in zip(beside, peaks["locus"], strict=True)]
-    )
-    chosen = (
-        peaks["locus"].str.extract(r": (\S+(?: or \S+)?)", expand=False).str.replace(" or ", "/")
-    )
-    names = chosen.fillna(band) + (" (" + beside + ")").fillna("")
+    new = [str(g) not in locus.split() for g, locus in zip(beside, peaks["locus"], strict=True)]
+    chosen, beside = peaks["locus"].str.extract(r": (\S+(?: or \S+)?)")[0], beside.where(new)
+    names = chosen.str.replace(" or ", "/").fillna(band) + (" (" + beside + ")").fillna("")
     points = peaks[["chromosome", "start", "direction", "score"]].assign(name=names)
     section.figure(
         "peaks",
@@ -139,7 +125,7 @@ def add_lollipops(inputs: DriverInputs, section: Section, listed: pd.DataFrame) 
     sites = calls.groupby(["gene", "site", "alteration"], as_index=False).agg(
         tumours=("sample", "nunique"), name=("name", "first"), length=("length", "first")
     )
-    sites = sites.iloc[np.argsort(genes.get_indexer(sites["gene"]), kind="stable")]
+    sites = sites.sort_values("gene", key=genes.get_indexer, kind="stable")
     section.figure(
         "lollipop",
         partial(lollipops, sites),

@@ -46,13 +46,11 @@ def add_cancer_genes(job: Finished, section: Section, tested: pd.DataFrame) -> N
             + "".join(
                 f" Its top {TOP} hold {row['observed']:.0f}, {_against_chance(row)}."
                 for _, row in curve[(curve["n"] == TOP) & (own["n"] != TOP)].iterrows()
-            ),
+            )
         )
     if len(curve) and not job.compared:
-        title, figure = (
-            "Known cancer genes by list length",
-            partial(overlap_curves, curve.assign(run="")),
-        )
+        figure = partial(overlap_curves, curve.assign(run=""))
+        title = "Known cancer genes by list length"
         section.figure("cancer_genes", figure, title, CURVE_CAPTION, "cancer_genes")
     section.table(
         "cancer_genes",
@@ -63,7 +61,7 @@ def add_cancer_genes(job: Finished, section: Section, tested: pd.DataFrame) -> N
     )
     section.methods(
         f"Driver lists were compared with {len(known):,} known cancer genes by the one-sided "
-        "hypergeometric test, against the genes tested.",
+        "hypergeometric test, against the genes tested."
     )
 
 
@@ -121,16 +119,11 @@ def add_truth(job: Finished, section: Section, genes: pd.DataFrame) -> None:
     scores = {}
     if len(planted):
         scores["share of planted drivers listed"] = planted["gene"].isin(listed).mean()
-    causes = [
-        n
-        for n, b in job.blocks.items()
-        if b.kind.removesuffix("_calls") in kinds & set(truth["kind"])
-    ]
-    caused = pd.Index(driver_list(genes[genes["block"].isin(causes)]))
-    if len(caused):
-        scores["share of listed genes with no planted effect"] = (
-            ~caused.isin(truth["gene"])
-        ).mean()
+    kinds &= set(truth["kind"])
+    causes = [name for name, b in job.blocks.items() if b.kind.removesuffix("_calls") in kinds]
+    if len(caused := pd.Index(driver_list(genes[genes["block"].isin(causes)]))):
+        false = ~caused.isin(truth["gene"])
+        scores["share of listed genes with no planted effect"] = false.mean()
     focal = genes[genes["gene"].isin(planted.loc[planted["role"] == "focal_driver", "gene"])]
     if "lead" in genes and len(focal):
         scores["share of focal drivers that lead their locus"] = focal["lead"].mean()

@@ -35,17 +35,8 @@ LONG_LIST = 0.15
 HIDDEN = [
     *("feature", "expression_feature", "reason", "concordant", "lead_gene", "start", "end", "arm"),
     *("chromosome", "cytoband", "gene_type", "recurrence", "recurrence_q"),
-    *(
-        "legacy_p",
-        "legacy_q",
-        "gene_q_value",
-        "support",
-        "permutations",
-        "lead",
-        "coding",
-        "agreement",
-    ),
-    *("n_features", "cds_length", "expression_level", "recurrent"),
+    *("legacy_p", "legacy_q", "gene_q_value", "support", "permutations", "lead", "coding"),
+    *("agreement", "n_features", "cds_length", "expression_level", "recurrent"),
 ]
 
 
@@ -78,17 +69,10 @@ def interpret(job: Finished, section: Section) -> None:
         section.write("alterations", alterations[alterations["gene"].isin(driver_list(genes))])
         add_oncoprint(inputs, section, alterations)
     shown = genes.head(SHOWN_GENES).drop(columns=HIDDEN, errors="ignore").dropna(axis=1, how="all")
-    passengers = (
-        " A small q-value shows that expression follows the alteration, which is true of most "
-        "passengers too."
-    )
-    section.table(
-        "genes",
-        genes,
-        "Genes, strongest first",
-        "Listed marks the driver list." + ("" if selective else passengers),
-        shown=shown.loc[:, ~shown.columns.str.endswith("_rank")],
-    )
+    shown, caption = shown.loc[:, ~shown.columns.str.endswith("_rank")], "Listed marks the list."
+    if not selective:
+        caption += " A small q shows that expression follows the alteration, as in most passengers."
+    section.table("genes", genes, "Genes, strongest first", caption, shown=shown)
     add_cancer_genes(job, section, tested)
     add_enrichment(job, section, tested)
     return None
@@ -179,15 +163,13 @@ def _compare_with_cancer_genes(
     known = read_cancer_genes(job.annotation["cancer_genes"])
     if known.empty:
         return
-    overlaps = pd.concat(
-        {name: cancer_overlaps(genes, known) for name, genes in tables.items()}, names=["run"]
-    ).reset_index("run")
+    by_run = {name: cancer_overlaps(genes, known) for name, genes in tables.items()}
+    overlaps = pd.concat(by_run, names=["run"]).reset_index("run")
     curves = overlaps[overlaps["list"] == "top"].dropna(subset="fold")
     if len(curves):
         title = "Known cancer genes, by method and list length"
-        section.figure(
-            "cancer_genes", partial(overlap_curves, curves), title, CURVE_CAPTION, "cancer_genes"
-        )
+        figure = partial(overlap_curves, curves)
+        section.figure("cancer_genes", figure, title, CURVE_CAPTION, "cancer_genes")
     section.table(
         "cancer_genes",
         overlaps,

@@ -70,14 +70,10 @@ def associate(
         held = np.column_stack([design[at[rows]], noise[rows], noise[rows] ** 2])
         if phenotype is not None and terms is not None:
             found += _phenotype_test(gene, str(phenotype.name), scores, terms[at[rows]], held)
-        for source in predictors:
-            if gene in source.of_gene:
-                names, values = source.read(gene, samples[at[rows]])
-                effects, p = plain_test(values, scores, held)
-                seen = (~np.isnan(values)).sum(axis=0)
-                found += [
-                    (gene, source.kind, *row) for row in zip(names, seen, effects, p, strict=True)
-                ]
+        for source in (source for source in predictors if gene in source.of_gene):
+            names, values = source.read(gene, samples[at[rows]])
+            tests = names, (~np.isnan(values)).sum(axis=0), *plain_test(values, scores, held)
+            found += [(gene, source.kind, *row) for row in zip(*tests, strict=True)]
     table = pd.DataFrame(found, columns=COLUMNS[:-1]).dropna(subset="p_value")
     table["direction"] = np.sign(table["direction"].astype(float)).map({1: "up", -1: "down"})
     table["q_value"] = table.groupby("kind")["p_value"].transform(benjamini_hochberg)

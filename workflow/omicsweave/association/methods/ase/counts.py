@@ -28,10 +28,9 @@ def long_counts(reference: pd.DataFrame, alternate: pd.DataFrame) -> pd.DataFram
         first = part.to_numpy(dtype=float)
         second = alternate[part.columns].loc[part.index].to_numpy(dtype=float)
         row, column = np.nonzero(~np.isnan(first + second))
+        place = {"sample": part.index[row], "site": part.columns[column]}
         cells = {"reference": first[row, column], "alternate": second[row, column]}
-        parts.append(
-            pd.DataFrame({"sample": part.index[row], "site": part.columns[column], **cells})
-        )
+        parts.append(pd.DataFrame(place | cells))
     counts = pd.concat(parts).sort_values(["sample", "site"], ignore_index=True)
     reads = counts[["reference", "alternate"]]
     if (bad := ~((reads >= 0) & (reads % 1 == 0)).all(axis=1)).any():
@@ -48,10 +47,8 @@ def deep_enough(counts: pd.DataFrame, sites: pd.Index, min_depth: int) -> pd.Dat
     by_sample = counts.groupby("sample")["depth"].max()
     if len(silent := by_sample.index[by_sample == 0]):
         warn(f"{len(silent):,} samples have zero depth at every site: {examples(silent)}.")
-    zero = counts[
-        (counts["depth"] == 0) & ~counts["site"].isin(empty) & ~counts["sample"].isin(silent)
-    ]
-    if len(zero):
+    named = counts["site"].isin(empty) | counts["sample"].isin(silent)
+    if len(zero := counts[(counts["depth"] == 0) & ~named]):
         cells = zero["site"].astype("str") + " in " + zero["sample"].astype("str")
         warn(f"{len(zero):,} counts have zero depth and were not tested: {examples(cells, 3)}.")
     kept = counts[counts["depth"] >= min_depth].reset_index(drop=True)
@@ -121,9 +118,8 @@ def deepest(tested: pd.DataFrame, unit: str) -> pd.DataFrame:
 def summarise(tested: pd.DataFrame, unit: str) -> pd.DataFrame:
     """Combine the patients' evidence for each site or gene, whichever allele each one favours."""
     rows = deepest(tested, unit)
-    rows = rows.assign(
-        surprise=-2 * np.log(rows["mid_p"]), size=rows["gap"].abs(), clear=rows["q_value"] < 0.05
-    )
+    rows = rows.assign(surprise=-2 * np.log(rows["mid_p"]), size=rows["gap"].abs())
+    rows["clear"] = rows["q_value"] < 0.05
     table = rows.groupby(unit).agg(
         n_samples=("sample", "size"),
         n_imbalanced=("clear", "sum"),

@@ -65,21 +65,17 @@ def ase(
         ``features`` has the genes. The tables are ``sites``, ``counts`` (each sample and site),
         ``samples`` and ``associations``.
     """
-    reference, alternate = distinct_blocks(
-        {"reference": reference, "alternate": alternate}
-    ).values()
+    reads = distinct_blocks({"reference": reference, "alternate": alternate})
+    reference, alternate = reads.values()
     if reference.empty:
         raise DataError("There are no allele counts.")
     known = gene_table(genome)
     places = _annotate(sites, reference.columns, known)
-    counts = deep_enough(
-        long_counts(reference, alternate), reference.columns, settings["min_depth"]
-    )
+    counts = deep_enough(long_counts(**reads), reference.columns, settings["min_depth"])
     counts["gene"] = counts["site"].map(places["gene"]).astype("str")
     counts["patient"] = counts["sample"].map(patients_of(by_id(reference.index), patients))
-    tested, samples = against_balance(
-        counts, settings["reference_bias"], settings["overdispersion"]
-    )
+    bias, overdispersion = settings["reference_bias"], settings["overdispersion"]
+    tested, samples = against_balance(counts, bias, overdispersion)
 
     spans = _spans(places, known)
     by_site = summarise(tested, "site").join(places[["gene", "chromosome", "start"]], on="site")

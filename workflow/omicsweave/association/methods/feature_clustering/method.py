@@ -1,6 +1,7 @@
 """Neighbours and clusters of features, seen through their own block and through linked ones."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -78,47 +79,29 @@ def feature_clustering(
     if np.count_nonzero(variances) < 3:
         raise DataError(f"Fewer than 3 features of '{own}' vary, so there is nothing to cluster.")
     compared = np.sort(np.random.default_rng(seed).permutation(size)[:MOST_COMPARED])
-    views, kept = (
-        [View(reference.to_numpy(dtype=float), settings["metric"], settings["fill"], compared)],
-        {},
-    )
+    view = partial(View, metric=settings["metric"], fill=settings["fill"], typical=compared)
+    views, kept = [view(reference.to_numpy(dtype=float))], {}
     for name in names[1:]:
         table = (links or {}).get(name)
         table = links_by_gene(frames, own, name, genes or {}) if table is None else table
         found = clean_links(table, reference.columns, frames[name].columns)
-        kept[name] = choose_links(
-            found,
-            reference,
-            frames[name],
-            name,
-            limit=settings["max_surrogates"],
-            rule=settings["selection"],
-            groups=groups,
-        )
-        profiles = aggregate(kept[name], frames[name], size, settings["aggregation"])
-        views.append(View(profiles, settings["metric"], settings["fill"], compared))
+        kept[name] = choose_links(found, reference, frames[name], name, settings, groups)
+        views.append(view(aggregate(kept[name], frames[name], size, settings["aggregation"])))
     _report_mapping(frames, kept, views)
 
-    blend, weightings = (
-        Blend(views, settings["renormalise"]),
-        _weightings(settings["weights"], names),
-    )
-    central = (
-        [0.5, *[0.5 / len(kept)] * len(kept)]
-        if settings["cluster_weights"] is None
-        else settings["cluster_weights"]
-    )
+    blend = Blend(views, settings["renormalise"])
+    weightings = _weightings(settings["weights"], names)
+    if (central := settings["cluster_weights"]) is None:
+        central = [0.5, *[0.5 / len(kept)] * len(kept)]
     distances = FeatureDistances(blend, _weightings([central], names)[0], settings["absolute"])
     core = most_variable(variances, limit=settings["max_clustered"])
-    clusters, silhouettes = cluster_features(
-        distances, core, np.setdiff1d(np.flatnonzero(variances), core), settings["k"]
-    )
+    others = np.setdiff1d(np.flatnonzero(variances), core)
+    clusters, silhouettes = cluster_features(distances, core, others, settings["k"])
     table = pd.DataFrame({"feature": reference.columns.astype("str")}).join(clusters)
     table["cluster"] = table["cluster"].astype("Int64")
     for name, chosen in kept.items():
         table[f"{name}_surrogates"] = np.bincount(chosen["own"], minlength=size)
 
-    labels = [weighting_label(row) for row in weightings]
     blends = blend.between(compared, compared, weightings)
     queries = _queries(settings["features"], reference.columns, blend, blends, compared)
     neighbours = _neighbours(
@@ -127,7 +110,7 @@ def feature_clustering(
     tables = {
         "links": pd.concat([_named(frames, own, name, kept[name]) for name in kept]),
         "neighbours": neighbours,
-        "weightings": _weighting_table(weightings, labels, names, compare_weightings(blends)),
+        "weightings": _weighting_table(weightings, names, compare_weightings(blends)),
         "silhouettes": silhouettes,
     }
     for number, row in enumerate(weightings if settings["matrices"] else (), start=1):
@@ -137,9 +120,7 @@ def feature_clustering(
     facts = {
         "n_samples": len(reference),
         "reference": own,
-        "mapped": {
-            name: float(view.mapped.mean()) for name, view in zip(kept, views[1:], strict=True)
-        },
+        "mapped": {n: float(own.mapped.mean()) for n, own in zip(kept, views[1:], strict=True)},
         "queries": list(reference.columns[queries]),
         "n_clusters": int(clusters["cluster"].max()),
         "n_clustered": len(core),
@@ -152,13 +133,11 @@ def links_by_gene(
     frames: Blocks, reference: str, surrogate: str, genes: Mapping[str, pd.Series]
 ) -> pd.DataFrame:
     """Link the features of two blocks that have the same gene or, lacking one, the same name."""
-    first, second = (
-        pd.DataFrame(
-            {side: frames[name].columns, "key": gene_keys(frames[name].columns, genes.get(name))}
-        )
+    own, other = (
+        pd.DataFrame({side: (ids := frames[name].columns), "key": gene_keys(ids, genes.get(name))})
         for side, name in (("feature", reference), ("surrogate", surrogate))
     )
-    return first.merge(second, on="key").drop(columns="key")
+    return own.merge(other, on="key").drop(columns="key")
 
 
 def weighting_label(weights: np.ndarray) -> str:
@@ -257,13 +236,12 @@ def _named(frames: Blocks, own: str, name: str, links: pd.DataFrame) -> pd.DataF
     return pd.DataFrame({"block": name, **columns})
 
 
-def _weighting_table(
-    weightings: np.ndarray, labels: list[str], names: list[str], agreement: np.ndarray
-) -> pd.DataFrame:
+def _weighting_table(weightings: np.ndarray, names: list[str], between: np.ndarray) -> pd.DataFrame:
+    labels = list(map(weighting_label, weightings))
     parts = [
         pd.DataFrame({"weighting": labels}),
         pd.DataFrame(weightings, columns=[f"{name}_weight" for name in names]),
-        pd.DataFrame(classical_scaling(1 - agreement), columns=["x", "y"]),
-        pd.DataFrame(agreement, columns=labels),
+        pd.DataFrame(classical_scaling(1 - between), columns=["x", "y"]),
+        pd.DataFrame(between, columns=labels),
     ]
     return pd.concat(parts, axis=1)

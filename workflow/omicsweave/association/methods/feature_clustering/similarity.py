@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from omicsweave.numerics.ranks import column_ranks
 from omicsweave.numerics.scaling import column_moments
@@ -40,8 +41,6 @@ class View:
         left = self.rows[first]
         right = left if second is first else self.rows[second]
         if self.metric in DISTANCES:
-            from scipy.spatial.distance import cdist
-
             return cdist(left, right, DISTANCES[self.metric]) / self.scale
         return _kendall(left, right) if self.metric == "kendall" else left @ right.T
 

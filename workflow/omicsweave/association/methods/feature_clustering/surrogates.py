@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from omicsweave.association.settings import FeatureClusteringSettings
 from omicsweave.errors import DataError, examples
 from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.scaling import CHUNK_CELLS, column_moments, zscore
@@ -35,12 +36,11 @@ def choose_links(
     reference: pd.DataFrame,
     surrogate: pd.DataFrame,
     name: str,
-    *,
-    limit: int | None,
-    rule: str,
+    settings: FeatureClusteringSettings,
     groups: pd.Series | None,
 ) -> pd.DataFrame:
-    """Keep each reference feature's ``limit`` best links; ties keep the table's order."""
+    """Keep each reference feature's best links; ties keep the table's order."""
+    limit, rule = settings["max_surrogates"], settings["selection"]
     if limit is None or links.empty:
         return links
     if rule == "maxcor":

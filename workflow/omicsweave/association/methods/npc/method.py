@@ -112,7 +112,7 @@ def npc(
         patients = None
     layout = lay_out(all_samples(frames), coded, covariates, patients, strata)
     kinds = {name: (kinds or {}).get(name, "continuous") for name in frames}
-    batches, censored = batches or {}, {}
+    batches, genes, censored = batches or {}, genes or {}, {}
     for name, frame in frames.items():
         if (asked := (missing or {}).get(name, "auto")) != "random":
             tested = rows(frame, layout.units.index)
@@ -124,9 +124,8 @@ def npc(
     else:
         presence = [model.reader.present for model in models.values()]
         own_batches = [model.held[:, layout.covariates.shape[1] :] for model in models.values()]
-        shuffles = draw_shuffles(
-            layout, presence, own_batches, permutations, settings["permute"], seed
-        )
+        scheme = settings["permute"]
+        shuffles = draw_shuffles(layout, presence, own_batches, permutations, scheme, seed)
 
     own = statistic if isinstance(statistic, Mapping) else dict.fromkeys(models, statistic)
     shuffled = _shuffled(models, shuffles, own, settings["refit"])
@@ -139,7 +138,7 @@ def npc(
     usable = {name: ~np.isnan(score) for name, score in scores.items()}
     features = {name: model.features for name, model in models.items()}
     if links is None:
-        labels, members = match_by_gene(features, usable, genes or {})
+        labels, members = match_by_gene(features, usable, genes)
     else:
         labels, members = match_by_links(features, usable, links)
 
@@ -149,9 +148,7 @@ def npc(
         sets += [part for size in range(2, len(models)) for part in combinations(models, size)]
     tallies = _tally(shuffled, members, shares, sets, len(labels), len(shuffles.orders), extend)
     best = {name: members[name].best(scores[name]) for name in models}
-    table = combined_table(
-        labels, models, best, scores, tallies, settings["combination"], genes or {}
-    )
+    table = combined_table(labels, models, best, scores, tallies, settings["combination"], genes)
     tables = {"moderated": moderated_table(models, best, tallies)}
     if presence_tests := [censored[name].test(models[name]) for name in models if name in censored]:
         tables["presence"] = pd.concat(presence_tests, ignore_index=True)
@@ -180,10 +177,8 @@ def _testable(
             raise DataError(f"Block '{name}' has the name of a combination. Rename it.")
         reader = UnitReader.of(frame, layout.units, layout.outcome.index, kinds[name])
         batch = batches.get(name)
-        held = unit_batches(batch, layout.units)
-        model = BlockModel(
-            name, frame.columns, reader, layout, np.hstack([layout.covariates, held])
-        )
+        held = np.hstack([layout.covariates, unit_batches(batch, layout.units)])
+        model = BlockModel(name, frame.columns, reader, layout, held)
         if len(reader.present) < 3 or residual_df(*model.design) < 1:
             reasons.append(f"'{name}' has too few samples ({len(reader.present)}) for the model")
         elif not free_terms(*model.design):
@@ -241,9 +236,8 @@ def _tally(
             for name, test in shuffled.items():
                 if len((here := members[name].within(chosen[piece])).rows):
                     at, statistics = _best_of_rows(test, here)
-                    found = weigh_evidence(
-                        statistics, test.surprise if extend else None, alone=alone
-                    )
+                    surprise = test.surprise if extend else None
+                    found = weigh_evidence(statistics, surprise, alone=alone)
                     reaching[chosen[piece].searchsorted(at)] = found.reaching
                     tallies[name].add(at, found.logs, found.reaching if alone else None)
                     parts[name] = (at, found, shares[name])

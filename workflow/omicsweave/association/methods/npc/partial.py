@@ -79,11 +79,10 @@ class BlockModel:
             weights = logged.weights(np.hstack([covariates, terms]), groups)
             values = logged.values if logged.seen.all() else logged.values * logged.seen
             return moderated_test(values, terms, covariates, weights=weights, groups=groups)
-        parts = [
-            vars(fit_terms(self.reader.read(piece), terms, covariates, groups=groups)).values()
-            for piece in pieces(len(self.features), CHUNK_CELLS // 4 // len(terms))
-        ]
-        return moderate(LinearFit(*map(np.concatenate, zip(*parts, strict=True))))
+        width = CHUNK_CELLS // 4 // len(terms)
+        parts = (self.reader.read(piece) for piece in pieces(len(self.features), width))
+        fits = [vars(fit_terms(part, terms, covariates, groups=groups)).values() for part in parts]
+        return moderate(LinearFit(*map(np.concatenate, zip(*fits, strict=True))))
 
     @cached_property
     def observed(self) -> ModeratedTest:
@@ -199,9 +198,8 @@ Shuffled = Projections | Refits
 
 
 def _one_each(values: ArrayLike, model: BlockModel) -> np.ndarray:
-    numbers = np.asarray(
-        values.reindex(model.features) if isinstance(values, pd.Series) else values, dtype=float
-    )
+    ordered = values.reindex(model.features) if isinstance(values, pd.Series) else values
+    numbers = np.asarray(ordered, dtype=float)
     if numbers.shape != (len(model.features),):
         raise DataError(
             f"The statistic of block '{model.name}' returned shape {numbers.shape}. It must return "

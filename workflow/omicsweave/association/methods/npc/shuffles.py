@@ -47,10 +47,7 @@ class Shuffles:
         if self.scheme == "freedman_lane":
             orders = self._orders_within(present)
             free = residualise(self.layout.terms[present], covariates, groups=strata)
-            bases = (
-                orthonormal_basis(free),
-                orthonormal_basis(residualise(covariates, groups=strata)),
-            )
+            bases = map(orthonormal_basis, (free, residualise(covariates, groups=strata)))
             tested, refitted = ([column[orders] for column in basis.T] for basis in bases)
             return tested, refitted
         tested = []
@@ -58,7 +55,7 @@ class Shuffles:
             vectors = residualise(column[self.orders[:, present]].T, covariates, groups=strata).T
             before = np.linalg.norm(vectors, axis=1, keepdims=True)
             for earlier in tested:
-                vectors -= np.einsum("bi,bi->b", vectors, earlier)[:, None] * earlier
+                vectors -= np.vecdot(vectors, earlier)[:, None] * earlier
             length = np.linalg.norm(vectors, axis=1, keepdims=True)
             vectors /= np.where(length > 1e-8 * before, length, np.inf)
             # A contrast that the observed data lack must not count for the shuffled ones.

@@ -64,19 +64,14 @@ class BlockQtl:
 
     def _variant_vectors(self, variants: np.ndarray) -> Vectors:
         dosages = self.variants.reader.read(variants)
+        terms = [dosages]
         if self.anova:
             calls = np.rint(dosages)
             terms = [calls, np.where(np.isnan(calls), np.nan, calls == 1)]
-        else:
-            terms = [dosages]
         # A call that is missing takes the variant's mean, before the covariates are removed.
-        filled = [
-            np.where(np.isnan(term), np.nanmean(term, axis=0), term)
-            if np.isnan(term.sum())
-            else term
-            for term in terms
-        ]
-        return Vectors.of(filled, self.covariates)
+        if np.isnan(dosages.sum()):
+            terms = [np.where(np.isnan(term), np.nanmean(term, axis=0), term) for term in terms]
+        return Vectors.of(terms, self.covariates)
 
     def scan(
         self, chosen: np.ndarray, thresholds: dict[str, float | None], trans: bool
@@ -125,10 +120,8 @@ class BlockResult:
 
     def _describe(self, rows: np.ndarray) -> pd.DataFrame:
         block = self.block
-        variant, feature = (
-            self.variants[rows[:, 0].astype(int)],
-            self.features[rows[:, 1].astype(int)],
-        )
+        variant, feature = rows[:, :2].astype(int).T
+        variant, feature = self.variants[variant], self.features[feature]
         at = block.variants.starts[variant]
         beyond = at - at.clip(block.traits.starts[feature], block.traits.ends[feature])
         columns = {

@@ -89,33 +89,20 @@ def qtl(
             reasons.append(f"'{name}' shares {len(basis)} samples with the genotypes")
             continue
         variants = Side(genotypes.columns, UnitReader.of(genotypes, own, design.index), *places)
-        traits = Side(
-            frame.columns, reader, *line.place((positions or {}).get(name), frame.columns)
-        )
-        block = BlockQtl(
-            name,
-            variants,
-            traits,
-            basis,
-            settings["model"] == "anova",
-            settings["transform"] == "ranks",
-            settings["cis_distance"],
-        )
-        scans.append(
-            (
-                block,
-                np.flatnonzero(variant_status(variants.reader, settings["min_maf"])[1] == "tested"),
-            )
-        )
+        where = line.place((positions or {}).get(name), frame.columns)
+        model = settings["model"] == "anova", settings["transform"] == "ranks"
+        traits = Side(frame.columns, reader, *where)
+        block = BlockQtl(name, variants, traits, basis, *model, settings["cis_distance"])
+        status = variant_status(variants.reader, settings["min_maf"])[1]
+        scans.append((block, np.flatnonzero(status == "tested")))
     if not scans:
         raise DataError(f"Too few samples for QTL tests and covariates: {'; '.join(reasons)}.")
     if reasons:
         warn(f"Blocks were left out, with too few samples: {'; '.join(reasons)}.")
 
     everyone = UnitReader.of(genotypes, units, design.index)
-    table = _variant_table(
-        everyone, tidy_positions(variant_positions, genotypes.columns), settings["min_maf"]
-    )
+    placed = tidy_positions(variant_positions, genotypes.columns)
+    table = _variant_table(everyone, placed, settings["min_maf"])
     thresholds = {"cis": settings["cis_threshold"], "trans": settings["trans_threshold"]}
     results = [block.scan(tested, thresholds, settings["trans"]) for block, tested in scans]
     tests = pd.DataFrame([row for result in results for row in result.counts()])

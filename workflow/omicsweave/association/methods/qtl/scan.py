@@ -4,7 +4,7 @@ After Shabalin (2012): once covariates are removed and both sides have unit leng
 a partial correlation. Work goes slab by slab, so memory does not grow with the number of pairs.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -42,10 +42,10 @@ class Vectors:
         for term in terms:
             rows = residualise(term, covariates).T
             rows[np.isnan(rows)] = 0.0
-            before = np.einsum("ij,ij->i", rows, rows)
+            before = np.vecdot(rows, rows)
             for earlier in done:
-                rows -= np.einsum("ij,ij->i", rows, earlier)[:, None] * earlier
-            squares = np.einsum("ij,ij->i", rows, rows) if done else before
+                rows -= np.vecdot(rows, earlier)[:, None] * earlier
+            squares = np.vecdot(rows, rows) if done else before
             lengths.append(np.sqrt(np.where(squares > 1e-12 * before, squares, np.inf)))
             done.append(rows / lengths[-1][:, None])
         return cls(np.stack(done, axis=1), lengths[0])
@@ -145,9 +145,8 @@ class Scan:
                 better = leads[:, 4] < self.best[ids[has], 4]
                 self.best[ids[has][better]] = leads[better]
             row, column = (at[:: 1 + self.cis.n_tests // SAMPLE] for at in np.nonzero(inside))
-            self.cis.sample.append(
-                self.cis.test(shares[row, column], tile.n_terms[variants[row]])[1]
-            )
+            log_p = self.cis.test(shares[row, column], tile.n_terms[variants[row]])[1]
+            self.cis.sample.append(log_p)
 
     def _scan_trans(self, tile: "_Tile", single: np.ndarray, kept: Kept) -> None:
         """Screen in single precision, and measure what may pass in double."""
@@ -182,15 +181,12 @@ class _Tile:
         self.variants, self.offset, self.traits, self.ids = variants, offset, traits, ids
         self.n_terms = variants.units.any(axis=2).sum(axis=1)
 
-    def _correlations(self, variant: np.ndarray, feature: np.ndarray) -> Iterator[np.ndarray]:
-        yield np.empty((0, self.variants.units.shape[1]))
-        for piece in pieces(len(variant), 512):
-            left, right = self.variants.units[variant[piece]], self.traits.units[feature[piece], 0]
-            yield np.einsum("ptn,pn->pt", left, right)
-
     def measure(self, variant: np.ndarray, feature: np.ndarray, kept: Kept) -> np.ndarray:
         """Return the rows of `Kept.found` for some pairs."""
-        r = np.concatenate(list(self._correlations(variant, feature)))
+        left, right = self.variants.units, self.traits.units
+        r = np.empty((len(variant), left.shape[1]))
+        for piece in pieces(len(variant), 512):
+            r[piece] = np.vecdot(left[variant[piece]], right[feature[piece]])
         spread = np.nan_to_num(self.traits.lengths[feature], posinf=0.0)
         slope = r[:, 0] * spread / self.variants.lengths[variant]
         f, log_p = kept.test((r**2).sum(axis=1), self.n_terms[variant])

@@ -17,11 +17,7 @@ from omicsweave.numerics.fdr import benjamini_hochberg
 MOST_CONDITIONED = 2000
 CHAIN_COLUMNS = [
     *("variant", "block", "feature", "kind", "effect"),
-    *(
-        f"{step}_{name}"
-        for step in ("variant", "qtl", "feature")
-        for name in ("p_value", "q_value")
-    ),
+    *(f"{step}_{name}_value" for step in ("variant", "qtl", "feature") for name in "pq"),
     *("complete", "conditional_p_value"),
 ]
 
@@ -54,13 +50,9 @@ class Phenotype:
         """Return the first step, for every variant; NaN for those not ``tested``."""
         parts = pieces(reader.n_features, VARIANT_CELLS // len(reader.present))
         results = [self.test(reader.read(part), reader.present) for part in parts]
-        effect, p = (
-            np.where(tested, np.concatenate(r), np.nan) for r in zip(*results, strict=True)
-        )
-        single = self.layout.terms.shape[1] == 1
-        return pd.DataFrame(
-            {"effect": effect if single else np.nan, "p_value": p, "q_value": benjamini_hochberg(p)}
-        )
+        effect, p = np.where(tested, np.hstack(results), np.nan)
+        effect = effect if self.layout.terms.shape[1] == 1 else np.nan
+        return pd.DataFrame({"effect": effect, "p_value": p, "q_value": benjamini_hochberg(p)})
 
 
 def chains(
@@ -79,9 +71,8 @@ def chains(
     if not (parts := [part for part in parts if len(part)]):
         return pd.DataFrame(columns=CHAIN_COLUMNS)
     table = pd.concat(parts, ignore_index=True)[CHAIN_COLUMNS]
-    return table.sort_values(
-        ["complete", "qtl_p_value"], ascending=[False, True], ignore_index=True
-    )
+    table = table.sort_values(["complete", "qtl_p_value"], ascending=[False, True])
+    return table.reset_index(drop=True)
 
 
 def _follow(

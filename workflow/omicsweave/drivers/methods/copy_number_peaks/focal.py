@@ -48,11 +48,8 @@ def focal_events(profiles: Profiles, sign: int) -> pd.DataFrame:
     # A change of one arm often runs a little past the centromere, where it is no event of its own.
     arms, arm = profiles.arms, events["arm"].to_numpy()
     side = _other_arm(profiles)[arm]
-    reach = np.where(
-        side > 0,
-        arms["end"].to_numpy()[arm] - events["end"],
-        events["start"] - arms["start"].to_numpy()[arm],
-    )
+    low, high = arms[["start", "end"]].to_numpy()[arm].T
+    reach = np.where(side > 0, high - events["end"], events["start"] - low)
     touching = (side != 0) & (reach <= GAP)
     joined = np.bincount(event, touching)[event] > 0
     across = value[focal] - sign * profiles.level()[profiles.cell[focal] + side]
@@ -60,13 +57,8 @@ def focal_events(profiles: Profiles, sign: int) -> pd.DataFrame:
     size = np.minimum(np.bincount(event, events["length"])[event] / FULL_LENGTH, 1)
     weight = STEP * np.rint(size * excess.mean(axis=0) / STEP)
     # What is focal on both sides of it is one event.
-    crossing = (
-        touching
-        & np.roll(touching, 1)
-        & (side < 0)
-        & (np.diff(profiles.cell[focal], prepend=-2) == 1)
-    )
-    event = event - crossing.cumsum()
+    next_arm = (side < 0) & (np.diff(profiles.cell[focal], prepend=-2) == 1)
+    event = event - (next_arm & touching & np.roll(touching, 1)).cumsum()
     return events.assign(event=event, weight=weight)[weight > 0].reset_index(drop=True)
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -52,9 +52,8 @@ def as_segment_table(table: Any) -> pd.DataFrame | None:
     if lacking := [name for name in ("sample", "start", "end", "value") if name not in named]:
         raise DataError(f"The table of segments has no column {examples(lacking)}.")
     codes, names = pd.factorize(named["chromosome"])
-    return named.assign(
-        chromosome=plain_chromosomes(pd.Series(names)).array.take(codes, allow_fill=True)
-    )
+    plain = plain_chromosomes(pd.Series(names)).array
+    return named.assign(chromosome=plain.take(codes, allow_fill=True))
 
 
 @dataclass(frozen=True)
@@ -76,7 +75,7 @@ class Landscape:
         if atlas.genome is None and atlas.species == "human":
             raise DataError('Segments need their build: give genome="GRCh37" or "GRCh38".')
         places = atlas.place(atlas.coding_genes(beside))
-        return cls._of(segments, atlas.build, atlas, places, places, threshold)
+        return cls._of(cut_into_arms(segments, atlas.build), atlas, places, places, threshold)
 
     @classmethod
     def of_genes(
@@ -97,32 +96,26 @@ class Landscape:
             middle, build = APART * (1 + np.argsort(np.lexsort(pattern))), None
             points = points.assign(chromosome=NOWHERE, start=middle, end=middle)
         segments = as_segments(pd.DataFrame(values.T, samples, copy=False), points)
-        binned = (
-            places["gene_type"].isna().mean() > 0.5
-            and (places["end"] - places["start"]).median() > FRAGILE_LENGTH
-        )
-        if binned:
+        unknown, lengths = places["gene_type"].isna(), places["end"] - places["start"]
+        if unknown.mean() > 0.5 and lengths.median() > FRAGILE_LENGTH:  # These are bins.
             places = points = atlas.place(atlas.coding_genes(places.index[:0]))
-        return cls._of(segments, build, atlas, places, points, threshold)
+        return cls._of(cut_into_arms(segments, build), atlas, places, points, threshold)
 
     @classmethod
     def _of(
         cls,
-        segments: pd.DataFrame,
-        build: str | None,
+        profiles: Profiles,
         atlas: Atlas,
         places: pd.DataFrame,
-        read_at: pd.DataFrame,
+        at: pd.DataFrame,
         threshold: float,
-    ) -> "Landscape":
-        profiles = cut_into_arms(segments, build)
+    ) -> Self:
         if profiles.pieces.empty:
             raise NotApplicable("No copy number lies on a known chromosome.")
         long = places["end"] - places["start"] > FRAGILE_LENGTH
-        genes = read_at[["chromosome", "start", "end"]].assign(long=long).dropna()
-        return cls(
-            profiles, atlas, genes[genes["chromosome"].isin(profiles.arms["chromosome"])], threshold
-        )
+        genes = at[["chromosome", "start", "end"]].assign(long=long).dropna()
+        measured = genes["chromosome"].isin(profiles.arms["chromosome"])
+        return cls(profiles, atlas, genes[measured], threshold)
 
     @property
     def placed(self) -> bool:
@@ -142,17 +135,13 @@ class Landscape:
         easily, which is no sign of selection.
         """
         found = [
-            (p, way)
-            for way, events in self.events.items()
-            for p in find_peaks(events, self.profiles)
+            (p, way) for way in DIRECTIONS for p in find_peaks(self.events[way], self.profiles)
         ]
         found.sort(key=lambda item: (item[0].log_expected, -item[0].score))
         fields = ["arm", "start", "end", "summit", "score", "n_focal", "log_expected"]
         table = pd.DataFrame([[getattr(p, f) for f in fields] for p, _ in found], columns=fields)
         arms = self.profiles.arms.iloc[table.pop("arm").astype(int)]
-        expected = np.maximum(
-            len(DIRECTIONS) * np.exp(table.pop("log_expected").astype(float)), FLOOR
-        )
+        expected = (len(DIRECTIONS) * np.exp(table.pop("log_expected").astype(float))).clip(FLOOR)
         peaks = pd.DataFrame(
             {
                 "direction": pd.array([way for _, way in found], dtype="str"),
@@ -169,10 +158,8 @@ class Landscape:
         peaks.insert(3, "cytoband", self.atlas.bands(summits))
         on, parts = dict(list(self.genes.groupby("chromosome"))), []
         barren = np.zeros(len(peaks), dtype=bool)
-        for at, ((peak, way), chromosome) in enumerate(
-            zip(found, peaks["chromosome"], strict=True)
-        ):
-            genes = on.get(chromosome, self.genes[:0])
+        for at, (peak, way) in enumerate(found):
+            genes = on.get(peaks["chromosome"][at], self.genes[:0])
             own = candidates(peak, genes, DIRECTIONS[way])
             if way == "loss" and len(self.genes) >= WHOLE_GENOME:
                 barren[at] = own.empty or in_desert(peak.summit, genes)
@@ -201,15 +188,24 @@ class Landscape:
     def _middles(self, places: pd.DataFrame) -> np.ndarray:
         return self._along(places["chromosome"], (places["start"] + places["end"]) // 2)
 
-    def mean_at(self, places: pd.DataFrame, pieces: pd.DataFrame, amounts: Any = 1.0) -> np.ndarray:
-        """Return, at the middle of each place, the ``amounts`` of the pieces there per tumour."""
-        middles, amounts = self._middles(places), np.broadcast_to(amounts, len(pieces))
-        (starts, ends), passed = self._spans(pieces), []
-        for edge in (starts, ends + 1):
-            order = np.argsort(edge)
-            reached = np.searchsorted(edge[order], middles, "right")
-            passed.append(np.append(0, amounts[order].cumsum())[reached])
-        return np.abs(passed[0] - passed[1]).round(6) / len(self.profiles.samples)
+    def _steps(self, pieces: pd.DataFrame, amounts: Any = 1.0) -> tuple[np.ndarray, np.ndarray]:
+        """Return where the pieces' ``amounts`` per tumour change, and each level, from 0 on."""
+        (starts, ends), amounts = self._spans(pieces), np.broadcast_to(amounts, len(pieces))
+        order = np.argsort(edges := np.append(starts, ends + 1))
+        levels = np.append(0, np.append(amounts, -amounts)[order].cumsum())
+        return edges[order], np.abs(levels).round(6) / len(self.profiles.samples)
+
+    @cached_property
+    def _curves(self) -> dict[str, dict[str, tuple[np.ndarray, np.ndarray]]]:
+        pieces = self.profiles.pieces
+        return {
+            way: {
+                "recurrence": self._steps(self.events[way], self.events[way]["weight"]),
+                "focal_share": self._steps(self.events[way]),
+                "altered_share": self._steps(pieces[sign * pieces["value"] > self.threshold]),
+            }
+            for way, sign in DIRECTIONS.items()
+        }
 
     def values_at(self, genes: pd.Index, pieces: pd.DataFrame, column: str) -> pd.DataFrame:
         """Return tumours x genes: a column of the piece at the middle of each, NaN without one."""
@@ -218,22 +214,15 @@ class Landscape:
         table = np.full((len(samples), len(genes)), np.nan)
         for sample, own in pieces.groupby("sample").indices.items():
             at = own[(np.searchsorted(starts[own], middles, "right") - 1).clip(0)]
-            table[sample] = np.where(
-                (starts[at] <= middles) & (middles <= ends[at]), values[at], np.nan
-            )
+            inside = (starts[at] <= middles) & (middles <= ends[at])
+            table[sample] = np.where(inside, values[at], np.nan)
         return pd.DataFrame(table, samples, genes, copy=False)
 
     def recurrence(self, places: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Return, by direction, the mean focal weight and the shares of tumours at each place."""
-        pieces, tables = self.profiles.pieces, {}
-        for way, events in self.events.items():
-            columns = {
-                "recurrence": self.mean_at(places, events, events["weight"]),
-                "focal_share": self.mean_at(places, events),
-                "altered_share": self.mean_at(
-                    places, pieces[DIRECTIONS[way] * pieces["value"] > self.threshold]
-                ),
-            }
+        middles, tables = self._middles(places), {}
+        for way, curves in self._curves.items():
+            columns = {name: y[x.searchsorted(middles, "right")] for name, (x, y) in curves.items()}
             tables[way] = pd.DataFrame(columns, places.index)
         return tables
 
@@ -251,19 +240,14 @@ class Landscape:
     def tumours(self) -> pd.DataFrame:
         """Each tumour's share of the genome that is gained, lost and either. X is left out."""
         pieces, samples = self.profiles.pieces, self.profiles.samples
-        counted = (
-            pieces["length"] * (self.profiles.arms["chromosome"] != "X").to_numpy()[pieces["arm"]]
-        )
+        counted = (self.profiles.arms["chromosome"] != "X").to_numpy()[pieces["arm"]]
         whole, gained, lost = (
-            np.bincount(pieces["sample"], counted * which, len(samples))
+            np.bincount(pieces["sample"], pieces["length"] * counted * which, len(samples))
             for which in (True, pieces["value"] > self.threshold, pieces["value"] < -self.threshold)
         )
-        shares = {
-            "fraction_altered": gained + lost,
-            "fraction_gained": gained,
-            "fraction_lost": lost,
-        }
-        return pd.DataFrame(shares, samples.rename("sample")).div(np.maximum(whole, 1), axis=0)
+        shares = {"altered": gained + lost, "gained": gained, "lost": lost}
+        table = pd.DataFrame(shares, samples.rename("sample")).add_prefix("fraction_")
+        return table.div(np.maximum(whole, 1), axis=0)
 
     def arms(self, fdr: float) -> pd.DataFrame:
         """Test whether an arm changes in more tumours than their other arms would suggest."""

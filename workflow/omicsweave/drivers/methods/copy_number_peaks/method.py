@@ -11,12 +11,7 @@ from omicsweave.drivers.core.assay import Assay
 from omicsweave.drivers.core.calls import checked_calls
 from omicsweave.drivers.core.positions import UNPLACED, Atlas
 from omicsweave.drivers.methods.copy_number_peaks.landscape import Landscape, as_segment_table
-from omicsweave.drivers.methods.copy_number_peaks.targets import (
-    IN_FULL,
-    choose_leads,
-    name_peaks,
-    peak_evidence,
-)
+from omicsweave.drivers.methods.copy_number_peaks.targets import IN_FULL, settle
 from omicsweave.drivers.result import Drivers, in_column_order
 from omicsweave.drivers.settings import CopyNumberPeaksSettings
 from omicsweave.errors import NotApplicable
@@ -44,11 +39,8 @@ def copy_number_peaks(
         Segments with the columns of a SEG file, or tumours x genes of log ratios; or else calls.
     tumours
         The samples to use; by default all.
-    genome
-        The build of the positions, ``GRCh37`` or ``GRCh38``. Segments need it.
-    genes, positions
-        The symbol of each feature that is not named by one, and ``chromosome``, ``start`` and
-        ``end`` by gene, where they are not to come from the gene table.
+    genome, genes, positions
+        As for `driver_consensus`. Segments need their ``genome``: ``GRCh37`` or ``GRCh38``.
 
     Returns
     -------
@@ -61,16 +53,13 @@ def copy_number_peaks(
     The plan is GISTIC's (Mermel et al., Genome Biology 2011). Here a narrow event weighs more than
     a wide one, and the q-values are of peaks, not of markers.
     """
-    atlas = Atlas(genome, species, positions)
-    landscape = read_landscape(
-        copy_number, calls, tumours, atlas, genes, settings["call_threshold"]
-    )
+    atlas, threshold = Atlas(genome, species, positions), settings["call_threshold"]
+    landscape = read_landscape(copy_number, calls, tumours, atlas, genes, threshold)
     if not landscape.placed:
         raise NotApplicable(UNPLACED)
     peaks, targets = landscape.peaks(pd.Series(dtype=float))
-    targets = choose_leads(targets)
-    peaks = name_peaks(peaks, targets, settings["fdr"])
-    table = by_gene(landscape, peaks, targets.assign(score=peak_evidence(peaks, targets)))
+    peaks, targets = settle(peaks, targets, settings["fdr"])
+    table = by_gene(landscape, peaks, targets)
     sure = table.pop("named") & ((table["target_share"] > 0.5) | (table["score"] > IN_FULL))
     listed = sure & ~table["fragile"] & (table["q_value"] < settings["fdr"])
     table = table.assign(listed=listed, effect=table.pop("recurrence")).rename_axis("gene")

@@ -34,24 +34,19 @@ def candidates(peak: Peak, genes: pd.DataFrame, sign: int) -> pd.DataFrame:
     genes = genes[(genes["end"] >= peak.start - GAP) & (genes["start"] <= peak.end + GAP)]
     margin = MARGIN * (sign > 0)
     low, high = genes[["start"]].to_numpy() - margin, genes[["end"]].to_numpy() + margin
-    events = peak.events
-    events = events[
-        (events["end"] >= low.min(initial=np.inf)) & (events["start"] <= high.max(initial=0))
-    ]
+    after, before = low.min(initial=np.inf), high.max(initial=0)
+    events = peak.events[(peak.events["end"] >= after) & (peak.events["start"] <= before)]
     if events.empty:
         return genes[["long"]][:0].assign(odds=0.0)
-    sample, start, end, weight = (
-        events[c].to_numpy() for c in ("sample", "start", "end", "weight")
-    )
+    sample, start, end, weight = events[["sample", "start", "end", "weight"]].to_numpy().T
     shared = (np.minimum(end, high) - np.maximum(start, low) + 1).clip(0)
     if sign > 0:
         scores = shared @ weight / (high - low + 1)[:, 0]
     else:
         firsts = np.flatnonzero(np.diff(sample, prepend=-1))
         scores = np.maximum.reduceat((shared > 0) * weight, firsts, axis=1).sum(axis=1)
-    inside = (high[:, 0] >= peak.start) & (low[:, 0] <= peak.end) | (
-        scores > peak.score - peak.drop
-    )
+    inside = (high[:, 0] >= peak.start) & (low[:, 0] <= peak.end)
+    inside |= scores > peak.score - peak.drop
     odds = np.exp(AT_THE_EDGE * (scores - scores.max()) / peak.drop)
     return genes[["long"]].assign(odds=odds)[inside]
 
@@ -66,7 +61,13 @@ def in_desert(summit: float, genes: pd.DataFrame) -> bool:
     return not (near & ~genes["long"]).any()
 
 
-def choose_leads(targets: pd.DataFrame) -> pd.DataFrame:
+def settle(peaks: pd.DataFrame, targets: pd.DataFrame, fdr: float) -> tuple[pd.DataFrame, ...]:
+    """Given the targets' final odds, return the peaks with names and the targets with scores."""
+    targets = _choose_leads(targets)
+    return _name_peaks(peaks, targets, fdr), targets.assign(score=_evidence(peaks, targets))
+
+
+def _choose_leads(targets: pd.DataFrame) -> pd.DataFrame:
     """Turn the ``odds`` of each ``peak``'s genes into a ``target_share``, and mark the ``lead``.
 
     The lead is ``named``, and so is a runner-up that the data cannot tell from it.
@@ -78,13 +79,11 @@ def choose_leads(targets: pd.DataFrame) -> pd.DataFrame:
     share, by_peak = ranked["target_share"], ranked.groupby("peak")["target_share"]
     place, best = by_peak.cumcount(), by_peak.transform("first")
     close = (place == 1) & (share >= np.maximum(CLOSE_SECOND, best / 2))
-    lead = (place == 0) & (best > CLEAR_LEAD)
-    return ranked.assign(lead=lead, named=lead | (close & (best > CLEAR_LEAD))).reset_index(
-        drop=True
-    )
+    named = ((place == 0) | close) & (best > CLEAR_LEAD)
+    return ranked.assign(lead=named & (place == 0), named=named).reset_index(drop=True)
 
 
-def name_peaks(peaks: pd.DataFrame, targets: pd.DataFrame, fdr: float) -> pd.DataFrame:
+def _name_peaks(peaks: pd.DataFrame, targets: pd.DataFrame, fdr: float) -> pd.DataFrame:
     """Add each peak's ``lead_gene``, its ``genes``, likeliest first, and its name.
 
     A significant peak is ``listed``, unless it is fragile and holds no gene.
@@ -108,7 +107,7 @@ def name_peaks(peaks: pd.DataFrame, targets: pd.DataFrame, fdr: float) -> pd.Dat
     return named[["locus", *named.columns.drop("locus")]]
 
 
-def peak_evidence(peaks: pd.DataFrame, targets: pd.DataFrame) -> pd.Series:
+def _evidence(peaks: pd.DataFrame, targets: pd.DataFrame) -> pd.Series:
     """Score each target by -log10 of its peak's p-value as a gene's, times its share of the peak.
 
     A gene that is not named is unlikely to be the target however strong the peak, so its share

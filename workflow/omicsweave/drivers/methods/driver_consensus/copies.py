@@ -13,11 +13,7 @@ from omicsweave.drivers.core.data import Data
 from omicsweave.drivers.core.tails import as_odds
 from omicsweave.drivers.methods.copy_number_peaks.landscape import Landscape
 from omicsweave.drivers.methods.copy_number_peaks.method import by_gene
-from omicsweave.drivers.methods.copy_number_peaks.targets import (
-    choose_leads,
-    name_peaks,
-    peak_evidence,
-)
+from omicsweave.drivers.methods.copy_number_peaks.targets import settle
 from omicsweave.drivers.methods.driver_consensus.response import expression_response, respond
 from omicsweave.drivers.settings import Calling
 from omicsweave.numerics.scaling import column_moments
@@ -88,10 +84,8 @@ class Dosage:
             calls = DIRECTIONS[way] * self.called(genes).T
             weights = self.landscape.values_at(genes, self.landscape.events[way], "weight")
             cases = [calls > 1, (calls > 0) & (weights.to_numpy() >= FOCAL_WEIGHT), calls > 0]
-            classes = pd.DataFrame(
-                np.select(cases, words[::-1], ""), weights.index, genes, dtype=object
-            )
-            parts.append(classes.mask(np.isnan(calls)))
+            classes = np.select(cases, words[::-1], "")
+            parts.append(pd.DataFrame(classes, weights.index, genes, object).mask(np.isnan(calls)))
         return Layer(pd.concat(parts, axis="columns"), driving)
 
 
@@ -128,14 +122,13 @@ def judge_peaks(
     Within a peak the odds of each gene, from its events, are multiplied by those from its
     expression, its mutations and its methylation.
     """
+    means = pd.Series(dtype=float) if pairs is None else pairs.expression.means
     landscape = dosage.landscape
-    peaks, targets = landscape.peaks(
-        pd.Series(dtype=float) if pairs is None else pairs.expression.means
-    )
+    peaks, targets = landscape.peaks(means)
     genes, way = pd.Index(targets["gene"]), targets["peak"].map(peaks["direction"]).astype(object)
     response = None
     if pairs is not None:
-        first = by_gene(landscape, *_settle(peaks, targets, fdr))["direction"]
+        first = by_gene(landscape, *settle(peaks, targets, fdr))["direction"]
         response = dosage_response(pairs, dosage, first, covariates, fdr)
         own = response.reindex(genes).set_axis(targets.index)
         change = (way.map(DIRECTIONS).astype(float) * own["expression_change"]).clip(lower=0)
@@ -157,10 +150,9 @@ def judge_peaks(
     if methylated is not None:
         targets["odds"] *= np.where(agreement(way.set_axis(genes), methylated), AGREEMENT, 1.0)
 
-    peaks, targets = _settle(peaks, targets, fdr)
-    table = by_gene(landscape, peaks, targets).rename(
-        columns={"p_value": "peak_p", "q_value": "recurrence_q"}
-    )
+    peaks, targets = settle(peaks, targets, fdr)
+    table = by_gene(landscape, peaks, targets).rename(columns={"q_value": "recurrence_q"})
+    peak_p = table.pop("p_value")
     table = table.drop(columns="altered_share").join(dosage.shares(table["direction"]))
     table["feature"] = table.index
     sound = ~table["fragile"]
@@ -170,16 +162,9 @@ def judge_peaks(
         sound &= table["responds"].ne(False)
     return table.assign(
         recurrent=table["recurrence_q"] < fdr,
-        evidence_p=table["peak_p"].where(sound & table["named"]),
+        evidence_p=peak_p.where(sound & table["named"]),
         score=table["score"] * np.where(sound, 1.0, DOUBTED),
     ), peaks
-
-
-def _settle(
-    peaks: pd.DataFrame, targets: pd.DataFrame, fdr: float
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    targets = choose_leads(targets)
-    return name_peaks(peaks, targets, fdr), targets.assign(score=peak_evidence(peaks, targets))
 
 
 def agreement(directions: pd.Series, methylated: pd.DataFrame) -> np.ndarray:

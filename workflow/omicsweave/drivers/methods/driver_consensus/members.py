@@ -1,7 +1,6 @@
 """What each of the other driver methods says of each gene."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -25,13 +24,13 @@ def tabulate_evidence(
     """
     columns, votes = {}, {}
     for name, table in evidence.items():
-        tested = table[table["q_value"].notna()]
+        tested = table.loc[table["q_value"].notna(), ["gene", "rank", "q_value", "concordant"]]
         found = (tested["q_value"] < fdr) & tested["concordant"].astype(bool)
-        best = tested.assign(found=found).sort_values(["found", "rank"], ascending=[False, True])
-        best = best.drop_duplicates("gene").set_index("gene")
-        columns[f"{name}_rank"] = best["rank"].astype("Int64").reindex(genes)
-        columns[f"{name}_q"] = best["q_value"].astype(float).reindex(genes)
-        votes[name] = best["found"].astype(float).reindex(genes)
+        best = tested.assign(found=found.astype(float), gene=genes.get_indexer(tested["gene"]))
+        best = best.sort_values(["found", "rank"], ascending=[False, True]).drop_duplicates("gene")
+        best = best.set_index("gene").reindex(range(len(genes))).set_axis(genes)
+        columns[f"{name}_rank"] = best["rank"].astype("Int64")
+        columns[f"{name}_q"], votes[name] = best["q_value"].astype(float), best["found"]
     ballot = pd.DataFrame(votes, index=genes, dtype=float)
     counts = {"support": ballot.mean(axis=1), "n_methods": np.nansum(ballot, axis=1).astype(int)}
     return pd.DataFrame(counts | columns, index=genes)
@@ -63,8 +62,9 @@ def run_members(
             continue
         own = {key: value for key, value in settings.items() if key in keys_of(method.settings)}
         try:
-            with suppress(NotApplicable):
-                tables[name] = method.function(**data.arguments(name), **own).genes
+            tables[name] = method.function(**data.arguments(name), **own).genes
+        except NotApplicable:
+            continue
         except DataError as error:
             warn(f"The consensus goes without {name}: {error}")
     return tables

@@ -136,9 +136,8 @@ def driver_consensus(
     ranked = rank_genes(tables, fdr, settings["max_genes"])
     ranked["agreement"] = False
     if methylated is not None and "copy_number" in tables:
-        ranked["agreement"] = agreement(
-            tables["copy_number"]["direction"].reindex(ranked.index), methylated
-        )
+        ways = tables["copy_number"]["direction"].reindex(ranked.index)
+        ranked["agreement"] = agreement(ways, methylated)
     places = Atlas(genome, species, positions).place(ranked.index)
     coding = (places["gene_type"] == "protein-coding").astype("boolean")
     ranked = ranked.join([places, tabulate_evidence(evidence, ranked.index, fdr)])
@@ -172,18 +171,10 @@ class _Assays:
             mutations = read_mutations(data.mutations, data.tumours, data.genes)
         finest = data.copy_number if data.segments is None else data.segments
         if finest is not None or data.calls is not None:
-            atlas, beside = (
-                Atlas(data.genome, data.species, data.positions),
-                expression and expression.genes,
-            )
+            atlas = Atlas(data.genome, data.species, data.positions)
+            threshold, beside = thresholds["call_threshold"], expression and expression.genes
             landscape = read_landscape(
-                finest,
-                data.calls,
-                data.tumours,
-                atlas,
-                data.genes,
-                thresholds["call_threshold"],
-                beside,
+                finest, data.calls, data.tumours, atlas, data.genes, threshold, beside
             )
             if not landscape.placed:
                 warn(f"{UNPLACED} Without, only high-level changes count, and no arm is known.")
@@ -229,9 +220,8 @@ class _Assays:
             layers.append(mutation_layer(self.mutations.kinds(listed.index), driving("mutation")))
         if self.dosage is not None:
             by_peak = driving("gain|loss")
-            ways = pd.Series("loss", listed.index).where(
-                listed.get("role", listed["direction"]) == "suppressor"
-            )
+            suppressor = listed.get("role", listed["direction"]) == "suppressor"
+            ways = pd.Series("loss", listed.index).where(suppressor)
             ways[by_peak] = tables["copy_number"].loc[by_peak, "direction"]
             layers.append(self.dosage.layer(ways, by_peak))
         if self.methylation is not None:
@@ -254,8 +244,5 @@ def _mutation_table(
             pairs = Pairs(expression, Assay(flags, "mutations"), quiet=True)
             response = correlate(pairs, covariates, "normal_scores").set_index("gene")
             table = table.join(response[["r", "expression_feature"]])
-    return table.assign(
-        score=-np.log10(table["evidence_p"]),
-        altered_share=table["mutated_share"],
-        recurrent=table["q_value"] < 0.05,
-    )
+    score, recurrent = -np.log10(table["evidence_p"]), table["q_value"] < 0.05
+    return table.assign(score=score, altered_share=table["mutated_share"], recurrent=recurrent)

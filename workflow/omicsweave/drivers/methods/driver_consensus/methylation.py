@@ -66,10 +66,8 @@ class Methylation:
         size = (table["expression_change"] * np.where(falls, -1, 1)).clip(lower=0).fillna(0.0)
         merit = table["recurrence"] * size * expressed * -np.log10(p)
         score = TOP_SCORE * merit / (merit.max() or 1.0)
-        return cls(
-            table.assign(evidence_p=p, score=score),
-            pd.DataFrame(shifts, table.index, pairs.samples),
-        )
+        table = table.assign(evidence_p=p, score=score)
+        return cls(table, pd.DataFrame(shifts, table.index, pairs.samples))
 
     @property
     def silenced(self) -> pd.DataFrame:
@@ -116,29 +114,18 @@ def _events(
     parts = []
     for rows in chunks(len(features), len(samples)):
         beta = assay.take(features[rows], samples)
-        usual = _medians(beta)
+        usual = quantiles(beta, 0.5)[0]
         if normals is not None:
-            positions = normals.features.get_indexer(assay.features[features[rows]])
-            healthy = _medians(normals.take(positions, normals.samples))
+            healthy = quantiles(normals.named(assay.features[features[rows]]), 0.5)[0]
             usual = np.where(np.isnan(healthy), usual, healthy)
         shift = np.nan_to_num(beta - usual[:, None])
         shift *= np.abs(shift) > ABERRANT_BETA
         hyper = shift.sum(axis=1) >= 0
         shift = np.maximum(np.where(hyper[:, None], shift, -shift), 0.0)
         n = np.maximum(np.count_nonzero(~np.isnan(beta), axis=1), 1)
-        parts.append(
-            {
-                "direction": np.where(hyper, "hyper", "hypo"),
-                "recurrence": shift.sum(axis=1) / n,
-                "altered_share": np.count_nonzero(shift, axis=1) / n,
-                "weights": shift.astype(np.float32),
-            }
-        )
+        part = {"direction": np.where(hyper, "hyper", "hypo"), "recurrence": shift.sum(axis=1) / n}
+        part["altered_share"] = np.count_nonzero(shift, axis=1) / n
+        parts.append(part | {"weights": shift.astype(np.float32)})
     columns = stack(parts)
     weights = columns.pop("weights")
     return pd.DataFrame(columns), weights
-
-
-def _medians(values: np.ndarray) -> np.ndarray:
-    size = np.count_nonzero(~np.isnan(values), axis=1)
-    return quantiles(np.sort(values, axis=1), size, np.array([0.5]))[0]

@@ -47,9 +47,8 @@ def rank_genes(
     Each kind's table has a ``score`` and an ``evidence_p``. The scores add up. The p-value is the
     least, times the number of kinds.
     """
-    names = pd.Index(
-        sorted(set().union(*(t.index for t in tables.values()))), dtype="str", name="gene"
-    )
+    names = pd.Index([], dtype="str").append([table.index for table in tables.values()])
+    names = names.unique().sort_values().astype("str").rename("gene")
     scores, p = (
         pd.DataFrame({kind: table[column] for kind, table in tables.items()}).reindex(names)
         for column in ("score", "evidence_p")
@@ -67,32 +66,23 @@ def rank_genes(
     ]
     best = pd.concat(rows).reindex(names).infer_objects().rename(columns={"r": "effect"})
 
-    words = [
-        tables[kind]["direction"]
-        .replace(METHYLATION_CLASSES)
-        .reindex(names)
-        .where(passing[kind] & (q < fdr))
-        + ", "
-        for kind in tables
-    ]
-    evidence = sum((word.fillna("") for word in words[1:]), words[0].fillna("")).str.removesuffix(
-        ", "
-    )
+    evidence = pd.Series("", names)
+    for kind, table in tables.items():
+        word = table["direction"].replace(METHYLATION_CLASSES).astype("str").reindex(names)
+        evidence += (word + ", ").where(passing[kind]).fillna("")
     own = [
         table[table.columns.intersection(list(OWN[kind]))].rename(columns=OWN[kind]).reindex(names)
         for kind, table in tables.items()
     ]
     first = pd.DataFrame({"locus": None, "lead": False, "lead_gene": None}, names)
-    ranked = pd.concat(
-        [first.drop(columns=[c for t in own for c in t], errors="ignore"), *own, best],
-        axis="columns",
-    )
+    first = first.drop(columns=[name for table in own for name in table], errors="ignore")
+    ranked = pd.concat([first, *own, best], axis="columns")
     ranked = ranked.assign(
         block=strongest.map(BLOCKS),
         p_value=joint,
         q_value=q,
         listed=q < fdr,
-        evidence=evidence.where(q < fdr),
+        evidence=evidence.str.removesuffix(", ").where(q < fdr),
         score=scores.sum(axis=1),
         concordant=True,
         reason=None,
@@ -107,9 +97,8 @@ def rank_genes(
         rest=ranked["score"],
     )
     keys = keys.astype(float).fillna(0.0).round(9)
-    ranked = ranked.iloc[np.lexsort(-keys.to_numpy().T[::-1])].assign(
-        rank=np.arange(len(names)) + 1
-    )
+    ranked = ranked.iloc[np.lexsort(-keys.to_numpy().T[::-1])]
+    ranked["rank"] = np.arange(len(names)) + 1
     ranked["listed"] &= ranked["rank"] <= (max_genes or len(names))
     front = ["evidence", "locus", "lead", "lead_gene", "score"]
     return ranked[[*front, *ranked.columns.drop(front)]]

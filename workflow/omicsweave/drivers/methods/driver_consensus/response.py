@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from omicsweave.drivers.core.assay import Pairs, chunks, stack
+from omicsweave.drivers.core.assay import Pairs, chunks
 from omicsweave.drivers.core.correlation import adjustment, correlate, residuals
 from omicsweave.drivers.core.groups import quantiles
 from omicsweave.drivers.result import one_row_per_gene
@@ -11,7 +11,6 @@ from omicsweave.numerics.fdr import benjamini_hochberg
 
 #: The prior spread of a driver's change in expression, in standard deviations of a typical gene.
 PRIOR_WIDTH = 2.0
-LOW = np.array([0.25])
 
 
 def respond(pairs: Pairs, covariates: pd.DataFrame | None, sign: int, fdr: float) -> pd.DataFrame:
@@ -49,27 +48,15 @@ def expression_response(
         seen = ~np.isnan(raw)
         y, inside = residuals(raw, design), weights[rows] * seen
         # Where nearly every tumour has an event, the least altered quarter is the reference.
-        slight = quantiles(np.sort(np.where(seen, inside, np.nan), axis=1), seen.sum(axis=1), LOW)
+        slight = quantiles(np.where(seen, inside, np.nan), 0.25)
         outside = seen & (inside <= slight.T)
         outside = outside / outside.sum(axis=1, keepdims=True)
         contrast = inside / inside.sum(axis=1, keepdims=True, dtype=float) - outside
-        variance = (y * y).sum(axis=1) / (seen.sum(axis=1) - 1)
-        parts.append(
-            {
-                "change": (contrast * y).sum(axis=1),
-                "noise": variance * (contrast * contrast).sum(axis=1),
-                "variance": np.where(variance > 0, variance, np.nan),
-                "level": (outside * np.nan_to_num(raw)).sum(axis=1),
-            }
-        )
-    found = pd.DataFrame(stack(parts))
-    typical = found["variance"].dropna().median() if found["variance"].any() else np.nan
-    prior = PRIOR_WIDTH**2 * typical
-    return pd.DataFrame(
-        {
-            "expression_change": found["change"] * prior / (prior + found["noise"]),
-            "expression_level": found["level"]
-            .rank(pct=True)
-            .where(np.full(len(found), found["level"].var() > typical)),
-        }
-    )
+        variance = np.vecdot(y, y) / (seen.sum(axis=1) - 1)
+        change, noise = np.vecdot(contrast, y), variance * np.vecdot(contrast, contrast)
+        parts.append([change, noise, variance, np.vecdot(outside, np.nan_to_num(raw))])
+    change, noise, variance, level = map(pd.Series, np.hstack(parts))
+    typical = variance[variance > 0].median()
+    prior, level = PRIOR_WIDTH**2 * typical, level if level.var() > typical else level * np.nan
+    shrunk = change * prior / (prior + noise)
+    return pd.DataFrame({"expression_change": shrunk, "expression_level": level.rank(pct=True)})

@@ -41,9 +41,8 @@ def add_second_hits(
     p = pd.Series(overlap_test(mutated, hit, chances)[2], genes).where(hit.any(axis=1))
     table.loc[genes, "n_two_hits"] = (mutated & hit).sum(axis=1)
     table["two_hit_p"] = p
-    table["role"] = (
-        table["role"].astype(object).mask(table["two_hit_p"] < SUPPRESSOR_P, "suppressor")
-    )
+    twice = table["two_hit_p"] < SUPPRESSOR_P
+    table["role"] = table["role"].astype(object).mask(twice, "suppressor")
     return table.assign(evidence_p=(table["p_value"] / as_odds(table["two_hit_p"])).clip(upper=1))
 
 
@@ -51,7 +50,5 @@ def _lost_elsewhere(landscape: Landscape, genes: pd.Index) -> pd.DataFrame:
     """Return tumours x genes: the number of arms lost on the other chromosomes."""
     lost = landscape.profiles.levels < -landscape.threshold
     homes = landscape.genes["chromosome"].reindex(genes).to_numpy(dtype=object)
-    others = (
-        landscape.profiles.arms["chromosome"][lost.columns].to_numpy(dtype=object)[:, None] != homes
-    )
-    return pd.DataFrame(lost.to_numpy(dtype=float) @ others, lost.index, genes)
+    arms = landscape.profiles.arms["chromosome"][lost.columns].to_numpy(dtype=object)
+    return pd.DataFrame(lost.to_numpy(dtype=float) @ (arms[:, None] != homes), lost.index, genes)

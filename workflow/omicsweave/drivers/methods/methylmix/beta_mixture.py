@@ -51,11 +51,8 @@ def fit_mixtures(beta: np.ndarray, *, min_gap: float, min_size: int) -> Mixtures
             better &= _distinct(fit, beta[rows], min_gap, min_size)
         rows = rows[better]
         best_bic[rows] = bic[better]
-        a[rows, :k], b[rows, :k], weight[rows, :k] = (
-            fit.a[better],
-            fit.b[better],
-            fit.weight[better],
-        )
+        a[rows, :k], b[rows, :k] = fit.a[better], fit.b[better]
+        weight[rows, :k] = fit.weight[better]
         chosen.log_likelihood[rows] = fit.log_likelihood[better]
         chosen.component[rows] = fit.component[better]
     return chosen
@@ -71,7 +68,7 @@ def _off_the_bounds(beta: np.ndarray) -> np.ndarray:
 
 def _quantile_groups(beta: np.ndarray, k: int) -> np.ndarray:
     seen = ~np.isnan(beta)
-    cuts = quantiles(np.sort(beta, axis=1), seen.sum(axis=1), np.arange(1, k) / k)
+    cuts = quantiles(beta, *np.arange(1, k) / k)
     group = (beta >= cuts[:, :, None]).sum(axis=0)
     return (group[:, None] == np.arange(k)[:, None]) & seen[:, None]
 

@@ -47,10 +47,8 @@ def methylmix(
         The rows of ``methylation`` that get a state, with or without expression; by default all.
     covariates
         Samples x columns, numeric or text, added to the regression.
-    composition
+    composition, genes
         As for `driver_consensus`.
-    genes
-        The symbol of each feature that is not named by one.
 
     Returns
     -------
@@ -69,10 +67,8 @@ def methylmix(
     tests = correlate(pairs, covariates, "pearson", skew=False).rename(columns={"slope": "effect"})
     r = tests.pop("r")
     tests = tests.assign(r_squared=r**2, strength=r**2, concordant=r < 0, direction="any")
-    tests["predictive"] = (
-        (r < 0) & (tests["p_value"] < settings["max_p"]) & (r**2 > settings["min_r_squared"])
-    )
-    tests["eligible"] = tests["predictive"]
+    strong = (tests["p_value"] < settings["max_p"]) & (r**2 > settings["min_r_squared"])
+    tests["predictive"] = tests["eligible"] = strong & (r < 0)
     shown = ["gene", "feature", "effect", "r_squared", "p_value", "n", "predictive"]
     details = {"regression": tests[shown].rename(columns={"effect": "slope"})}
 
@@ -85,10 +81,7 @@ def methylmix(
         details |= _state_tables(tests.loc[fitted, ["gene", "feature"]], found, samples)
         _mark_drivers(tests, fitted, found, normals is not None)
     tests = bar_cell_mixtures(tests, tests["predictive"], pairs.expression, assay, composition)
-    return Drivers(
-        gene_table(tests, settings, within=["block"]),
-        details,
-    )
+    return Drivers(gene_table(tests, settings, within=["block"]), details)
 
 
 def _normals(table: Any, genes: pd.Series | None) -> Assay | None:
@@ -122,10 +115,7 @@ def _find_states(
     for rows in chunks(len(features), len(samples), cells=60_000) or [slice(0, 0)]:
         beta = assay.take(features[rows], samples)
         mixtures = fit_mixtures(beta, min_gap=MIN_DIFFERENCE, min_size=MIN_COMPONENT_SIZE)
-        reference = None
-        if normals is not None:
-            positions = normals.features.get_indexer(assay.features[features[rows]])
-            reference = normals.take(positions, normals.samples)
+        reference = normals and normals.named(assay.features[features[rows]])
         values, p = _state_values(beta, mixtures.component, reference)
         component = mixtures.component.copy()
         for row, k in enumerate(np.count_nonzero(~np.isnan(mixtures.a), axis=1)):

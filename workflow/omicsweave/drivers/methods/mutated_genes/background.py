@@ -130,9 +130,8 @@ def recurrence_test(
     shapes = np.array([[background.shape], [STRAY_SHAPE]])
     usual, stray = background.mean, background.stray
     if silent.any():
-        chance = betainc(
-            np.maximum(silent, 1), STRAY_SHAPE, 1 / (1 + STRAY_SHAPE / (usual * ratio))
-        )
+        share = 1 / (1 + STRAY_SHAPE / (usual * ratio))
+        chance = betainc(np.maximum(silent, 1), STRAY_SHAPE, share)
         runaway = (silent > 1) & (chance < RUNAWAY_P)
         usual, stray = np.where(runaway, silent / ratio, usual), np.where(runaway, 1.0, stray)
     quiet = usual * ratio

@@ -95,9 +95,8 @@ def mutated_genes(
     sequenced = np.ones((len(found.samples), 1))
     if found.sequenced is not None:
         sequenced = found.sequenced.reindex(columns=table.index, fill_value=True).to_numpy()
-    tests = _recurrence(
-        calls, table.assign(expression=means.rank(pct=True)), hypermutated, sequenced
-    )
+    table = table.assign(expression=means.rank(pct=True))
+    tests = _recurrence(calls, table, hypermutated, sequenced)
     p, classed = tests["recurrence_p"].to_numpy(), (calls["kind"] != UNCLASSED).all()
     if classed:
         tests = tests.join(_patterns(calls, table, hypermutated))
@@ -211,18 +210,15 @@ def _genes(
     names = counts.index if panel is None else pd.Index(panel).unique().sort_values()
     current = to_symbols(names, species).fillna(names.to_series())
     if panel is not None:
-        own = pd.Series(
-            counts.index, to_symbols(counts.index, species).fillna(counts.index.to_series())
-        )
+        spelt = to_symbols(counts.index, species).fillna(counts.index.to_series())
+        own = pd.Series(counts.index, spelt)
         current.index = current.map(own[~own.index.duplicated()]).fillna(names.to_series())
         current = current[~current.index.duplicated()]
     # A driver's calls say nothing of the genes sequenced, so no gene counts with more than a few.
     lengths = shipped["cds_length"].dropna()
     calls = counts.clip(upper=max(3, counts.quantile(0.9))).sum()
     in_exome = -np.expm1(-calls * lengths / lengths.sum()).sum()
-    on_panel = (
-        panel is not None or has(shipped.index, pd.Index(current)).sum() < PANEL_BELOW * in_exome
-    )
+    on_panel = panel is not None or has(shipped.index, current).sum() < PANEL_BELOW * in_exome
     if not on_panel:
         current = pd.concat([current, shipped.index.difference(current).to_series()]).sort_index()
     places = annotated_genes(species=species)[["chromosome", "start", "end"]]

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from omicsweave.drivers.core.mutations import CHANGE, RESIDUE
 from omicsweave.drivers.core.tails import count_tail
 
 #: A tumour's truncating share is drawn towards the cohort's as if by so many calls.
@@ -21,15 +22,11 @@ def truncating_test(calls: pd.DataFrame, n_genes: int) -> np.ndarray:
     calls of a gene at most: one for each copy.
     """
     cuts, sample = (calls["kind"] == "truncating").to_numpy(), calls["sample"].to_numpy()
-    usual = (np.bincount(sample, cuts) + SHARE_PRIOR * cuts.mean()) / (
-        np.bincount(sample) + SHARE_PRIOR
-    )
+    own = np.bincount(sample, cuts) + SHARE_PRIOR * cuts.mean()
+    usual = own / (np.bincount(sample) + SHARE_PRIOR)
     # A tumour with more is hypermutated in this gene, and its calls say little.
     few = (calls.groupby(["gene", "sample"])["kind"].transform("size") <= 2).to_numpy()
-    gene, chances = (
-        calls["gene"].to_numpy()[few],
-        np.minimum(SHARE_MARGIN * usual[sample[few]], 0.95),
-    )
+    gene, chances = calls["gene"].to_numpy()[few], (SHARE_MARGIN * usual[sample[few]]).clip(0, 0.95)
     return count_tail(gene, chances, np.bincount(gene, cuts[few], n_genes))
 
 
@@ -39,10 +36,9 @@ def hotspot_test(calls: pd.DataFrame, lengths: np.ndarray) -> pd.DataFrame:
     Codons differ in their rates, by as much as the cohort's passengers show. Returns, for each
     gene, ``hotspot_p``, the commonest ``hotspot``, and its tumours, ``n_hotspot``.
     """
-    calls = calls.assign(place=(3 * calls["codon"]).fillna(calls["position"])).dropna(
-        subset="place"
-    )
-    calls = calls[calls["kind"] != "truncating"].drop_duplicates(["gene", "sample"])
+    calls = calls.assign(place=(3 * calls["codon"]).fillna(calls["position"]))
+    calls = calls[calls["place"].notna() & (calls["kind"] != "truncating")]
+    calls = calls.drop_duplicates(["gene", "sample"])
     calls = calls.sort_values(["gene", "place"], kind="stable")
     gene, count = calls["gene"].to_numpy(), len(lengths)
     repeat = ((calls["gene"].diff() == 0) & (calls["place"].diff() < 3)).to_numpy()
@@ -57,9 +53,8 @@ def hotspot_test(calls: pd.DataFrame, lengths: np.ndarray) -> pd.DataFrame:
     chances = np.minimum(earlier * (1 + shape) / (codons[gene] * shape + earlier), 0.99)
     p = count_tail(gene, chances, np.bincount(gene, repeat, count))
 
-    hot = calls.assign(n_hotspot=size)[size > 1].sort_values(
-        "n_hotspot", ascending=False, kind="stable"
-    )
+    hot = calls.assign(n_hotspot=size)[size > 1]
+    hot = hot.sort_values("n_hotspot", ascending=False, kind="stable")
     hot = hot.drop_duplicates("gene").set_index("gene")
     found = hot[["n_hotspot"]].assign(hotspot=site_names(hot)).reindex(range(count))
     return found.assign(hotspot_p=p, n_hotspot=found["n_hotspot"].fillna(0).astype(int))
@@ -67,8 +62,6 @@ def hotspot_test(calls: pd.DataFrame, lengths: np.ndarray) -> pd.DataFrame:
 
 def site_names(calls: pd.DataFrame) -> pd.Series:
     """Name each call's site by its residue, such as ``Q209``, or else as ``9:80409488``."""
-    residue = calls["protein_change"].str.extract(
-        r"^(?:\S*p\.)?\(?([A-Za-z*]{0,3}\d+)", expand=False
-    )
+    residue = calls["protein_change"].str.extract(rf"{CHANGE}({RESIDUE}\d+)", expand=False)
     position = calls["position"].astype("Int64").astype("str")
     return residue.fillna((calls["chromosome"].astype("str") + ":").fillna("") + position)

@@ -29,9 +29,8 @@ def states_and_knots(
     again = ((sizes > 0) & (sizes < min_obs)).any(axis=1)
     if again.any():
         state[again] = _without_rare(relabelled[again], min_obs, merge)
-        knots[again] = _knots(
-            x[again], state[again], None if chances is None else chances[:, again]
-        )
+        own = None if chances is None else chances[:, again]
+        knots[again] = _knots(x[again], state[again], own)
     return state, knots
 
 

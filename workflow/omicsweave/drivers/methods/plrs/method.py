@@ -49,10 +49,8 @@ def plrs(
     probabilities
         Call probabilities, which then place the knots: a table like ``calls`` for each of
         ``loss``, ``neutral``, ``gain`` and optionally ``amplification``.
-    covariates
-        Samples x columns, numeric or text, that are first regressed out of expression.
-    genes
-        The symbol of each feature that is not named by one.
+    covariates, genes
+        As for `igc`.
 
     Returns
     -------
@@ -74,16 +72,15 @@ def plrs(
         raise no_shared_gene(pairs.other, called)
     chances = _probabilities(probabilities, pairs, genes)
 
-    parts, layouts = [], []
+    parts, layouts, merge = [], [], settings["rare_states"] == "merge"
     for rows in pairs.chunks():
         y, x = pairs.read(rows)
         call = called.take(in_calls[rows], pairs.samples)
         known = None if chances is None else chances[:, rows]
-        state, knots = states_and_knots(
-            x, call, settings["min_obs"], settings["rare_states"] == "merge", known
-        )
+        state, knots = states_and_knots(x, call, settings["min_obs"], merge, known)
         layouts.append(segments(x, state, knots))
-        parts.append(_summaries(y, x, state, layouts[-1], knots) | _dropped(x + call, state))
+        dropped = np.count_nonzero(~np.isnan(x + call) & (state == UNUSED), axis=1)
+        parts.append(_summaries(y, x, state, layouts[-1], knots) | {"dropped": dropped})
     summary = stack(parts)
     reason = _obstacles(summary)
     fit = _fit(summary, pd.isna(reason))
@@ -105,10 +102,7 @@ def plrs(
         reason=reason,
     )
     lines = _lines(tests, summary, fit)
-    return Drivers(
-        gene_table(adjusted.charge(tests), settings),
-        {"fits": lines},
-    )
+    return Drivers(gene_table(adjusted.charge(tests), settings), {"fits": lines})
 
 
 def _probabilities(
@@ -126,10 +120,6 @@ def _probabilities(
         assay = Assay(table, f"{name} probabilities", genes)
         chances[STATE_NAMES.index(name)] = assay.take(pairs.beside(assay), pairs.samples)
     return chances
-
-
-def _dropped(values: np.ndarray, state: np.ndarray) -> dict[str, np.ndarray]:
-    return {"dropped": np.count_nonzero(~np.isnan(values) & (state == UNUSED), axis=1)}
 
 
 def _summaries(
@@ -152,7 +142,7 @@ def _summaries(
         "present": np.column_stack([(state == s).any(axis=1) for s in range(N_STATES)]),
         "knots": knots,
         "level": level,
-        "yy": np.einsum("ij,ij->i", y, y),
+        "yy": np.vecdot(y, y),
     }
 
 
@@ -257,15 +247,7 @@ def _lines(
     tests: pd.DataFrame, summary: dict[str, np.ndarray], fit: dict[str, np.ndarray]
 ) -> pd.DataFrame:
     cells = np.nonzero(~np.isnan(fit["slope"]))
-    return (
-        tests[["gene", "feature"]]
-        .iloc[cells[0]]
-        .reset_index(drop=True)
-        .assign(
-            state=cells[1] - 1,
-            n=summary["size"][cells].astype(int),
-            knot=summary["knots"][cells],
-            intercept=fit["intercept"][cells],
-            slope=fit["slope"][cells],
-        )
-    )
+    names = tests[["gene", "feature"]].iloc[cells[0]].reset_index(drop=True)
+    n, knot = summary["size"][cells].astype(int), summary["knots"][cells]
+    line = {name: fit[name][cells] for name in ("intercept", "slope")}
+    return names.assign(state=cells[1] - 1, n=n, knot=knot, **line)

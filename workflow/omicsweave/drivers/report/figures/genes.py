@@ -1,6 +1,5 @@
 """Driver evidence along the genome, the fits of single genes, and overlap with cancer genes."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from matplotlib.figure import Figure
 
 from omicsweave.report import style
 from omicsweave.report.figures.genome import genome_axis
-from omicsweave.report.figures.scatter import legend_keys, name_points
+from omicsweave.report.figures.scatter import name_points
 
 #: The colour of each kind of alteration, and of each state of a tumour.
 COLOURS = {
@@ -40,43 +39,17 @@ COLOURS = {
 #: Points need stronger colours than the cells of an oncoprint.
 INKS = COLOURS | {way: COLOURS[f"focal {way}"] for way in ("gain", "loss")}
 CALL_NAMES = {-2: "deep loss", -1: "loss", 0: "neutral", 1: "gain", 2: "amplification"}
-NAMED_GENES = 12
-PANELS_PER_ROW = 4
-
-
-def add_key(axes: Axes, colours: Mapping[str, str], marker: str = "o", drop: float = 28) -> None:
-    """Put a row of coloured keys ``drop`` points under the axes."""
-    if keys := legend_keys(dict(colours), marker):
-        look: Any = {
-            "ncols": len(keys) if len(keys) < 7 else 5,
-            "handletextpad": 0.1,
-            "columnspacing": 1.0,
-        }
-        axes.legend(
-            handles=keys,
-            loc="upper center",
-            bbox_to_anchor=(0.5, 0),
-            borderaxespad=drop / 8,
-            **look,
-        )
-
-
-def add_grid_key(
-    figure: Figure, grid: list[Axes], colours: Mapping[str, str], ax: Axes | None
-) -> None:
-    """Put the keys of several panels under their figure, or under the last if it is shared."""
-    if ax is not None:
-        add_key(grid[-1], colours)
-    elif keys := legend_keys(dict(colours)):
-        figure.legend(
-            handles=keys, loc="outside lower center", ncols=min(len(keys), 5), handletextpad=0.1
-        )
+#: Genes named along the genome: in all, and on one side of a crowded stretch of this share of it.
+NAMED_GENES, NAMED_NEIGHBOURS, CROWDED = 12, 2, 0.03
+#: The size of a small panel, and how many make a row.
+SMALL = (1.75, 1.75), 4
 
 
 def genome_plot(genes: pd.DataFrame, label: str, *, ax: Axes | None = None) -> Figure:
     """Draw ``evidence`` by ``chromosome`` and ``start``; rows come strongest first.
 
-    Genes that are ``listed`` take the colour of their ``group``, and the first few are named.
+    Genes that are ``listed`` take the colour of their ``group``, and the first few are named;
+    on a crowded arm, only its strongest.
     """
     y, listed = genes["evidence"].to_numpy(), genes["listed"].to_numpy(dtype=bool)
     groups = list(dict.fromkeys(genes["group"][listed]))
@@ -92,26 +65,13 @@ def genome_plot(genes: pd.DataFrame, label: str, *, ax: Axes | None = None) -> F
     axes.set_ylabel(label)
     axes.margins(y=0.1)
     axes.yaxis.set_major_formatter(lambda value, _: f"{abs(value):g}")
-    axes.locator_params(axis="y", nbins=6)
-    first = np.flatnonzero(listed & ~genes["gene"].duplicated().to_numpy())[:NAMED_GENES]
+    first = np.flatnonzero(listed & ~genes["gene"].duplicated().to_numpy())[: 50 * NAMED_GENES]
+    near = np.abs(x[first, None] - x[first]) < CROWDED * np.ptp(axes.get_xlim())
+    stronger = np.tril(near & (y[first, None] * y[first] >= 0), -1).sum(axis=1)
+    first = first[stronger < NAMED_NEIGHBOURS][:NAMED_GENES]
     name_points(axes, x[first], y[first], genes["gene"].iloc[first])
-    add_key(axes, palette)
+    style.add_key(axes, palette)
     return figure
-
-
-def panel_grid(
-    titles: list[str],
-    ax: Axes | None,
-    across: int = PANELS_PER_ROW,
-    size: tuple[float, float] = (1.9, 1.75),
-) -> tuple[Figure, list[Axes]]:
-    """Return a small titled panel for each title, with room for a key."""
-    figure, grid = style.panels(len(titles), across, size, ax=ax, spare_height=0.5)
-    for axes, title in zip(grid, titles, strict=True):
-        axes.set_title(style.shorten(title), fontsize=8.5, y=1.0)
-        axes.tick_params(labelsize=7, length=2)
-        axes.locator_params(nbins=3)
-    return figure, grid
 
 
 def gene_panels(points: pd.DataFrame, lines: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
@@ -120,25 +80,19 @@ def gene_panels(points: pd.DataFrame, lines: pd.DataFrame, *, ax: Axes | None = 
     ``points`` also has the ``block`` that the values come from; ``lines`` has the pieces of each
     panel's fit, from ``x0``, ``y0`` to ``x1``, ``y1``.
     """
-    panels = dict(list(points.groupby("panel", sort=False)))
-    figure, grid = panel_grid([str(name) for name in panels], ax)
-    for axes, (name, rows) in zip(grid, panels.items(), strict=True):
-        x = rows["value"].to_numpy()
+    figure, panels = style.facets(points, "panel", ("", "Expression"), *SMALL, ax=ax)
+    for axes, rows in panels.items():
+        x, name = rows["value"].to_numpy(), rows["panel"].iloc[0]
         if (x == np.rint(x)).all():
             axes.set_xticks(np.unique(x)[:7])
-            x = x + 0.5 * (np.arange(len(x)) * 0.618 % 1 - 0.5)
+            x = x + style.jitter(len(x))
         look = style.points(2 * len(rows) + 100)
         axes.scatter(x, rows["expression"], c=rows["state"].map(INKS).tolist(), **look)
         pieces = lines.loc[lines["panel"] == name, ["x0", "y0", "x1", "y1"]].to_numpy(dtype=float)
         axes.add_collection(LineCollection(list(pieces.reshape(-1, 2, 2)), colors="black", lw=1.2))
         axes.set_xlabel(style.shorten(rows["block"].iloc[0]), fontsize=7.5, labelpad=1)
-    for axes in grid[::PANELS_PER_ROW]:
-        axes.set_ylabel("Expression", fontsize=7.5)
-    states = set(points["state"])
-    if len(states) > 1:
-        add_grid_key(
-            figure, grid, {name: colour for name, colour in INKS.items() if name in states}, ax
-        )
+    if points["state"].nunique() > 1:
+        style.add_key(panels, INKS, among=points["state"])
     return figure
 
 
@@ -147,10 +101,9 @@ def mixture_panels(points: pd.DataFrame, curves: pd.DataFrame, *, ax: Axes | Non
 
     ``curves`` has each ``state``'s ``density`` along ``beta``.
     """
-    panels = dict(list(curves.groupby("panel", sort=False)))
-    figure, grid = panel_grid([str(name) for name in panels], ax)
-    for axes, (name, fitted) in zip(grid, panels.items(), strict=True):
-        rows = points[points["panel"] == name]
+    figure, panels = style.facets(curves, "panel", ("Beta", "Density"), *SMALL, ax=ax)
+    for axes, fitted in panels.items():
+        rows = points[points["panel"] == fitted["panel"].iloc[0]]
         normal = rows["state"] == "normal"
         heights, edges = np.histogram(rows["value"][~normal], 25, (0, 1), density=True)
         axes.stairs(heights, edges, fill=True, color=style.LIGHT)
@@ -158,12 +111,7 @@ def mixture_panels(points: pd.DataFrame, curves: pd.DataFrame, *, ax: Axes | Non
             axes.plot(curve["beta"], curve["density"], color=COLOURS[str(state)], linewidth=1.2)
         axes.vlines(rows["value"][normal], 0, 0.08 * heights.max(), color="black", linewidth=0.6)
         axes.set(xlim=(0, 1), ylim=(0, 1.25 * heights.max()), yticks=[], xticks=[0, 0.5, 1])
-    for axes in grid[::PANELS_PER_ROW]:
-        axes.set_ylabel("Density of betas", fontsize=7.5)
-    states = {*curves["state"], *points["state"]} - {"tumour"}
-    add_grid_key(
-        figure, grid, {name: colour for name, colour in INKS.items() if name in states}, ax
-    )
+    style.add_key(panels, INKS, among={*curves["state"], *points["state"]} - {"tumour"})
     return figure
 
 
@@ -175,11 +123,11 @@ def overlap_curves(curves: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
         axes.plot(rows["n"], rows["fold"], color=palette[run], linewidth=1.2)
         faces = np.where(rows["p_value"] < 0.05, palette[run], "white")
         axes.scatter(rows["n"], rows["fold"], s=22, c=faces, edgecolors=palette[run], zorder=3)
-    axes.axhline(1, color="black", linewidth=0.8, linestyle="--")
+    style.reference(axes, y=1)
     axes.set(xscale="log", xlabel="Length of the list", ylabel="Cancer genes over chance")
     axes.set_xticks(curves["n"].unique())
     axes.set_ylim(bottom=0)
     style.plain_log_axis(axes.xaxis)
     if len(palette) > 1:
-        add_key(axes, palette)
+        style.add_key(axes, palette)
     return figure

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from omicsweave.drivers.core.calls import DIRECTIONS
-from omicsweave.drivers.report.figures.genes import COLOURS, add_grid_key, add_key, panel_grid
+from omicsweave.drivers.report.figures.genes import COLOURS, INKS
 from omicsweave.report import style
 from omicsweave.report.figures.genome import genome_axis
 from omicsweave.report.figures.scatter import name_points
@@ -15,6 +15,10 @@ NAMED_PEAKS = 16
 NAMED_SITES = 3
 #: Along the genome, a longer stretch without a mutation, such as an intron, is drawn this short.
 INTRON = 150
+BURDENS = {
+    "n_mutations": "Mutations that change a protein",
+    "fraction_altered": "Share of the genome altered",
+}
 
 
 def peak_plot(track: pd.DataFrame, peaks: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
@@ -31,16 +35,14 @@ def peak_plot(track: pd.DataFrame, peaks: pd.DataFrame, *, ax: Axes | None = Non
     # A gap at each centromere and between chromosomes keeps the fill from bridging them.
     gaps = np.flatnonzero((track["start"].diff() != track["start"].diff().mode().min()).to_numpy())
     for way, sign in DIRECTIONS.items():
-        for axes, y in (
-            (broad, track[f"{way}_altered_share"]),
-            (focal, np.sqrt(track[f"{way}_recurrence"])),
-        ):
+        both = track[f"{way}_altered_share"], np.sqrt(track[f"{way}_recurrence"])
+        for axes, y in zip((broad, focal), both, strict=True):
             xs, ys = (np.insert(np.asarray(v, dtype=float), gaps, np.nan) for v in (x, sign * y))
             # Only the corners are kept, at a hundredth of the height, which keeps the file small.
             step = np.rint(100 * ys / max(y.max(), 1e-9))
             corner = (np.diff(step, prepend=np.nan) != 0) | (np.diff(step, append=np.nan) != 0)
             xs, ys = xs[corner], ys[corner]
-            axes.fill_between(xs, ys, color=COLOURS[f"focal {way}"], linewidth=0.3)
+            axes.fill_between(xs, ys, color=INKS[way], linewidth=0.3)
     signs = np.where(peaks["direction"] == "gain", 1, -1)
     heights = signs * np.sqrt(peaks["score"].to_numpy(dtype=float))
     inks = [COLOURS["amplification" if height > 0 else "deep loss"] for height in heights]
@@ -54,7 +56,7 @@ def peak_plot(track: pd.DataFrame, peaks: pd.DataFrame, *, ax: Axes | None = Non
     focal.margins(y=0.15)
     for axes in (broad, focal):
         axes.axhline(0, color="black", linewidth=0.5)
-    add_key(focal, {way: COLOURS[f"focal {way}"] for way in DIRECTIONS}, "s")
+    style.add_key(broad, {way: INKS[way] for way in DIRECTIONS}, "s")
     return figure
 
 
@@ -64,9 +66,8 @@ def lollipops(sites: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
     A gene's sites are codons if it has a ``length`` in codons, and else places on the genome. The
     commonest are given their ``name``.
     """
-    genes = dict(list(sites.groupby("gene", sort=False)))
-    figure, grid = panel_grid([str(gene) for gene in genes], ax, across=2, size=(3.75, 1.5))
-    for axes, rows in zip(grid, genes.values(), strict=True):
+    figure, panels = style.facets(sites, "gene", ("", "Tumours"), (3.75, 1.5), 2, ax=ax)
+    for axes, rows in panels.items():
         rows = rows.sort_values("site")
         x, n = rows["site"].to_numpy(dtype=float), rows["tumours"].to_numpy()
         if np.isnan(length := rows["length"].iloc[0]):
@@ -84,32 +85,19 @@ def lollipops(sites: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
         axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
         named = [at for at in np.argsort(-n, kind="stable")[:NAMED_SITES] if n[at] > 1]
         name_points(axes, x[named], n[named], rows["name"].iloc[named])
-    for axes in grid[::2]:
-        axes.set_ylabel("Tumours", fontsize=7.5)
-    add_grid_key(
-        figure,
-        grid,
-        {name: c for name, c in COLOURS.items() if name in set(sites["alteration"])},
-        ax,
-    )
+    style.add_key(panels, COLOURS, among=sites["alteration"])
     return figure
 
 
 def burden_plot(tumours: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
     """Draw each tumour's ``n_mutations`` against its ``fraction_altered``, or one against rank."""
     figure, axes = style.new_figure(size=(5.0, 3.0), ax=ax)
-    labels = {
-        "n_mutations": "Mutations that change a protein",
-        "fraction_altered": "Share of the genome altered",
-    }
-    shown = tumours[[name for name in labels if name in tumours]].dropna().astype(float)
+    shown = tumours.filter(list(BURDENS)).dropna().astype(float)
     shown = shown.sort_values(shown.columns[0])
     x = shown.iloc[:, 1] if shown.shape[1] > 1 else np.arange(len(shown)) + 1
     axes.scatter(x, shown.iloc[:, 0], color=style.BLUE, **style.points(len(shown)))
-    axes.set(
-        ylabel=labels[shown.columns[0]],
-        xlabel=labels[shown.columns[1]] if shown.shape[1] > 1 else "Tumours, in order",
-    )
+    up, across, *_ = *shown.columns.map(BURDENS), "Tumours, in order"
+    axes.set(xlabel=across, ylabel=up)
     if "n_mutations" in shown:
         axes.set_yscale("symlog", linthresh=1)
         axes.yaxis.set_major_formatter("{x:,.0f}")

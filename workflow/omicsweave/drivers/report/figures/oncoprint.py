@@ -1,12 +1,16 @@
 """The alterations of a few genes in every tumour."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from matplotlib.artist import setp
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
-from omicsweave.drivers.report.figures.genes import COLOURS, add_key
+from omicsweave.drivers.report.figures.genes import COLOURS
 from omicsweave.report import style
 
 UNALTERED, NOT_MEASURED = "neutral", "not measured"
@@ -29,9 +33,7 @@ def oncoprint(cells: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
     """
     genes, samples = cells["gene"].unique(), cells["sample"].unique()
     shape = (len(genes), len(samples))
-    layers = {
-        name: cells[name].to_numpy(dtype=object).reshape(shape) for name in LAYERS if name in cells
-    }
+    layers = {n: cells[n].to_numpy(dtype=object).reshape(shape) for n in LAYERS if n in cells}
     burden, height = cells["burden"].to_numpy(dtype=float)[: shape[1]], 0.19 * shape[0] + 0.1
     if np.isnan(burden).all():
         figure, axes = style.new_figure(size=(7.5, height + 1.2), ax=ax)
@@ -48,33 +50,22 @@ def oncoprint(cells: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
         top.minorticks_off()
         top.yaxis.set_major_formatter("{x:,.0f}")
     extent = (0, shape[1], shape[0] - 0.5, -0.5)
-    axes.imshow(_pixels(layers, shape), aspect="auto", interpolation="none", extent=extent)
-    axes.set_yticks(range(shape[0]), list(map(style.shorten, genes)), fontsize=7.5, style="italic")
-    axes.set(xticks=[], xlabel=f"{shape[1]:,} tumours")
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+    style.cells(axes, _pixels(layers, shape), genes, 7.5, extent=extent)
+    setp(axes.get_yticklabels(), style="italic")
+    axes.set_xlabel(f"{shape[1]:,} tumours")
 
-    shown = {
-        name: c for name, c in reversed(layers.items()) if not np.isin(c, list(BACKGROUND)).all()
-    }
+    shown = {n: c for n, c in reversed(layers.items()) if not np.isin(c, list(BACKGROUND)).all()}
     for column, (name, classes) in enumerate(shown.items()):
         altered, measured = ~np.isin(classes, list(BACKGROUND)), classes != NOT_MEASURED
         shares = altered.sum(axis=1) / np.maximum(measured.sum(axis=1), 1)
         texts = [(-1.0, LAYERS[name][0]), *((row, f"{s:.0%}") for row, s in enumerate(shares) if s)]
+        beside = offset_copy(axes.get_yaxis_transform(), figure, 36 + 38 * column, units="points")
         for row, text in texts:
-            axes.annotate(
-                text,
-                (1, row),
-                (36 + 38 * column, 0),
-                xycoords=axes.get_yaxis_transform(),
-                textcoords="offset points",
-                ha="right",
-                va="center",
-                fontsize=7,
-                annotation_clip=False,
-            )
+            axes.text(1, row, text, transform=beside, ha="right", va="center", fontsize=7)
     present = set().union(*(np.unique(classes) for classes in layers.values())) - {UNALTERED}
-    add_key(axes, {name: c for name, c in COLOURS.items() if name in present}, "s", 18)
+    keys = style.legend_keys({name: c for name, c in COLOURS.items() if name in present}, "s")
+    below: Any = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "borderaxespad": 2.25}
+    axes.legend(handles=keys, ncols=5, handletextpad=0.1, columnspacing=1.0, **below)
     return figure
 
 
