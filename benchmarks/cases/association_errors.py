@@ -203,9 +203,10 @@ def ase_errors() -> Iterator[Row]:
     imbalanced = np.arange(n_sites) < 300
     share = np.where(imbalanced, 0.55 + rng.choice([-0.2, 0.2], depth.shape), 0.55)
     results = [ase(*_allele_counts(rng, share, depth), **options) for _ in range(8)]
-    genes = pd.concat(result.features for result in results)
+    plain = [ase(*_allele_counts(rng, share, depth), sites=sites) for _ in range(32)]
+    genes = pd.concat(result.features for result in (*results, *plain))
     planted = genes["feature"].isin(sites["gene"][imbalanced])
-    job = "genes, beside 20% that are imbalanced, 8 studies"
+    job = "genes, beside 20% that are imbalanced, 40 studies"
     yield _error_rates(job, [genes["p_value"][~planted]], (0.05, 1e-3))
     found = (genes["q_value"][planted] < 0.05).mean()
     yield at_least("share of the imbalanced genes found", found, 0.9)

@@ -43,6 +43,7 @@ def test_bias_and_overdispersion_are_estimated_and_keep_the_error_rate():
     assert result.facts["median_overdispersion"] == pytest.approx(0.025, abs=0.002)
     for table in (result.features, result.tables["sites"], result.tables["counts"]):
         assert 0.025 < (table["p_value"] < 0.05).mean() < 0.075
+    assert (result.tables["counts"]["p_value"] <= 0.001).mean() < 0.0013
     naive = ase(reference, alternate, sites=sites, reference_bias=0.5, overdispersion=0)
     assert (naive.features["q_value"] < 0.05).mean() > 0.9
 

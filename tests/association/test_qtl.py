@@ -25,38 +25,43 @@ def study(n=120, size=60, seed=0):
     return genotypes, {"mrna": mrna}, options
 
 
+MATRIX_EQTL_RUNS = {
+    "linear_covariates": {},
+    "linear_no_covariates": {"covariates": None},
+    "anova_covariates": {"model": "anova"},
+    "linear_covariates_thresholded": {"cis_threshold": 0.02, "trans_threshold": 0.01},
+}
+
+
 @pytest.mark.parametrize(
-    ("reference", "adjusted", "options"),
+    ("cohort", "reference", "options"),
     [
-        ("linear_covariates", True, {}),
-        ("linear_no_covariates", False, {}),
-        ("anova_covariates", True, {"model": "anova"}),
-        ("linear_covariates_thresholded", True, {"cis_threshold": 0.02, "trans_threshold": 0.01}),
+        *(("synthetic_qtl", f"synthetic_qtl/{name}", o) for name, o in MATRIX_EQTL_RUNS.items()),
+        ("synthetic_qtl", "synthetic_qtl/normal_scores", {"transform": "ranks"}),
+        *(("eqtl_example", name, options) for name, options in MATRIX_EQTL_RUNS.items()),
     ],
 )
-def test_it_equals_matrix_eqtl(reference, adjusted, options):
+def test_it_equals_matrix_eqtl(cohort, reference, options):
     def places(name):
-        return pd.read_csv(
-            material(f"data/eqtl_example/{name}_positions.tsv"), sep="\t", index_col=0
-        )
+        return pd.read_csv(material(f"data/{cohort}/{name}_positions.tsv"), sep="\t", index_col=0)
 
     expected = pd.read_csv(
         material(f"reference/eqtl/{reference}.tsv"), sep="\t", index_col=[0, 1, 2]
     )
     pairs = qtl(
-        load_block("eqtl_example", "genotype"),
-        {"mrna": load_block("eqtl_example", "mrna")},
+        load_block(cohort, "genotype"),
+        {"mrna": load_block(cohort, "mrna")},
         variant_positions=places("snp"),
         positions={"mrna": places("gene")},
-        covariates=load_sheet("eqtl_example") if adjusted else None,
-        transform="none",
-        min_maf=0,
-        **options,
+        **{"covariates": load_sheet(cohort), "transform": "none", "min_maf": 0} | options,
     ).tables["pairs"]
     pairs = pairs.set_index(["kind", "variant", "feature"])
     assert set(pairs.index) == set(expected.index)
     names = {"pvalue": "p_value", "FDR": "q_value", "beta": "effect"}
     expected = expected.rename(columns=names)
+    if (cohort, options) == ("synthetic_qtl", {"model": "anova"}):
+        # There Matrix eQTL gives a missing call the commonest genotype.
+        expected = expected.drop(index=["v02", "v06"], level="variant").drop(columns="q_value")
     np.testing.assert_allclose(pairs.loc[expected.index, expected.columns], expected, rtol=1e-8)
 
 

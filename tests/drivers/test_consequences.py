@@ -9,6 +9,7 @@ from scipy.special import expit
 from omicsweave.drivers import driver_interactions
 from omicsweave.drivers.consequences import driver_effects, drivers_and_survival, drivers_by_subtype
 from omicsweave.drivers.core.tails import overlap_test
+from omicsweave.drivers.report.figures.genes import genome_plot
 from omicsweave.drivers.report.figures.oncoprint import oncoprint
 
 
@@ -88,3 +89,12 @@ def test_the_oncoprint_gives_each_assays_share_among_the_tumours_measured():
     ax = Figure().subplots()
     assert oncoprint(cells, ax=ax) is ax.figure
     assert [text.get_text() for text in ax.texts] == ["mutated", "20%", "copy no.", "50%"]
+
+
+def test_the_genome_plot_names_only_the_strongest_genes_of_a_crowded_arm():
+    crowd = pd.DataFrame({"chromosome": "8", "start": 1e8 + 1e5 * np.arange(30)})
+    apart = pd.DataFrame({"chromosome": ["1", "1", "2", "2"], "start": [1e6, 2e8] * 2})
+    genes = pd.concat([crowd, apart], ignore_index=True)
+    genes = genes.assign(gene=genes.index.astype(str), evidence=50.0 - genes.index)
+    figure = genome_plot(genes.assign(listed=genes.index < 33, group="gain"), "Z")
+    assert figure.axes[0].artists[0].names == ["0", "1", "30", "31", "32"]

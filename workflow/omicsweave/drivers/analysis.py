@@ -92,8 +92,8 @@ def _require_genes(inputs: DriverInputs) -> None:
     job, kinds = inputs.job, {name: block.kind for name, block in inputs.blocks.items()}
     for name in sorted(job.blocks.keys() - kinds.keys()):
         message = (
-            f"Block '{name}' has no feature that stands for a gene: it has "
-            f"{examples(job.blocks[name].values.columns, 3)}. Give it a `probe_map` to use it."
+            f"Block '{name}' has no feature that stands for a gene: it begins with "
+            f"{examples(job.blocks[name].values.columns[:3])}. Give it a `probe_map` to use it."
         )
         if job.method.obstacle(kinds, {}):
             raise NotApplicable(message)

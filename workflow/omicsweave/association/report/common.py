@@ -45,7 +45,7 @@ def add_histograms(section: Section, p_values: Mapping[str, pd.Series]) -> None:
         partial(p_histograms, bins),
         "P-value histograms",
         "Without any effect the bars are level with the dashed line. Real effects pile up at the "
-        "left. Tests of rare events have few possible p-values, and pile up at the right.",
+        "left. Tests of rare events have few possible p-values, so their bars are uneven.",
         bins,
     )
 

@@ -1,5 +1,6 @@
 """Oncodrive-CIS: the expression impact of a copy-number change, relative to other genes."""
 
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any, Unpack
 
@@ -66,10 +67,10 @@ def oncodrive_cis(
     if settings["significance"] == "legacy":
         warn("These p-values are read from Z, which is not calibrated: they pass on noise too.")
 
-    rng, tables = np.random.default_rng(seed), []
+    rng, tables, middles = np.random.default_rng(seed), [], cache(partial(_middles, seed))
     for direction, sign in DIRECTIONS.items():
         found = stack([_impacts(pairs, rows, sign, normals, settings) for rows in pairs.chunks()])
-        scores = _scores(found, settings["min_altered"], seed)
+        scores = _scores(found, settings["min_altered"], middles)
         z, effect = scores["z"], sign * scores["effect"]
         legacy = ndtr(-np.abs(z))
         if settings["significance"] == "legacy":
@@ -121,14 +122,16 @@ def _impacts(
     return found
 
 
-def _scores(found: dict[str, np.ndarray], fewest: int, seed: int) -> dict[str, np.ndarray]:
+def _scores(
+    found: dict[str, np.ndarray], fewest: int, middles: Callable[[int], np.ndarray]
+) -> dict[str, np.ndarray]:
     """Give each median impact score its Z among medians of as many pooled scores."""
     sizes = found["n_altered"]
     z_tumour, z_normal = np.full((2, len(sizes)), np.nan)
     for name, z in (("neutral", z_tumour), ("normal", z_normal))[: 1 + ("normal" in found)]:
         pool, rows = np.sort(found.pop(f"{name}_pool")), np.flatnonzero(~np.isnan(found[name]))
         for k, alike in equal_values(sizes[rows]):
-            medians = _random_medians(pool, k, np.random.default_rng([seed, k]))
+            medians = pool.take((middles(k) * len(pool)).astype(int), mode="clip").mean(axis=0)
             if (deviation := medians.std()) > 1e-12:
                 z[rows[alike]] = (found[name][rows[alike]] - medians.mean()) / deviation
     tumour, normal = ~np.isnan(z_tumour), ~np.isnan(z_normal)
@@ -149,16 +152,16 @@ def _scores(found: dict[str, np.ndarray], fewest: int, seed: int) -> dict[str, n
     }
 
 
-def _random_medians(pool: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
-    """Draw medians of ``k`` values of a sorted pool, taken with replacement.
+def _middles(seed: int, k: int) -> np.ndarray:
+    """Return 2 x draws: the middle two of ``k`` uniform numbers, as shares of a sorted pool.
 
     The j-th smallest of k uniform numbers has a beta law, so the other k - 2 need not be drawn.
     """
-    j = (k + 1) // 2
+    j, rng = (k + 1) // 2, np.random.default_rng([seed, k])
     lower = upper = rng.beta(j, k - j + 1, BACKGROUND_DRAWS)
     if k % 2 == 0:
         upper = lower + (1 - lower) * rng.beta(1, k - j, BACKGROUND_DRAWS)
-    return pool.take((np.array([lower, upper]) * len(pool)).astype(int), mode="clip").mean(axis=0)
+    return np.array([lower, upper])
 
 
 def _count_reaching(
@@ -197,10 +200,11 @@ def _quartile_places(orders: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray
     n = orders.shape[1]
     few, sign = (k, 1) if 2 * k <= n else (n - k, -1)
     (own, own_weights), (other, other_weights) = _neighbours(few, sign), _neighbours(n - few, -sign)
-    drawn = np.sort(orders[:, :few], axis=1).T.copy()
-    before = drawn - np.arange(few, dtype=drawn.dtype)[:, None]
-    passed = (before <= other[:, None, None]).view(np.uint8).sum(axis=1, dtype=np.uint16)
-    return np.vstack([drawn[own], other[:, None] + passed]), np.hstack([own_weights, other_weights])
+    small = np.min_scalar_type(n)
+    drawn = np.sort(orders[:, :few], axis=1).astype(small).T.copy()
+    before, other = drawn - np.arange(few, dtype=small)[:, None], other.astype(small)[:, None]
+    passed = (before <= other[:, None]).view(np.uint8).sum(axis=1, dtype=small)
+    return np.vstack([drawn[own], other + passed]), np.hstack([own_weights, other_weights])
 
 
 @cache

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri_exp
 
-from omicsweave.numerics.permutations import TIE, count_reaching
+from omicsweave.numerics.permutations import TIE
 
 COMBINATIONS = ("fisher", "liptak", "tippett")
 #: Ranks are trusted down to this one; above it, a statistic's size counts too.
@@ -29,11 +29,20 @@ class Evidence:
     reaching: np.ndarray
 
 
-def landmarks(values: np.ndarray) -> np.ndarray:
-    """Return the observed value, and the shuffles' median, anchor, next after it, and best."""
+def landmarks(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the observed value, and the shuffles' median, anchor, next after it, and best.
+
+    With them come the numbers of the row's values that reach each.
+    """
     null, n = np.sort(values[:, 1:], axis=1), values.shape[1] - 1
-    places = [n // 2, n - ANCHOR, n - ANCHOR + 1, n - 1]
-    return np.column_stack([values[:, 0], null.take(places, axis=1, mode="clip")])
+    places = np.clip([n // 2, n - ANCHOR, n - ANCHOR + 1, n - 1], 0, None)
+    marks = np.column_stack([values[:, 0], null[:, places]])
+    bars = marks - TIE * np.abs(marks).max(axis=1, keepdims=True)
+    reaching = np.append(0, n - places) + (values[:, :1] >= bars)
+    reaching[:, 0] = np.count_nonzero(values >= bars[:, :1], axis=1)
+    tied = (null[:, places - 1] >= bars[:, 1:]).any(axis=1)
+    reaching[tied] = np.count_nonzero(values[tied, None] >= bars[tied, :, None], axis=2)
+    return marks, reaching
 
 
 def weigh_evidence(
@@ -46,12 +55,7 @@ def weigh_evidence(
     surprising they are. Every column is treated alike, so the permutation test stays exact.
     """
     width = statistics.shape[1]
-    if alone:
-        values = landmarks(statistics)
-        bars = values - TIE * values.max(axis=1, keepdims=True)
-        reaching = np.bitwise_count(np.packbits(statistics[:, None] >= bars[..., None], 2)).sum(2)
-    else:
-        values, reaching = statistics, _reaching(statistics)
+    values, reaching = landmarks(statistics) if alone else (statistics, _reaching(statistics))
     table = np.log((width + 1) / np.maximum(np.arange(width + 1), 1))
     logs, deviates = table.take(reaching), (-ndtri_exp(-table)).take(reaching)
     if surprise is not None:
@@ -110,7 +114,8 @@ class Tally:
     def add(self, rows: np.ndarray, values: np.ndarray, reaching: np.ndarray | None) -> None:
         """Take in some rows: all their values or, with ``reaching``, their `landmarks`."""
         if reaching is None:
-            values, reaching = landmarks(values), count_reaching(values[:, 0], values, axis=1)
+            values, reaching = landmarks(values)
+            reaching = reaching[:, 0]
         observed, median, anchor, next_up, best = values.T
         # Had the observed value been one of the others, it would have pushed the anchor up.
         anchors = np.stack([next_up, anchor])
