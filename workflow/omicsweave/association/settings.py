@@ -1,5 +1,6 @@
 """The association methods: each one's settings and declaration. Light imports only."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -13,6 +14,8 @@ from omicsweave.config.blocks import TableFile
 #: Kinds whose values are ordered, and those of them that are quantities.
 ORDERED = tuple(kind for kind in MOLECULAR if KINDS[kind].ordered)
 QUANTITIES = tuple(kind for kind in MOLECULAR if kind not in DISCRETE)
+
+_method = partial(Method, family="association", missing_assays=True)
 
 
 class OutcomeOptions(Settings, total=False):
@@ -59,9 +62,8 @@ class NpcOptions(OutcomeOptions, total=False):
     permutations: Annotated[int, key(1000, "Shuffles of the outcome.", ge=19, le=1000000)]
 
 
-NPC = Method(
+NPC = _method(
     name="npc",
-    family="association",
     title="Combined tests across blocks (NPC)",
     description=(
         "Each feature was tested against {outcome} with limma's moderated statistic. P-values "
@@ -81,7 +83,6 @@ NPC = Method(
     recommended=True,
     accepts=ORDERED,
     needs_keys=("label",),
-    missing_assays=True,
 )
 
 
@@ -134,9 +135,8 @@ class FeatureClusteringOptions(Settings, total=False):
     groups: Annotated[str | None, key(None, "Column whose group means score surrogates.")]
 
 
-FEATURE_CLUSTERING = Method(
+FEATURE_CLUSTERING = _method(
     name="feature_clustering",
-    family="association",
     title="Feature clustering across blocks",
     description=(
         "Features of {reference} were compared ({metric}) by their own profiles and by those of "
@@ -156,7 +156,6 @@ FEATURE_CLUSTERING = Method(
     },
     accepts=ORDERED,
     min_blocks=2,
-    missing_assays=True,
 )
 
 
@@ -189,9 +188,8 @@ class QtlOptions(OutcomeOptions, total=False):
     factors: Annotated[list[str], key([], "Factor runs whose scores are tested, such as mofa.")]
 
 
-QTL = Method(
+QTL = _method(
     name="qtl",
-    family="association",
     title="Quantitative trait loci",
     description=(
         "Each feature was regressed on each variant with a minor allele frequency of at least "
@@ -204,7 +202,6 @@ QTL = Method(
     presets={"published": {"transform": "none", "min_maf": 0}},
     accepts=("genotype", *QUANTITIES),
     needs=(("genotype",),),
-    missing_assays=True,
     uses=lambda parameters: parameters["factors"],
 )
 
@@ -222,9 +219,8 @@ class AseSettings(Settings, total=False):
     cis_distance: Annotated[int, key(100000, "Reach of variants, in bases.", ge=0, le=10**9)]
 
 
-ASE = Method(
+ASE = _method(
     name="ase",
-    family="association",
     title="Allele-specific expression",
     description=(
         "Read counts at heterozygous sites with at least {min_depth} reads were tested against a "
@@ -237,7 +233,6 @@ ASE = Method(
     options=OutcomeOptions,
     accepts=("allele_counts", "genotype", "methylation"),
     needs=(("allele_counts",),),
-    missing_assays=True,
 )
 
 METHODS: tuple[Method, ...] = (NPC, FEATURE_CLUSTERING, QTL, ASE)

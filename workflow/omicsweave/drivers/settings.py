@@ -1,5 +1,6 @@
 """The drivers methods: each one's settings and declaration. Light imports only."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from omicsweave.catalog import references
@@ -29,6 +30,8 @@ GISTIC = (
     "Mermel CH et al. (2011). GISTIC2.0 facilitates sensitive and confident localization of the "
     "targets of focal somatic copy-number alteration in human cancers. Genome Biology 12, R41."
 )
+
+_method = partial(Method, family="drivers", missing_assays=True)
 
 
 class Calling(Settings, total=False):
@@ -68,9 +71,8 @@ class MutatedGenesSettings(Listing, total=False):
     panel: Annotated[list[str] | None, key(None, "Genes sequenced, if not all; else inferred.")]
 
 
-MUTATED_GENES = Method(
+MUTATED_GENES = _method(
     name="mutated_genes",
-    family="drivers",
     title="Mutated genes",
     description=(
         "Over {sequenced}, each gene's mutations were tested against a negative binomial "
@@ -82,7 +84,6 @@ MUTATED_GENES = Method(
     settings=MutatedGenesSettings,
     accepts=("mutation", *EXPRESSION),
     needs=(("mutation",),),
-    missing_assays=True,
 )
 
 
@@ -92,9 +93,8 @@ class CopyNumberPeaksSettings(Listing, total=False):
     call_threshold: Annotated[float, key(0.2, "Log ratio of a gained or lost arm.", ge=0)]
 
 
-COPY_NUMBER_PEAKS = Method(
+COPY_NUMBER_PEAKS = _method(
     name="copy_number_peaks",
-    family="drivers",
     title="Copy-number peaks",
     description=(
         "An arm was gained or lost if its median log ratio was over {call_threshold} from the "
@@ -106,7 +106,6 @@ COPY_NUMBER_PEAKS = Method(
     settings=CopyNumberPeaksSettings,
     accepts=COPY_NUMBER,
     needs=(COPY_NUMBER,),
-    missing_assays=True,
 )
 
 
@@ -121,9 +120,8 @@ class IgcSettings(Calling, Listing, total=False):
     concordant_only: Annotated[bool, key(True, "List only genes that follow their copies.")]
 
 
-IGC = Method(
+IGC = _method(
     name="igc",
-    family="drivers",
     title="iGC",
     description=(
         "For each gene gained in more than {gained_in} of the tumours, or lost in more than "
@@ -137,7 +135,6 @@ IGC = Method(
     presets={"published": {"adjust": False, "concordant_only": False, "max_genes": 1500}},
     accepts=(*EXPRESSION, *COPY_NUMBER),
     needs=(EXPRESSION, COPY_NUMBER),
-    missing_assays=True,
 )
 
 
@@ -151,9 +148,8 @@ class CnametSettings(Calling, Listing, Shuffling, total=False):
     corrected: Annotated[bool, key(True, "`false` gives the original's liberal p-values.")]
 
 
-CNAMET = Method(
+CNAMET = _method(
     name="cnamet",
-    family="drivers",
     title="CNAmet",
     description=(
         "Expression{adjusted} was compared between tumours with {alterations} "
@@ -173,7 +169,6 @@ CNAMET = Method(
     },
     accepts=(*EXPRESSION, *ALTERATIONS),
     needs=(EXPRESSION, ALTERATIONS),
-    missing_assays=True,
 )
 
 
@@ -204,9 +199,8 @@ class PlrsOptions(Covariates, total=False):
     ]
 
 
-PLRS = Method(
+PLRS = _method(
     name="plrs",
-    family="drivers",
     title="PLRS",
     description=(
         "Expression{adjusted} was regressed on copy number by a constrained "
@@ -219,7 +213,6 @@ PLRS = Method(
     presets={"published": {"adjust": False, "allow_for_outliers": False, "max_genes": 3000}},
     accepts=(*EXPRESSION, *COPY_NUMBER),
     needs=(EXPRESSION, ("copy_number",)),
-    missing_assays=True,
 )
 
 
@@ -235,9 +228,8 @@ class OncodriveCisSettings(Calling, Listing, Shuffling, total=False):
     ]
 
 
-ONCODRIVE_CIS = Method(
+ONCODRIVE_CIS = _method(
     name="oncodrive_cis",
-    family="drivers",
     title="Oncodrive-CIS",
     description=(
         "Genes altered in at least {min_altered} tumours were ranked by the expression impact of "
@@ -257,7 +249,6 @@ ONCODRIVE_CIS = Method(
     },
     accepts=(*EXPRESSION, *COPY_NUMBER),
     needs=(EXPRESSION, COPY_NUMBER),
-    missing_assays=True,
 )
 
 
@@ -271,9 +262,8 @@ class MethylmixSettings(Listing, total=False):
     max_probes: Annotated[int | None, key(3, "Probes per gene with states; null for all.", ge=1)]
 
 
-METHYLMIX = Method(
+METHYLMIX = _method(
     name="methylmix",
-    family="drivers",
     title="MethylMix",
     description=(
         "Genes whose expression fell with methylation (p < {max_p}, r squared > {min_r_squared}) "
@@ -286,7 +276,6 @@ METHYLMIX = Method(
     presets={"published": {"adjust": False, "states": False, "fdr": 1, "max_genes": 3000}},
     accepts=(*EXPRESSION, "methylation"),
     needs=(EXPRESSION, ("methylation",)),
-    missing_assays=True,
 )
 
 
@@ -300,9 +289,8 @@ class CisCorrelationSettings(Listing, total=False):
     concordant_only: Annotated[bool, key(True, "List only correlations of the expected sign.")]
 
 
-CIS_CORRELATION = Method(
+CIS_CORRELATION = _method(
     name="cis_correlation",
-    family="drivers",
     title="Cis correlation",
     description=(
         "Each feature was set against the expression of its own gene by {correlation}"
@@ -314,7 +302,6 @@ CIS_CORRELATION = Method(
     options=Covariates,
     accepts=tuple(kind for kind in MOLECULAR if kind != "categorical"),
     needs=(EXPRESSION, (*ALTERATIONS, "intensity", "continuous", "mutation")),
-    missing_assays=True,
 )
 
 
@@ -326,9 +313,8 @@ class DriverConsensusSettings(Calling, total=False):
     max_genes: Annotated[int | None, key(None, "Most genes listed.", ge=1)]
 
 
-DRIVER_CONSENSUS = Method(
+DRIVER_CONSENSUS = _method(
     name="driver_consensus",
-    family="drivers",
     title="Driver consensus",
     description=(
         "Genes were ranked by {ranked_by}, and listed at a false discovery rate of {fdr}. No list "
@@ -341,7 +327,6 @@ DRIVER_CONSENSUS = Method(
     accepts=(*EXPRESSION, *ALTERATIONS, "mutation"),
     # Methylation alone is not enough: it counts only where expression follows it.
     needs=((*ALTERATIONS, "mutation"), (*COPY_NUMBER, "mutation", *EXPRESSION)),
-    missing_assays=True,
     uses=lambda parameters: parameters["members"],
 )
 
@@ -355,9 +340,8 @@ class TransEffectsSettings(Settings, total=False):
     max_genes: Annotated[int | None, key(None, "Most targets listed.", ge=1)]
 
 
-TRANS_EFFECTS = Method(
+TRANS_EFFECTS = _method(
     name="trans_effects",
-    family="drivers",
     title="Trans effects",
     description=(
         "The alteration at each driver locus was correlated with the normal scores of every gene "
@@ -369,7 +353,6 @@ TRANS_EFFECTS = Method(
     options=Covariates,
     accepts=(*EXPRESSION, *ALTERATIONS, "mutation"),
     needs=(EXPRESSION, (*ALTERATIONS, "mutation")),
-    missing_assays=True,
     uses=lambda parameters: ["driver_consensus"] if parameters["leads"] is None else [],
 )
 

@@ -94,9 +94,10 @@ def _add_loci(section: Section, listed: pd.DataFrame, loci: pd.DataFrame, known:
             table,
             "The drivers",
             "Known marks a published cancer gene, and known_in_peak others in the same peak; "
-            "neither affects the ranking. The altered share is of the alteration that the locus "
-            "names. Two hits are tumours with a mutation and the loss or silencing of the other "
-            "copy. The target share is the gene's part of its peak's odds.",
+            "neither affects the ranking. The shipped list has only mutation drivers: add others "
+            "with `cancer_genes`. The altered share is of the alteration that the locus names. Two "
+            "hits are tumours with a mutation and the loss or silencing of the other copy. The "
+            "target share is the gene's part of its peak's odds.",
         )
         held = count(table["known"].sum(), "known cancer gene")
         section.finding(f"The list of {len(table):,} holds {held}.", evidence="drivers")

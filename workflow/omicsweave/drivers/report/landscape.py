@@ -142,9 +142,12 @@ def add_burden(job: Finished, section: Section) -> None:
     tumours = job.table("tumours")
     parts, columns = [], [name for name in ("fraction_altered", "n_mutations") if name in tumours]
     if "n_mutations" in tumours:
-        n = tumours["n_mutations"]
-        changing = count(round(n.median()), "mutation")
-        parts.append(f"{changing} in proteins (range {n.min():,.0f} to {n.max():,.0f})")
+        n, block = tumours["n_mutations"], DriverInputs(job).roles["mutations"]
+        typical = f"{count(round(n.median()), 'mutation')} in proteins"
+        if block.records is None:
+            among = f"among the {len(block.features):,} in {block.name}"
+            typical = f"{count(round(n.median()), 'mutated gene')} {among}"
+        parts.append(f"{typical} (range {n.min():,.0f} to {n.max():,.0f})")
     if "fraction_altered" in tumours:
         parts.append(f"{tumours['fraction_altered'].median():.0%} of its genome gained or lost")
     if not parts or tumours[columns].dropna().empty:

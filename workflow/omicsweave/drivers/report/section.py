@@ -129,10 +129,12 @@ def compare(jobs: Sequence[Finished], section: Section) -> None:
     if not filled:
         section.finding(f"None of the {len(lists)} driver methods lists a gene.", "headline")
         return
+    loose = any(job.name in filled and job.method.name not in WITHOUT_EXPRESSION for job in jobs)
+    caution = " Tests of expression alone list passengers too." if loose else ""
     section.finding(
         f"The {len(lists)} driver methods list {count(len(found), 'gene')} between them: "
         f"{(votes > len(lists) / 2).sum():,} are on most lists and {(votes == 1).sum():,} on one "
-        "alone. Tests of expression alone list passengers too."
+        f"alone.{caution}"
     )
     section.figure(
         "upset",

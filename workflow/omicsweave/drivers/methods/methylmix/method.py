@@ -115,7 +115,7 @@ def _find_states(
     for rows in chunks(len(features), len(samples), cells=60_000) or [slice(0, 0)]:
         beta = assay.take(features[rows], samples)
         mixtures = fit_mixtures(beta, min_gap=MIN_DIFFERENCE, min_size=MIN_COMPONENT_SIZE)
-        reference = normals and normals.named(assay.features[features[rows]])
+        reference = normals.named(assay.features[features[rows]]) if normals else None
         values, p = _state_values(beta, mixtures.component, reference)
         component = mixtures.component.copy()
         for row, k in enumerate(np.count_nonzero(~np.isnan(mixtures.a), axis=1)):

@@ -16,7 +16,7 @@ NAMED_SITES = 3
 #: Along the genome, a longer stretch without a mutation, such as an intron, is drawn this short.
 INTRON = 150
 BURDENS = {
-    "n_mutations": "Mutations that change a protein",
+    "n_mutations": "Protein changes in the genes tested",
     "fraction_altered": "Share of the genome altered",
 }
 
@@ -96,8 +96,8 @@ def burden_plot(tumours: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
     shown = shown.sort_values(shown.columns[0])
     x = shown.iloc[:, 1] if shown.shape[1] > 1 else np.arange(len(shown)) + 1
     axes.scatter(x, shown.iloc[:, 0], color=style.BLUE, **style.points(len(shown)))
-    up, across, *_ = *shown.columns.map(BURDENS), "Tumours, in order"
-    axes.set(xlabel=across, ylabel=up)
+    labels = [*(BURDENS[name] for name in shown.columns), "Tumours, in order"]
+    axes.set(xlabel=labels[1], ylabel=labels[0])
     if "n_mutations" in shown:
         axes.set_yscale("symlog", linthresh=1)
         axes.yaxis.set_major_formatter("{x:,.0f}")
