@@ -6,6 +6,9 @@ BIN := .venv/bin
 # use a mirror: make demo PIP=.venv/bin/pip
 PIP ?= $(BIN)/uv pip
 INSTALL := VIRTUAL_ENV=.venv $(PIP) install --quiet --constraint envs/constraints.txt --editable
+# uv leaves it to Python to cache the bytecode of what is imported. Without that, every process
+# starts two seconds later.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-cluster lint reference
 
