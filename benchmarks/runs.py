@@ -69,16 +69,20 @@ class Cost:
     job_peaks_mb: dict[str, float]
 
 
+def as_users_run(code: Path) -> dict[str, str]:
+    """Return the environment for a copy of the project, in which Snakemake sets the threads."""
+    ours = ("_NUM_THREADS", "PYTHONDONTWRITEBYTECODE")
+    environment = {name: value for name, value in os.environ.items() if not name.endswith(ours)}
+    return environment | {"PYTHONPATH": str(code / "workflow")}
+
+
 def run_workflow(config: Path, outdir: Path, *options: str, code: Path = ROOT) -> Cost:
     """Run the ``omicsweave run`` of a copy of the project on two cores, watching its memory."""
     command = [sys.executable, "-m", "omicsweave", "run", str(config), "--outdir", str(outdir)]
-    # The benchmarks hold BLAS to one thread; here Snakemake decides, job by job.
-    environment = {k: v for k, v in os.environ.items() if not k.endswith("_NUM_THREADS")}
-    environment["PYTHONPATH"] = str(code / "workflow")
     start, used, peak = time.perf_counter(), _children_seconds(), 0
     jobs: dict[str, float] = {}
     with psutil.Popen(
-        [*command, "--cores", "2", "--", *options], stderr=subprocess.PIPE, env=environment
+        [*command, "--cores", "2", "--", *options], stderr=subprocess.PIPE, env=as_users_run(code)
     ) as run:
         while run.poll() is None:
             own = mapped = 0

@@ -20,7 +20,7 @@ MAIN = {
     "scorecard_measurement": "at its defaults",
     "purity": "",
     "uveal": "",
-    "two_cohorts": "CPU",
+    "two_cohorts": "CPU|nothing to do",
     "demo": "every method",
     "fresh_clone": "",
     "large_cohort": "patients x|at their peak",

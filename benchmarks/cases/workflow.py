@@ -1,6 +1,5 @@
 """What users wait for: whole runs on two cores, in wall time, and the memory that jobs declare."""
 
-import os
 import shutil
 import sys
 import tempfile
@@ -11,7 +10,15 @@ from typing import Any
 import yaml
 
 from benchmarks.harness import Row, at_most, case, measure, shared, speed_up
-from benchmarks.runs import Cost, released, run_here, run_workflow, simulated_cohort, write_study
+from benchmarks.runs import (
+    Cost,
+    as_users_run,
+    released,
+    run_here,
+    run_workflow,
+    simulated_cohort,
+    write_study,
+)
 from omicsweave import ROOT
 from omicsweave.config.plan import load_plan
 from omicsweave.planning import resources as needs
@@ -49,21 +56,6 @@ def demo() -> Iterator[Row]:
         yield at_most("the demo's page", (outdir / "report.html").stat().st_size / 1e6, 25, "MB")
         yield memory_row("the demo", DEMO, outdir, cost)
 
-        one_rule = Path(scratch, "Snakefile")
-        one_rule.write_text('rule one:\n    output: "done"\n    shell: "touch {output}"\n')
-        snakemake = [sys.executable, "-m", "snakemake", "--cores", "2"]
-        again = [*snakemake, "--config", f"outdir={outdir}"]
-        ours = min(measure(again, cwd=ROOT).wall for _ in range(5))
-        theirs = min(measure(snakemake, cwd=scratch).wall for _ in range(5))
-    yield Row(
-        "the demo again, with nothing to do (wall)",
-        f"{ours:.2f} s",
-        f"a one-rule Snakefile: {theirs:.2f} s",
-        f"{ours / theirs:.1f} times as long",
-        "at most 2",
-        ours <= 2 * theirs,
-    )
-
 
 @case("gbm_report")
 def gbm_report() -> Iterator[Row]:
@@ -92,13 +84,27 @@ def two_cohorts() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         config, old = Path(scratch, "config.yaml"), released(Path(scratch, "release"))
         config.write_text(yaml.safe_dump({"cohorts": {"kirc": kidney, "acc": adrenal}}))
-        # Each runs twice, and the first run pays for compiling.
-        ours, theirs = (
-            [run_workflow(config, Path(scratch, f"{code.name}{n}"), code=code) for n in (1, 2)][-1]
-            for code in (ROOT, old)
-        )
+        costs, idle = [], []
+        for code in (ROOT, old):
+            # The first run pays for compiling.
+            for outdir in (Path(scratch, f"{code.name}{n}") for n in (1, 2)):
+                cost = run_workflow(config, outdir, code=code)
+            costs.append(cost)
+            idle.append(_idle_seconds(config, outdir, code))
+    ours, theirs = costs
     yield speed_up(f"{job} (CPU of all processes)", ours.cpu, "release 0.1", theirs.cpu, 2.5)
     yield at_most(f"{job} (wall)", ours.wall, 60, "s")
+    yield speed_up("the same again, with nothing to do (wall)", idle[0], "release 0.1", idle[1], 1)
+
+
+def _idle_seconds(config: Path, outdir: Path, code: Path) -> float:
+    """Time ``snakemake`` on a study that is up to date."""
+    command = [sys.executable, "-m", "snakemake", "--cores", "2", "--configfile", config]
+    command += ["--config", f"outdir={outdir}"]
+    runs = [measure(command, cwd=code, env=as_users_run(code)) for _ in range(7)]
+    if "Nothing to be done" not in runs[-1].output:
+        raise RuntimeError(runs[-1].output)
+    return min(run.wall for run in runs)
 
 
 @case("uveal", slow=True)
@@ -113,8 +119,12 @@ def fresh_clone() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         clone, old = Path(scratch, "clone"), released(Path(scratch, "release"))
         measure(["git", "clone", ROOT, clone])
-        bare = {k: v for k, v in os.environ.items() if not k.endswith(("_THREADS", "PYTHONPATH"))}
-        ours, theirs = (measure(["make", "demo"], cwd=code, env=bare) for code in (clone, old))
+        # Neither installer may draw on a cache that a fresh machine lacks.
+        cold = {"UV_CACHE_DIR": f"{scratch}/uv", "PIP_CACHE_DIR": f"{scratch}/pip"}
+        ours, theirs = (
+            measure(["make", "demo"], cwd=code, env=as_users_run(code) | cold)
+            for code in (clone, old)
+        )
     job = "a fresh clone to the demo's report, with installing and compiling (wall)"
     yield speed_up(job, ours.wall, "release 0.1", theirs.wall, 2)
 

@@ -2,12 +2,14 @@
 
 import pytest
 from jsonschema import Draft202012Validator
+from pydantic import TypeAdapter
 
 from omicsweave import ROOT
 from omicsweave.catalog.validate import validate
 from omicsweave.config import reference
 from omicsweave.config.methods import METHODS
 from omicsweave.config.plan import load_plan, read_config
+from omicsweave.config.study import Config
 from omicsweave.errors import InputError
 from tests.support import omicsweave, stored_cohort, write_config
 
@@ -136,6 +138,12 @@ def test_a_mapping_adjusts_the_recommended_methods(tmp_path):
     assert "c/methylmix" not in runs
 
 
-@pytest.mark.parametrize("method", METHODS.values(), ids=METHODS)
-def test_defaults_are_the_same_whether_or_not_a_key_is_given(method):
-    assert repr(validate(method.keys, {})) == repr(validate(method.keys, {"seed": None}))
+GROUPS = {name: method.keys for name, method in METHODS.items()} | {"config": Config}
+
+
+@pytest.mark.parametrize("group", GROUPS.values(), ids=GROUPS)
+def test_every_default_passes_its_own_check(group):
+    block = {"path": "a.tsv", "kind": "counts"}
+    least = {"cohorts": {"c": {"blocks": {"a": block}}}} if group is Config else {}
+    filled = validate(group, least)
+    assert validate(group, filled) == filled == TypeAdapter(group).validate_python(filled)

@@ -1,3 +1,5 @@
+import atexit
+import gc
 import re
 import time
 from collections import UserDict
@@ -18,6 +20,8 @@ PLAN = globals().get("PLAN") or plan_of(workflow.configfiles, config, made=True)
 ENVIRONMENT = "../../envs/omicsweave.yaml"
 STARTED = time.time()
 show_progress(logger)
+# Python would spend a tenth of a run with nothing to do on collecting garbage as it exits.
+atexit.register(gc.freeze)
 
 
 def one_of(names):

@@ -32,6 +32,7 @@ rule prepare:
         cohort=COHORTS,
     conda:
         ENVIRONMENT
+    threads: lambda wildcards: reading_needs(wildcards).threads
     resources:
         **doubling(reading_needs),
     params:

@@ -26,7 +26,7 @@ class Settings(TypedDict):
 
 def key(default: Any, meaning: str, **limits: Any) -> Any:
     """Declare a key. A default of ``...`` makes it required; ``limits`` are pydantic's."""
-    return Field(default, description=meaning, validate_default=True, **limits)
+    return Field(default, description=meaning, **limits)
 
 
 @cache

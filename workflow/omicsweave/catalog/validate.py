@@ -29,17 +29,7 @@ LIMIT_WORDS = {"ge": "at least", "le": "at most", "gt": "above", "lt": "below"}
 
 def validate(group: type[S], value: Any, place: str = "") -> S:
     """Return ``value`` with its defaults filled in, or raise an `InputError` naming the key."""
-    path = (place,) if place else ()
-    value = _as_declared(group, value, path)
-    if value == {}:
-        return _defaults(group)
-    try:
-        return _adapter(group).validate_python(value)
-    except ValidationError as error:
-        # A union's every branch complains; the one that got furthest is the one that was meant.
-        faults = [(fault, *_locate(group, value, fault["loc"])) for fault in error.errors()]
-        fault, steps, hint = max(faults, key=lambda f: (len(f[1]), "ctx" in f[0]))
-        raise _fault((*path, *steps), _explain(fault, hint)) from None
+    return _check(group, value, (place,) if place else ())
 
 
 def checked(group: Any) -> Callable[[Callable[P, R]], Callable[P, R]]:
@@ -94,35 +84,19 @@ def choices(hint: Any) -> list[str]:
 
 
 @cache
-def _adapter(group: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(group)
-
-
-def _defaults(group: Any) -> Any:
-    """Fill in a group without building its validator, which is most of the cost of planning."""
-    return {
-        name: _adapter(key.annotation).validate_python(key.default)
-        if isinstance(key.default, dict)
-        else copy(key.default)
-        for name, key in keys_of(group).items()
-    }
+def _adapter(hint: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(hint)
 
 
 def _fault(path: tuple[Any, ...], words: str) -> InputError:
     return InputError(f"{'.'.join(map(str, path)) or 'top level'}: {words}")
 
 
-def _inner(hint: Any, value: Any, step: Any) -> Any:
-    """Return the type of one item of a mapping or a list."""
-    wanted = dict if isinstance(value, Mapping) else list
-    form = next((form for form in forms(hint) if shape(form) is wanted), Any)
-    if is_typeddict(form):
-        return keys_of(form)[step].annotation
-    return get_args(form)[-1] if get_args(form) else Any
+def _check(hint: Any, value: Any, path: tuple[Any, ...]) -> Any:
+    """Check a value, accepting what can mean only one thing: letter case, a lone item, a bare path.
 
-
-def _as_declared(hint: Any, value: Any, path: tuple[Any, ...]) -> Any:
-    """Accept the spellings that can mean only one thing: letter case, a lone item, a bare path."""
+    Only the keys that were given reach pydantic: building a validator for all is the larger cost.
+    """
     shapes = {shape(form): form for form in forms(hint)}
     if Any in shapes or (value is None and NoneType in shapes):
         return value
@@ -136,18 +110,36 @@ def _as_declared(hint: Any, value: Any, path: tuple[Any, ...]) -> Any:
     elif group and isinstance(value, str) and "path" in keys_of(group):
         value = {"path": value}
 
+    if isinstance(value, Mapping) and group:
+        return _check_group(group, value, path)
     if isinstance(value, Mapping) and dict in shapes:
-        named = _known_keys(group, value, path) if group else {str(n): v for n, v in value.items()}
-        return {n: _as_declared(_inner(hint, value, n), v, (*path, n)) for n, v in named.items()}
+        inner = get_args(shapes[dict])[-1]
+        return {str(name): _check(inner, item, (*path, name)) for name, item in value.items()}
     listed = isinstance(value, list | tuple | range)
     if list in shapes and (listed or shapes.keys() <= {list, NoneType}):
-        items, inner = value if listed else [value], _inner(hint, [], 0)
-        return [_as_declared(inner, item, (*path, at)) for at, item in enumerate(items)]
-    if isinstance(value, bool) and bool not in shapes:
+        items, inner = value if listed else [value], get_args(shapes[list])[0]
+        value = [_check(inner, item, (*path, at)) for at, item in enumerate(items)]
+    elif isinstance(value, bool) and bool not in shapes:
         raise _fault(path, _expected(hint, value))
-    if isinstance(value, str):
-        return {word.lower(): word for word in choices(hint)}.get(value.strip().lower(), value)
-    return value
+    elif isinstance(value, str):
+        value = {word.lower(): word for word in choices(hint)}.get(value.strip().lower(), value)
+    try:
+        return _adapter(hint).validate_python(value)
+    except ValidationError as error:
+        # A union's every branch complains; one that names a limit is the one that was meant.
+        fault = max(error.errors(), key=lambda fault: "ctx" in fault)
+        raise _fault(path, _explain(fault, hint)) from None
+
+
+def _check_group(group: Any, value: Mapping[Any, Any], path: tuple[Any, ...]) -> dict[str, Any]:
+    given, whole = _known_keys(group, value, path), {}
+    for name, key in keys_of(group).items():
+        item: Any = Annotated[key.annotation, *key.metadata] if key.metadata else key.annotation
+        if name in given or isinstance(key.default, dict):
+            whole[name] = _check(item, given.get(name, key.default), (*path, name))
+        else:
+            whole[name] = copy(key.default)
+    return whole
 
 
 def _known_keys(group: Any, value: Mapping[Any, Any], path: tuple[Any, ...]) -> dict[str, Any]:
@@ -163,19 +155,6 @@ def _known_keys(group: Any, value: Mapping[Any, Any], path: tuple[Any, ...]) -> 
             options = f" Choose from: {words}." if words else ""
             raise _fault(path, f"the key '{name}' is missing. {key.description}{options}")
     return known
-
-
-def _locate(hint: Any, value: Any, steps: tuple[Any, ...]) -> tuple[list[Any], Any]:
-    """Follow pydantic's location, past its names for a union's branches, to the key's type."""
-    path = []
-    for step in steps:
-        keys = (
-            value if isinstance(value, dict) else range(len(value)) if type(value) is list else ()
-        )
-        if step in keys:
-            hint, value = _inner(hint, value, step), value[step]
-            path.append(step)
-    return path, hint
 
 
 def _explain(fault: Any, hint: Any) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from importlib import import_module
 
-from omicsweave.config.methods import METHODS
 from omicsweave.config.plan import Plan
 from omicsweave.ledger import Ledger, owning
 from omicsweave.planning.outdir import admit
@@ -27,6 +26,6 @@ def run_jobs(
             made = output.stat().st_mtime_ns
             if all((outdir / name).stat().st_mtime_ns <= made for name in task.inputs):
                 continue
-        more = {"threads": threads} if task.rule in METHODS else {}
+        more = {"threads": threads} if task.job in ("method", "prepare") else {}
         with owning(outdir, task.output, asked):
             import_module(f"omicsweave.jobs.{task.job}").main(output, **task.settings, **more)

@@ -9,7 +9,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -30,9 +30,9 @@ RECORDS = {
 }
 
 
-def admit(outdir: Path, tasks: Sequence[Task]) -> None:
+def admit(outdir: Path, tasks: Iterable[Task]) -> None:
     """Refuse a folder in which a user's file lies where Snakemake would delete it."""
-    declared = [*(task.output for task in tasks), *REPORT_FILES]
+    declared = [name for task in tasks for name in task.outputs]
     if not (outdir / BOOKS).is_dir():
         _adopt(outdir)
         declared += ["logs/report.log", "logs/finish.log"]
@@ -41,24 +41,22 @@ def admit(outdir: Path, tasks: Sequence[Task]) -> None:
 
 def stamp_jobs(outdir: Path, tasks: Sequence[Task]) -> list[Task]:
     """Write every job's stamp, with its digest, and return the jobs whose results do not hold."""
-    admit(outdir, tasks)
-    stale = []
+    stale = {t.output: t for t in tasks if not Ledger(outdir, t.output).holds(t.asked())}
+    admit(outdir, stale.values())
     for task in tasks:
         ledger, stamp = Ledger(outdir, task.output), outdir / STAMP.format(task.output)
-        holds = ledger.holds(task.asked())
-        if not holds:
-            stale.append(task)
+        if task.output in stale:
             for name, mark in ledger.read()[0].items():
-                if name in (task.output, *REPORT_FILES):  # Snakemake deletes these itself.
+                if name in task.outputs:
                     ledger.keep_if_edited(name, mark)
         elif _read(stamp).get("digest") == task.digest and not stamp.stat().st_mtime:
             continue
         stamp.parent.mkdir(parents=True, exist_ok=True)
         # Snakemake passes over a newer input whose content is the same, hence the time.
         stamp.write_text(json.dumps({"digest": task.digest, "time": time.time()}))
-        if holds:
+        if task.output not in stale:
             os.utime(stamp, (0, 0))
-    return stale
+    return list(stale.values())
 
 
 def _adopt(outdir: Path) -> None:

@@ -21,6 +21,9 @@ BASE_MB = 1200
 BASE_MINUTES = 15
 #: Below this many values a second thread costs more than it gains.
 THREADED_CELLS = 3_000_000
+#: The same for the values in a cohort's files, and the threads that then read them.
+THREADED_INPUT = 50_000_000
+READERS = 4
 #: Copies held at once: of the input by prepare, of a method's features, and of a matrix of
 #: samples x samples.
 PREPARE_COPIES = 2
@@ -45,9 +48,10 @@ LARGE = Needs(mem_mb=3 * BASE_MB, runtime=4 * BASE_MINUTES)
 def for_reading(settings: Mapping[str, Any], outdir: Path) -> Needs:
     """Size a job that reads a cohort's files. Until they exist it is sized as a small one."""
     try:
-        return _for_cells(PREPARE_COPIES * _input_cells(localise(settings, outdir)))
+        cells = _input_cells(localise(settings, outdir))
     except (OSError, InputError):
         return Needs()
+    return _for_cells(PREPARE_COPIES * cells, READERS if cells >= THREADED_INPUT else 1)
 
 
 def for_cohort(folder: Path, run: Run | None = None) -> Needs:

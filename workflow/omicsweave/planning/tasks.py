@@ -38,6 +38,11 @@ class Task:
     loads: tuple[str, ...] = ()
 
     @property
+    def outputs(self) -> tuple[str, ...]:
+        """The files that its rule declares, which Snakemake deletes before it runs."""
+        return REPORT_FILES if self.rule == "report" else (self.output,)
+
+    @property
     def inputs(self) -> list[str]:
         """The outputs of earlier jobs that it reads."""
         return [*self.after, *records_in(self.settings)]
