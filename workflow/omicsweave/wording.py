@@ -33,8 +33,8 @@ def count(n: int, noun: str, plural: str | None = None) -> str:
 
 
 def series(items: Iterable[Any], limit: int = 6) -> str:
-    """Write ``a, b and c``, or ``a, b and 7 more``."""
+    """Write ``a, b and c``, or ``a, b and 7 more``; a last one is named rather than counted."""
     words = [str(item) for item in items]
-    if len(words) > limit:
+    if len(words) > limit + 1:
         words = [*words[:limit], f"{len(words) - limit:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
