@@ -12,27 +12,29 @@ from omicsweave.config.plan import make_plan
 from omicsweave.errors import InputError
 from omicsweave.io.block import read_block
 from omicsweave.io.genes import are_entrez_ids
+from omicsweave.prepare.draft import Draft
 from omicsweave.prepare.genome import settle_genomes
 from omicsweave.prepare.identity import identify
 from omicsweave.prepare.journal import Journal
 
 
-def read(path: Path, kind: str) -> tuple[Any, Any]:
-    """Return one file as a matrix, and the settings of a cohort that has only it."""
+def read(path: Path, kind: str) -> tuple[Draft, Any]:
+    """Return one file as a block, and the settings of a cohort that has only it."""
     config = {"cohorts": {"c": {"blocks": {"a": {"path": str(path), "kind": kind}}, "methods": []}}}
     settings = make_plan(config, None).cohort_settings("c")
-    return read_block(settings["blocks"]["a"]), settings
+    spec = settings["blocks"]["a"]
+    return Draft("a", spec, read_block(spec), Journal()), settings
 
 
 def build_of(path: Path, kind: str) -> str | None:
     """Tell a file's build from its positions alone."""
-    matrix, settings = read(path, kind)
-    matrix.build = None
+    block, settings = read(path, kind)
+    block.matrix.build = None
     try:
-        settle_genomes({"a": matrix}, settings, Journal())
+        settle_genomes([block], settings)
     except InputError:
         return None
-    return matrix.genome
+    return block.matrix.genome
 
 
 @case("genome_builds")
@@ -56,9 +58,9 @@ def genome_builds() -> Iterator[Row]:
 def gene_ids() -> Iterator[Row]:
     """How many real ids resolve offline, and how often other numbers pass for Entrez ids."""
     for name in ("uveal/mrna", "metabric/mrna", "cptac_colon/protein", "tcga_blca/protein"):
-        matrix, settings = read(shared(f"data/panel/{name}.tsv.gz"), "continuous")
-        identify("a", matrix, settings["blocks"]["a"], None, Journal())
-        genes = matrix.annotation["gene"]
+        block, _ = read(shared(f"data/panel/{name}.tsv.gz"), "continuous")
+        identify(block, "human", None)
+        genes = block.matrix.annotation["gene"]
         yield Row(f"{name}: ids with one gene", f"{genes.notna().mean():.1%} of {len(genes):,}")
     rng = np.random.default_rng(1)
     sizes = [(n, n * spread) for n in (10, 60, 500, 5000) for spread in (2, 5, 30)] * 50

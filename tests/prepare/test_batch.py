@@ -68,7 +68,7 @@ def test_a_lone_sample_does_not_weaken_the_others_correction(tmp_path):
     sheet = sheet_of(names(40), run=[*RUNS[:-2], "z", None])
     cohort = prepare(tmp_path, {"a": (shifted(), "continuous", {"batch": "run"})}, sheet)
     assert abs(gap(cohort.blocks["a"])) < 0.3
-    assert "'S39', 'S40' stay uncorrected" in said(cohort, "warning")
+    assert "correction leaves out 'S39', 'S40'" in said(cohort, "warning")
 
 
 def test_a_confounded_batch_is_refused_with_its_cross_table(tmp_path):

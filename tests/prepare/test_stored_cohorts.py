@@ -25,6 +25,17 @@ def test_a_cohort_of_format_1_opens_whole():
     assert any("corrected for 'run'" in text for text, _ in findings(cohort, assess(cohort)))
 
 
+def test_a_cohort_of_format_2_opens_without_its_summaries():
+    cohort = load_cohort(Path(__file__).parent / "stored" / "format_2")
+    rna = cohort.blocks["rna"]
+    assert rna.summary is None and rna.values.loc["S2", "f1"] == 4.6979
+    assert rna.gaps.tolist() == [1, 0, 0, 0, 0, 0] and list(cohort.normals) == ["S6"]
+    np.testing.assert_allclose(cohort.variances["rna"], rna.values.iloc[:5].var())
+    assert cohort.blocks["maf"].records["gene"].tolist() == ["TP53", "KRAS"]
+    assert cohort.survival["time"].tolist() == [10, 20, 30, 40, 50]
+    assert any("normal tissue" in text for text, _ in findings(cohort, assess(cohort)))
+
+
 def test_every_field_survives_storing(tmp_path):
     rng, samples = np.random.default_rng(0), names(40)
     sheet = sheet_of(

@@ -78,7 +78,8 @@ def match_samples(data: Any, *, minimum: int = 3) -> dict[str, pd.DataFrame]:
             f"The blocks share {len(shared)} samples, and at least {minimum} are needed ({seen})."
         )
     if lost := len(all_samples(blocks)) - len(shared):
-        warn(f"{lost} samples lack one of the blocks and were left out; {len(shared)} remain.")
+        lack, were = ("sample lacks", "was") if lost == 1 else ("samples lack", "were")
+        warn(f"{lost} {lack} one of the blocks and {were} left out; {len(shared)} remain.")
     return {name: rows(block, shared) for name, block in blocks.items()}
 
 

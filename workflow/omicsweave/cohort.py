@@ -23,7 +23,7 @@ class Summary(NamedTuple):
     #: The positions of the tumours, each feature's variance among them, and each sample's gaps.
     rows: np.ndarray
     variances: np.ndarray
-    gaps: np.ndarray
+    gaps: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Block:
     @cached_property
     def gaps(self) -> np.ndarray:
         """Each sample's number of missing values."""
-        if self.summary and self.summary.values is self.values:
+        if self.summary and self.summary.values is self.values and self.summary.gaps is not None:
             return self.summary.gaps
         x = self.values.to_numpy().T
         parts = (x[rows] for rows in pieces(len(x), CHUNK_CELLS // 4 // x.shape[1]))

@@ -80,10 +80,8 @@ def read_cancer_genes(spec: CancerGenes | None) -> pd.Index:
     if spec is None:
         return pd.Index([], dtype="str", name="gene")
     with open_table(spec) as table:
-        position = None if spec.get("column") else table.find("genenormalized")
-        position = (
-            _gene_position(table, spec.get("column"), "column") if position is None else position
-        )
+        if spec.get("column") or (position := table.find("genenormalized")) is None:
+            position = _gene_position(table, spec.get("column"), "column")
         citations = table.find("citations", "citationcount")
         frame = table.frame([position] if citations is None else [position, citations])
     genes = _current(frame.iloc[:, 0])

@@ -32,6 +32,8 @@ from omicsweave.wording import count
 
 #: Shapes in which a row names its own sample, so that several files are one list.
 LISTS = ("long", "mutations", "segments")
+#: The shapes in which programs write the kinds that have their own.
+SHAPES = {"mutation": ("mutations",), "copy_number": ("segments",)}
 
 
 def read_block(spec: BlockFile, known: Collection[str] = ()) -> Matrix:
@@ -64,9 +66,7 @@ def read_block(spec: BlockFile, known: Collection[str] = ()) -> Matrix:
 
 def _of_one_program(sources: list[Source], kind: str) -> list[Source]:
     """Pick the tables out of a folder that holds all that a known program wrote."""
-    shapes = {"mutation": ["mutations"], "copy_number": ["segments"]}.get(
-        kind, ["one sample", "wide"]
-    )
+    shapes = SHAPES.get(kind, ("one sample", "wide"))
     for pattern in (name for one in DIALECTS if one.shape in shapes for name in one.files):
         if chosen := [one for one in sources if fnmatch(one.name.removesuffix(".gz"), pattern)]:
             return chosen

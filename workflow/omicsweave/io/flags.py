@@ -32,8 +32,8 @@ def unflagged(
             if not marks.any():
                 continue
             if flag.kept:
-                text = f"{count(int(marks.sum()), 'row')} {flag.reason} in '{table.header[at]}'"
-                reading.findings[f"{text} were kept."] = "warning"
+                rows = count(int(marks.sum()), "row")
+                reading.warn(f"{rows} {flag.reason} in '{table.header[at]}' stayed in the block.")
                 continue
             kept &= ~marks
             if alone and not kept.any():

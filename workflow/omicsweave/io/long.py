@@ -35,22 +35,15 @@ def positions_of(table: Table, spec: BlockFile, dialect: Dialect) -> dict[str, i
 
 
 def read_rows(
-    table: Table,
-    spec: BlockFile,
-    dialect: Dialect,
-    file_sample: str | None,
-    reading: Reading,
-    alone: bool,
+    table: Table, spec: BlockFile, dialect: Dialect, file_sample: str, reading: Reading, alone: bool
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return the unflagged rows with a column per role, and every sample that the file names.
 
     A table without a column of samples is that of ``file_sample``. A file that is not ``alone`` may
     have all its rows flagged.
     """
-    at, flags = (
-        positions_of(table, spec, dialect),
-        dialect.flags_in(table, spec.get("ignore_flags")),
-    )
+    at = positions_of(table, spec, dialect)
+    flags = dialect.flags_in(table, spec.get("ignore_flags"))
     if dialect.shape == "segments" and "sample" not in at and _starts_with_sample(table, at):
         at["sample"] = 0
     _require(table, dialect, at)

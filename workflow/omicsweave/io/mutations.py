@@ -75,9 +75,9 @@ def mutation_matrix(
     else:
         hits = rows.rename(columns={"id": "gene"})
         if reading.columns > 2:
-            reading.findings[
+            reading.warn(
                 "It has no column of classes, such as Variant_Classification, so every call counts."
-            ] = "warning"
+            )
     names = pd.Index(sorted(samples), dtype="str")
     at, genes = pd.factorize(hits["gene"], sort=True)
     check_cells(label, len(genes) * len(names))
@@ -95,9 +95,7 @@ def mutation_matrix(
 
 
 def _build(label: str, rows: pd.DataFrame) -> str | None:
-    stated = (
-        [name for name in rows["build"].unique() if name not in MISSING] if "build" in rows else []
-    )
+    stated = [name for name in rows.get("build", pd.Series()).unique() if name not in MISSING]
     if len({genome_named(name) for name in stated} - {None}) > 1:
         raise InputError(f"{label} mixes the builds {examples(stated)}. Lift its calls to one.")
     return max(stated, key=lambda name: (rows["build"] == name).sum(), default=None)
@@ -127,9 +125,7 @@ def _classified(
     wanted = {bare_name(name) for name in spec.get("variant_classes") or [DEFAULT_CLASSES]}
     counted = np.array([bool(wanted & {*_terms(text)}) for text in spellings], dtype=bool)[codes]
     classes = records["variant_class"]
-    counted |= classes.isin(
-        [name for name in classes.unique() if bare_name(name) in wanted]
-    ).to_numpy()
+    counted |= np.asarray(classes.isin([n for n in classes.unique() if bare_name(n) in wanted]))
     counted |= (ranks < len(CHANGING)) & (bare_name(DEFAULT_CLASSES) in wanted)
     if not counted.any():
         raise InputError(
@@ -141,19 +137,18 @@ def _classified(
     call = ["sample", "gene", "chromosome", "position", "alternate"]
     repeats = records.iloc[order].duplicated(call).sort_index() & records["position"].notna()
     first = ~repeats.to_numpy()
-    unknown = first & ~counted & (ranks == len(_CLASSES))
+    idle = first & ~counted
+    unknown = idle & (ranks == len(_CLASSES))
     reading.unused_rows["that repeat a call"] += int((~first).sum())
     reading.unused_rows["of an unknown class"] += int(unknown.sum())
-    reading.unused_rows["of a class that does not count"] += int(
-        (first & ~counted & ~unknown).sum()
-    )
+    reading.unused_rows["of a class that does not count"] += int((idle & ~unknown).sum())
     if unknown.any():
         names = written[unknown].value_counts().index
-        reading.findings[
+        reading.warn(
             f"{count(int(unknown.sum()), 'call')} of an unknown class did not count: "
             f"{examples(names, 12)}. To count a class as well, set `variant_classes: "
             f"[{DEFAULT_CLASSES}, {names[0]}]`."
-        ] = "warning"
+        )
     return records[first].reset_index(drop=True), counted[first]
 
 
@@ -164,9 +159,8 @@ def _records(rows: pd.DataFrame, written: pd.Series, ranks: np.ndarray) -> pd.Da
         records[column] = cells.mask(cells.isin([*MISSING, "."]))
     reference, alternate = records["reference"], records["alternate"]
     if "other_allele" in rows:  # Older MAFs give the mutant allele in either column.
-        alternate = alternate.mask(
-            alternate.isna() | (alternate == reference), rows["other_allele"]
-        )
+        unstated = alternate.isna() | (alternate == reference)
+        alternate = alternate.mask(unstated, rows["other_allele"])
     grows = alternate.str.strip("-").str.len() > reference.str.strip("-").str.len()
     inserts = written.str.contains("(?i)ins|itd|dup") | (grows & ~written.str.contains("(?i)del"))
     names = pd.Series([*_CLASSES, None], dtype="str").take(ranks).set_axis(rows.index)

@@ -19,8 +19,9 @@ from omicsweave.io.output import (
     write_table,
 )
 
-#: Format 2 added records, scores, summaries, detection limits, further endpoints, and the fields
-#: of `Cohort` from ``orders`` on. A manifest that lacks a field gets its default.
+#: Format 2 added records, scores, detection limits, further endpoints, and the fields of `Cohort`
+#: from ``orders`` on. A manifest that lacks a field gets its default. Summaries only save work, so
+#: a cohort with them and one without are of one format.
 FORMAT_VERSION = 2
 MANIFEST = "cohort.json"
 #: The fields that the manifest holds as they are.
@@ -83,15 +84,7 @@ def load_cohort(folder: Path | str) -> Cohort:
     manifest = read_json(folder / MANIFEST)
     if manifest["format_version"] > FORMAT_VERSION:
         raise InputError(f"{folder} was written by a newer omicsweave. Upgrade to open it.")
-    samples, design = (
-        read_table(folder / f"{name}.tsv", manifest["text_columns"][name]).set_index("sample")
-        for name in ("samples", "design")
-    )
-    # A column of whole numbers is read back as integers.
-    samples, design = (
-        sheet.astype(dict.fromkeys(sheet.select_dtypes("integer"), float))
-        for sheet in (samples, design)
-    )
+    samples, design = (_sheet(folder, name, manifest) for name in ("samples", "design"))
     facts: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value
         for name, value in manifest.items()
@@ -107,6 +100,12 @@ def load_cohort(folder: Path | str) -> Cohort:
         scores={name: _read(folder, f"{name}.scores") for name in manifest.get("scores", ())},
         **facts,
     )
+
+
+def _sheet(folder: Path, name: str, manifest: dict[str, Any]) -> pd.DataFrame:
+    sheet = read_table(folder / f"{name}.tsv", manifest["text_columns"][name]).set_index("sample")
+    # A column of whole numbers is read back as integers.
+    return sheet.astype(dict.fromkeys(sheet.select_dtypes("integer"), float))
 
 
 def _read(folder: Path, name: str) -> pd.DataFrame:

@@ -36,6 +36,10 @@ class Reading:
             if rows:
                 self.unused_rows[reason] += len(names)
 
+    def warn(self, text: str, level: str = "warning") -> None:
+        """Keep a finding about the file."""
+        self.findings[text] = level
+
     def all_findings(self) -> dict[str, str]:
         """Return the findings, with one for the values that were not detected."""
         if not (total := self.undetected.total()):

@@ -16,7 +16,7 @@ from omicsweave.config.blocks import TableFile
 from omicsweave.errors import InputError, examples, suggest
 from omicsweave.io import binary, h5ad, r_objects
 from omicsweave.io.cells import read_cells
-from omicsweave.io.fields import Lines, split_fields
+from omicsweave.io.fields import Lines, count_lines, split_fields
 from omicsweave.io.layout import (
     HEAD_ROWS,
     PREAMBLE_MARKS,
@@ -67,7 +67,7 @@ class Table:
         first, self.head = self.head[0], self.head[count:]
         vars(self).pop("words_and_numbers", None)
         while count and (text := self.lines.block()):
-            self.header_line += text.count("\n")
+            self.header_line += count_lines(text)
             row = split_fields(text, self.delimiter, self.label).rows()[0]
             count -= self.is_data(row, self.header_line)
         return (first + [""] * len(self.header))[: len(self.header)]
@@ -84,9 +84,7 @@ class Table:
 
     def find(self, *names: str) -> int | None:
         """Return the position of the first of these columns, whatever its case and punctuation."""
-        return next(
-            (self._bare[name] for name in map(bare_name, names) if name in self._bare), None
-        )
+        return next((self._bare[n] for n in map(bare_name, names) if n in self._bare), None)
 
     @cached_property
     def _bare(self) -> dict[str, int]:
@@ -153,9 +151,8 @@ def read_frame(spec: TableFile) -> pd.DataFrame:
 def masked(cells: pd.DataFrame, spec: TableFile) -> pd.DataFrame:
     """Put NaN in the cells of text that hold nothing."""
     flat = pd.Series(cells.to_numpy().ravel(), dtype="str")
-    return cells.mask(
-        is_missing(flat, missing_words(spec, numeric=False)).to_numpy().reshape(cells.shape)
-    )
+    absent = is_missing(flat, missing_words(spec, numeric=False))
+    return cells.mask(absent.to_numpy().reshape(cells.shape))
 
 
 @contextmanager

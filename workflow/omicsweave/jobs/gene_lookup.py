@@ -16,16 +16,10 @@ from omicsweave.sources.mygene import look_up
 
 def main(output: Path, settings: Mapping[str, Any]) -> None:
     """Fill the cache for each block with ``map_ids: mygene``, and record how many ids were sent."""
-    settings, journal = localise(settings, output.parents[2]), Journal()
-    specs = {name: spec for name, spec in settings["blocks"].items() if spec["map_ids"] == "mygene"}
-    matrices, _ = load_blocks(specs, read_roster(settings, journal), journal)
-    for name, matrix in matrices.items():
-        # Prepare asks the cache for the ids as this leaves them.
-        merge_repeats(name, matrix, specs[name], journal)
-    sent = {
-        name: look_up(
-            matrix.features, query_of(specs[name], settings["species"]), settings["downloads"]
-        )
-        for name, matrix in matrices.items()
-    }
+    cohort, sent = localise(settings, output.parents[2]), {}
+    specs = {name: spec for name, spec in cohort["blocks"].items() if spec["map_ids"] == "mygene"}
+    for block in load_blocks(specs, read_roster(cohort, Journal())):
+        merge_repeats(block)  # Prepare asks the cache for the ids as this leaves them.
+        query = query_of(block.spec, cohort["species"])
+        sent[block.name] = look_up(block.matrix.features, query, cohort["downloads"])
     write_json({"terms_sent": sent}, output)

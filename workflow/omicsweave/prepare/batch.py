@@ -8,13 +8,12 @@ import pandas as pd
 
 from omicsweave.catalog import references
 from omicsweave.catalog.kinds import DISCRETE, GERMLINE
-from omicsweave.config.cohort import BlockSettings
-from omicsweave.errors import InputError, examples
+from omicsweave.errors import examples
 from omicsweave.io.matrix import Matrix, row_chunks
 from omicsweave.numerics.design import design_matrix, independent_columns
 from omicsweave.prepare.combat import fit_combat
 from omicsweave.prepare.components import group_correlation, principal_components, variable_part
-from omicsweave.prepare.journal import Journal
+from omicsweave.prepare.draft import Draft
 from omicsweave.prepare.recipe import m_values
 from omicsweave.prepare.values import beta_values
 from omicsweave.wording import series
@@ -24,56 +23,46 @@ MAX_KEPT = 250_000
 
 
 def correct_batches(
-    block: str,
-    matrix: Matrix,
-    spec: BlockSettings,
-    batch: pd.Series,
-    protected: pd.DataFrame,
-    tumours: np.ndarray,
-    journal: Journal,
+    block: Draft, protected: pd.DataFrame, tumours: np.ndarray
 ) -> dict[str, Any] | None:
     """Fit ComBat on the tumours, and adjust all samples of their batches in place.
 
     Returns the adjustment of each batch, as `repeat_correction` takes it.
     """
-    if not spec["correct_batch"]:
+    matrix, batch = block.matrix, block.batches
+    if batch is None or not block.spec["correct_batch"]:
         return None
-    if spec["kind"] in (*DISCRETE, *GERMLINE):
-        journal.note(
-            f"Block '{block}' is of kind {spec['kind']}, so its batches are not corrected."
-        )
+    if block.kind in (*DISCRETE, *GERMLINE):
+        block.note(f"{block} is of kind {block.kind}, so its batches are not corrected.")
         return None
     sizes = batch[tumours].value_counts().sort_index()
     levels = sizes.index[sizes > 1]
     if len(levels) < 2:
-        journal.note(
-            f"Block '{block}' was not corrected: column '{batch.name}' gives it fewer than two "
-            "batches of two or more tumours.",
-            "warning",
+        block.warn(
+            f"{block} was not corrected: column '{batch.name}' gives it fewer than two "
+            "batches of two or more tumours."
         )
         return None
     codes = levels.get_indexer(batch)
     if (codes < 0).any():
-        journal.note(
-            f"Block '{block}': {examples(batch.index[codes < 0])} stay uncorrected, since their "
-            f"'{batch.name}' is missing or has fewer than two tumours.",
-            "warning",
+        block.warn(
+            f"{block}: the correction leaves out {examples(batch.index[codes < 0])}, whose "
+            f"'{batch.name}' is missing or has fewer than two tumours."
         )
     fitted = tumours & (codes >= 0)
     _refuse_confounding(block, batch[fitted], protected[fitted])
     covariates = _covariates(protected, fitted)
     before = _overview(matrix, batch, fitted)
     matrix.layers["uncorrected"] = matrix.values.astype(np.float32)
-    _rescale(matrix, spec["kind"], m_values)
+    _rescale(matrix, block.kind, m_values)
     model = fit_combat(matrix.values, np.where(fitted, codes, -1), covariates, shrink_effects=True)
     model.correct(matrix.values, codes, covariates)
-    _rescale(matrix, spec["kind"], beta_values)
+    _rescale(matrix, block.kind, beta_values)
     facts = {"column": batch.name, "protected": list(protected), "samples": batch.index[fitted]}
-    journal.record(
-        "batches", block, facts | {"before": before, "after": _overview(matrix, batch, fitted)}
-    )
+    after = _overview(matrix, batch, fitted)
+    block.record("batches", facts | {"before": before, "after": after})
     kept = f", keeping clear effects of {series(protected)}" if protected.shape[1] else ""
-    journal.did(block, f"corrected for {batch.name} with ComBat{kept}", references.COMBAT)
+    block.did(f"corrected for {batch.name} with ComBat{kept}", references.COMBAT)
     if model.shifts.size > MAX_KEPT:
         return {"batches": {}}
     offsets = model.means[:, None] * (1 - model.scales) - model.shifts * model.scales
@@ -84,31 +73,23 @@ def correct_batches(
     return {"features": list(matrix.features), "batches": adjustments}
 
 
-def repeat_correction(
-    block: str,
-    matrix: Matrix,
-    kind: str,
-    batch: pd.Series | None,
-    trained: Mapping[str, Any],
-    journal: Journal,
-) -> None:
+def repeat_correction(block: Draft, trained: Mapping[str, Any]) -> None:
     """Adjust new samples as the training samples of the same batch were, at mean covariates."""
+    matrix, kind, batch = block.matrix, block.kind, block.batches
     names = pd.Series(None, matrix.samples, dtype="str") if batch is None else batch
     known = names.isin(trained["batches"])
     if not known.all():
-        journal.note(
-            f"Block '{block}' was corrected for batch in training, but no correction is stored "
-            f"for the batch of {examples(names.index[~known])}; they are used as they are.",
-            "warning",
+        block.warn(
+            f"{block} was corrected for batch in training, but no correction is stored "
+            f"for the batch of {examples(names.index[~known])}, so none is made."
         )
     if not known.any():
         return
     rows = matrix.features.get_indexer(trained["features"])
     _rescale(matrix, kind, m_values)
     for level in names[known].unique():
-        scale, offset = (
-            np.asarray(trained["batches"][level][k])[rows >= 0, None] for k in ("scale", "offset")
-        )
+        stored = trained["batches"][level]
+        scale, offset = (np.asarray(stored[part])[rows >= 0, None] for part in ("scale", "offset"))
         cells = np.ix_(rows[rows >= 0], np.flatnonzero(names == level))
         matrix.values[cells] = matrix.values[cells] * scale + offset
     _rescale(matrix, kind, beta_values)
@@ -134,15 +115,15 @@ def _covariates(protected: pd.DataFrame, fitted: np.ndarray) -> np.ndarray:
     return (coded - coded[fitted].mean(axis=0)) / coded[fitted].std(axis=0)
 
 
-def _refuse_confounding(block: str, batch: pd.Series, protected: pd.DataFrame) -> None:
+def _refuse_confounding(block: Draft, batch: pd.Series, protected: pd.DataFrame) -> None:
     members = pd.get_dummies(batch).to_numpy(dtype=float)
     for count in range(1, protected.shape[1] + 1):
         coded = _coded(protected.iloc[:, :count])[:, 1:]
         design = np.hstack([members, coded - coded.mean(axis=0)])
         if len(independent_columns(design)) < design.shape[1]:
             name = protected.columns[count - 1]
-            raise InputError(
-                f"blocks.{block}: the batch '{batch.name}' is confounded with '{name}', so "
+            raise block.fault(
+                f"the batch '{batch.name}' is confounded with '{name}', so "
                 f"correcting for it would erase the effect of '{name}'. Set "
                 "`correct_batch: false`, or list the other columns under `protect`.\n"
                 f"{cross_table(batch, protected[name]).to_string(max_rows=30, max_cols=15)}"

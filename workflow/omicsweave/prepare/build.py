@@ -1,6 +1,7 @@
 """Take a cohort's files to a prepared cohort."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import reduce
 from graphlib import CycleError, TopologicalSorter
@@ -10,14 +11,15 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.catalog.kinds import COPY_NUMBER, EXPRESSION
-from omicsweave.cohort import Block, Cohort
+from omicsweave.cohort import Block, Cohort, Summary
 from omicsweave.config.cohort import BlockSettings, CohortSettings
 from omicsweave.errors import InputError, examples, suggest
-from omicsweave.io.matrix import Matrix, precision
+from omicsweave.io.matrix import precision
 from omicsweave.io.output import plain
 from omicsweave.prepare.assembly import Assembly, assemble, drop_empty_samples, union
 from omicsweave.prepare.batch import correct_batches, repeat_correction
 from omicsweave.prepare.design import Roles, find_roles
+from omicsweave.prepare.draft import Draft
 from omicsweave.prepare.estimates import with_named_scores, with_score_blocks, with_scores
 from omicsweave.prepare.filters import Sieve
 from omicsweave.prepare.genome import cohort_genome
@@ -66,122 +68,104 @@ def _prepare(
 ) -> Cohort:
     if trained is not None:
         settings = _as_trained(settings, trained)
-    specs, order = settings["blocks"], _filter_order(settings)
-    roster = read_roster(settings, journal)
+    order, roster = _filter_order(settings), read_roster(settings, journal)
     roles = find_roles(settings, roster)
-    assembly = assemble(settings, roster, roles, journal, training=trained is None)
-    settle_symbols(assembly.matrices, settings)
-
-    downloads = cast(Mapping[str, Any], settings).get("downloads")
-    facts, limits, sieves = {}, {}, {}
-    for block in order:
-        matrix, spec, model = assembly.matrices[block], specs[block], (trained or {}).get(block, {})
-        identify(block, matrix, spec, downloads, journal, settings["species"])
-        same_kind = bool(model) and model.get("kind", spec["kind"]) == spec["kind"]
-        facts[block] = normalise(block, matrix, spec, model if same_kind else None, journal)
-        facts[block] |= {"kind": spec["kind"], "transform": spec["transform"]}
-        batches = _batches(block, assembly, roles)
-        if trained is None:
-            if found := find_limits(block, matrix, spec, batches, journal):
-                limits[block], facts[block]["detection"] = found
-            refined = _refine(block, spec, assembly, roles, journal, censored=block in limits)
-            sieves[block], facts[block]["combat"] = refined
-            continue
-        if same_kind and model.get("detection"):
-            limits[block] = repeat_limits(matrix, batches, model["detection"])
-            facts[block]["detection"] = model["detection"]
-        if model.get("combat"):
-            repeat_correction(block, matrix, spec["kind"], batches, model["combat"], journal)
-    _share_features({block: sieves[block] for block in settings["shared_features"] or ()})
-    for sieve in sieves.values():
-        sieve.report()
-    for block, matrix in assembly.matrices.items():
-        drop_empty_samples(block, matrix, journal)
-
-    blocks = {
-        block: _block(
-            block, matrix, specs[block], facts[block], _batches(block, assembly, roles), limits
+    assembly = assemble(settings, roster, roles, training=trained is None)
+    with ThreadPoolExecutor(1) as pool:
+        # The checksums of large files take seconds, during which the values are worked on.
+        inputs = pool.submit(describe_inputs, settings)
+        _refine(order, assembly, settings, roles, trained)
+        cohort = _cohort(
+            name, settings, assembly, roles, {"inputs": inputs.result(), **journal.facts}
         )
-        for block, matrix in assembly.matrices.items()
-    }
-    cohort = _cohort(name, settings, assembly, blocks, roles, journal)
     cohort = with_roles(cohort, settings, roles, journal, training=trained is None)
     needed = [name for model in (trained or {}).values() for name in model.get("estimated", ())]
     asked = roles.estimated or settings["score_blocks"] or settings["purity"] == "estimate"
     if trained is None or needed or asked:
         cohort = with_scores(cohort, settings)
     cohort = with_score_blocks(cohort, settings["score_blocks"])
-    cohort = with_named_scores(cohort, settings, roles, roster, journal, needed)
+    cohort = with_named_scores(cohort, settings, roles, roster, needed)
     notes = {"findings": journal.findings, "dropped": journal.dropped_counts(), **cohort.notes}
     return replace(cohort, notes=plain(notes))
 
 
-def _batches(block: str, assembly: Assembly, roles: Roles) -> pd.Series | None:
-    column = roles.batches.get(block)
-    return assembly.samples.loc[assembly.matrices[block].samples, column] if column else None
-
-
 def _refine(
-    block: str,
-    spec: BlockSettings,
+    order: list[str],
     assembly: Assembly,
+    settings: CohortSettings,
     roles: Roles,
-    journal: Journal,
-    *,
-    censored: bool,
-) -> tuple[Sieve, Facts | None]:
-    """Filter a normalised block and correct its batches. Returns its sieve and that correction."""
-    matrix, correction = assembly.matrices[block], None
-    if sex := infer_sex(matrix, spec["kind"]):
-        journal.record("sex", block, sex)
-    tumours = ~assembly.design["normal"][matrix.samples].to_numpy()
-    sieve = Sieve(block, matrix, spec, tumours, journal)
-    sieve.drop_uninformative(censored=censored)
+    trained: Mapping[str, Facts] | None,
+) -> None:
+    """Identify and normalise each block; then filter and correct it, or do as training did."""
+    settle_symbols(assembly.blocks, settings["species"])
+    blocks, sieves = {block.name: block for block in assembly.blocks}, {}
+    for block in map(blocks.__getitem__, order):
+        identify(block, settings["species"], cast(Mapping[str, Any], settings).get("downloads"))
+        model = (trained or {}).get(block.name, {})
+        same_kind = bool(model) and model.get("kind", block.kind) == block.kind
+        block.facts = normalise(block, model if same_kind else None)
+        block.facts |= {"kind": block.kind, "transform": block.spec["transform"]}
+        if trained is None:
+            donor = block.spec["filter"] and block.spec["filter"]["plus_genes_of"]
+            spared = blocks[donor].matrix.annotation["gene"] if donor else None
+            sieves[block.name] = _filter_and_correct(block, assembly, roles, spared)
+        if same_kind and model.get("detection"):
+            repeat_limits(block, model["detection"])
+        if model.get("combat"):
+            repeat_correction(block, model["combat"])
+    _share_features([sieves[name] for name in settings["shared_features"] or ()])
+    for sieve in sieves.values():
+        sieve.finish()
+    for block in assembly.blocks:
+        drop_empty_samples(block)
+
+
+def _filter_and_correct(
+    block: Draft, assembly: Assembly, roles: Roles, spared: pd.Series | None
+) -> Sieve:
+    find_limits(block)
+    if sex := infer_sex(block.matrix, block.kind):
+        block.record("sex", sex)
+    samples = block.matrix.samples
+    tumours = ~assembly.design["normal"][samples].to_numpy()
+    sieve = Sieve(block, tumours)
+    sieve.drop_uninformative()
     sieve.apply()
-    if (batches := _batches(block, assembly, roles)) is not None:
-        protected = assembly.samples.loc[matrix.samples, list(roles.protected[block])]
-        correction = correct_batches(block, matrix, spec, batches, protected, tumours, journal)
-    donor = spec["filter"] and spec["filter"]["plus_genes_of"]
-    sieve.drop_invariable(assembly.matrices[donor].annotation["gene"] if donor else None)
+    protected = assembly.samples.loc[samples, list(roles.protected.get(block.name, ()))]
+    block.facts["combat"] = correct_batches(block, protected, tumours)
+    sieve.drop_invariable(spared)
     sieve.apply()
-    return sieve, correction
+    return sieve
 
 
 def _cohort(
-    name: str,
-    settings: CohortSettings,
-    assembly: Assembly,
-    blocks: Mapping[str, Block],
-    roles: Roles,
-    journal: Journal,
+    name: str, settings: CohortSettings, assembly: Assembly, roles: Roles, facts: Facts
 ) -> Cohort:
-    kept, flow = union(assembly.matrices), assembly.flow
+    kept, flow = union(assembly.blocks), assembly.flow
     if len(kept) < flow[-1]["samples"]:
         flow = [*flow, {"step": "With any value", "samples": len(kept)}]
     notes = {
-        "inputs": describe_inputs(settings),
         "flow": flow,
         "simulated": any(spec["simulate"] for spec in settings["blocks"].values()),
         "time_column": next(iter(roles.survival), None),
         "sex_column": roles.sex,
-        **journal.facts,
     }
     cohort = Cohort(
         name=name,
-        blocks=blocks,
+        blocks={block.name: _block(block) for block in assembly.blocks},
         samples=assembly.samples.loc[kept],
         design=assembly.design.loc[kept],
-        notes=notes,
+        notes={**notes, **facts},
         sex_chromosomes=settings["sex_chromosomes"],
         species=settings["species"],
-        genome=cohort_genome(assembly.matrices),
+        genome=cohort_genome(assembly.blocks),
     )
     linked = {
         key: replace(block, preparation={**block.preparation, "sex_linked": found})
-        for key, block in blocks.items()
+        for key, block in cohort.blocks.items()
         if (found := sex_linked(block, cohort))
     }
-    return replace(cohort, blocks={**blocks, **linked})
+    return replace(cohort, blocks={**cohort.blocks, **linked})
 
 
 def _as_trained(settings: CohortSettings, trained: Mapping[str, Facts]) -> CohortSettings:
@@ -213,48 +197,43 @@ def _filter_order(settings: CohortSettings) -> list[str]:
         for name in names:
             if name not in specs:
                 raise InputError(f"`{key}`: there is no block '{name}'. {suggest(name, specs)}")
+    sorter = TopologicalSorter({name: [donor] if donor else [] for name, donor in donors.items()})
     try:
-        return list(
-            TopologicalSorter({b: [d] if d else [] for b, d in donors.items()}).static_order()
-        )
+        return list(sorter.static_order())
     except CycleError:
         raise InputError("`plus_genes_of`: these blocks name each other. Remove one.") from None
 
 
-def _share_features(sieves: Mapping[str, Sieve]) -> None:
+def _share_features(sieves: list[Sieve]) -> None:
     if sieves:
-        shared = reduce(pd.Index.intersection, (s.matrix.features for s in sieves.values()))
-        for sieve in sieves.values():
+        shared = reduce(pd.Index.intersection, (s.matrix.features for s in sieves))
+        for sieve in sieves:
             sieve.drop(~sieve.matrix.features.isin(shared), "not in all of `shared_features`")
             sieve.apply()
 
 
-def _block(
-    name: str,
-    matrix: Matrix,
-    spec: BlockSettings,
-    facts: Facts,
-    batches: pd.Series | None,
-    limits: Mapping[str, pd.Series | None],
-) -> Block:
+def _block(draft: Draft) -> Block:
+    matrix, batches = draft.matrix, draft.batches
     samples, features = matrix.samples.rename("sample"), matrix.features.rename("feature")
 
     def frame(values: np.ndarray) -> pd.DataFrame:
         return pd.DataFrame(values.T, index=samples, columns=features, copy=False)
 
     alleles = [column for column in ("reference", "alternate") if column in matrix.annotation]
-    own = limits.get(name)
+    values = frame(matrix.values.astype(precision(draft.kind, matrix.values.size), copy=False))
+    file_order = [sample for sample in matrix.file_order if sample in samples]
     return Block(
-        name=name,
-        kind=spec["kind"],
-        values=frame(matrix.values.astype(precision(spec["kind"], matrix.values.size), copy=False)),
+        name=draft.name,
+        kind=draft.kind,
+        values=values,
         features=matrix.annotation[["gene", *PLACE, "name", *alleles]].set_axis(features),
-        layers={layer: frame(values) for layer, values in matrix.layers.items()},
-        filter=spec["filter"],
+        layers={layer: frame(x) for layer, x in matrix.layers.items()},
+        filter=draft.spec["filter"],
         batch=None if batches is None else str(batches.name),
         batches=batches,
-        limits=None if own is None else own.reindex(samples),
+        limits=None if draft.limits is None else draft.limits.reindex(samples),
         records=matrix.records,
         genome=matrix.genome,
-        preparation=plain({**facts, "file_order": [s for s in matrix.file_order if s in samples]}),
+        preparation=plain({**draft.facts, "file_order": file_order}),
+        summary=draft.spread and Summary(values, *draft.spread),
     )

@@ -110,9 +110,7 @@ def find_roles(settings: CohortSettings, roster: Roster) -> Roles:
     )
 
 
-def listed_split(
-    samples: pd.Index, listed: list[str], roster: Roster, journal: Journal
-) -> pd.Series:
+def listed_split(samples: pd.Index, listed: list[str], roster: Roster) -> pd.Series:
     """Mark the listed samples as ``test``, and all others as ``train``."""
     keys = samples.map(roster.key)
     unknown = [name for name in listed if roster.key(name) not in keys]
@@ -121,17 +119,17 @@ def listed_split(
             f"`split` lists {examples(listed, 3)}, but the samples are {examples(samples, 3)}."
         )
     if unknown:
-        journal.note(f"`split` lists {examples(unknown)}, which the cohort lacks.", "warning")
+        roster.journal.note(
+            f"`split` lists {examples(unknown)}, which the cohort lacks.", "warning"
+        )
     return pd.Series(np.where(keys.isin(map(roster.key, listed)), "test", "train"), samples, "str")
 
 
-def typed_sheet(
-    cells: pd.DataFrame, roles: Roles, roster: Roster, journal: Journal
-) -> pd.DataFrame:
+def typed_sheet(cells: pd.DataFrame, roles: Roles, roster: Roster) -> pd.DataFrame:
     """Return the cohort's rows with quantities as floats, and groups, ids and batches as text."""
     textual = {roles.patient, *roles.sample_names, *roles.batches.values()}
     needed = {roles.label, *roles.covariates, *roles.remove, *roles.types, roles.purity}
-    columns = {}
+    columns, journal = {}, roster.journal
     for name, column in cells.items():
         if roster.sheet and name == roster.sheet.id_column and name not in textual | needed:
             continue
@@ -193,12 +191,12 @@ def design_of(
     settings: CohortSettings,
     roles: Roles,
     roster: Roster,
-    journal: Journal,
 ) -> pd.DataFrame:
     """Return the columns of `Cohort.design`, and ``tumour``: whether anything says that it is one.
 
     ``origins`` gives the sample that a repeated column, or a matched normal, is named after.
     """
+    journal = roster.journal
     names = pd.Series([origins.get(name, name) for name in cells.index], cells.index, dtype="str")
     patient = names.map(lambda name: barcode_patient(name) or name)
     if roles.patient:
@@ -218,12 +216,12 @@ def design_of(
     elif normal.any():
         journal.note(
             f"{count(int(normal.sum()), 'sample')} taken as normal tissue, such as "
-            f"{examples(cells.index[normal], 3)}. They stay out of subtypes and factors."
+            f"{examples(cells.index[normal], 3)}. Normals stay out of subtypes and factors."
         )
     design = pd.DataFrame({"patient": patient, "normal": normal, "time": np.nan, "event": np.nan})
     design["later"] = (tissue == LATER) & ~normal
     design["tumour"] = tissue.isin([TUMOUR, LATER])
-    endpoints = endpoints_of(cells[~normal], settings, roster, journal)
+    endpoints = endpoints_of(cells[~normal], settings, roster)
     for number, (name, table) in enumerate(endpoints.items()):
         suffix = f":{name}" if number else ""
         design[[f"time{suffix}", f"event{suffix}"]] = table[["time", "event"]]

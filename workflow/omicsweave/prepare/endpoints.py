@@ -1,7 +1,6 @@
 """Read survival times and events from the sheet."""
 
 import re
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,6 @@ from omicsweave.config.cohort import CohortSettings, Survival
 from omicsweave.errors import InputError, examples
 from omicsweave.io.numbers import NO_NUMBER, is_missing
 from omicsweave.io.tables import bare_name
-from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.roster import Roster
 from omicsweave.prepare.selection import among
 from omicsweave.wording import count
@@ -56,28 +54,16 @@ def endpoint_columns(settings: CohortSettings, roster: Roster) -> tuple[str, ...
 
 
 def endpoints_of(
-    cells: pd.DataFrame, settings: CohortSettings, roster: Roster, journal: Journal
+    cells: pd.DataFrame, settings: CohortSettings, roster: Roster
 ) -> dict[str, pd.DataFrame]:
     """Return each endpoint's ``time`` and ``event`` by row, both NaN where either is unusable."""
     return {
-        name: _endpoint(cells, spec, roster, journal, key)
+        name: _endpoint(cells, spec, roster, key)
         for name, (key, spec) in declared_endpoints(settings).items()
     }
 
 
-def report_endpoints(endpoints: Mapping[str, pd.DataFrame], journal: Journal) -> None:
-    """State how many patients and events each endpoint has, given one row for each patient."""
-    for name, table in endpoints.items():
-        usable = table.dropna(subset=["time", "event"])
-        journal.note(
-            f"{'Survival' if name == 'survival' else f'Endpoint {name}'} is usable for "
-            f"{count(len(usable), 'patient')}, with {count(int(usable['event'].sum()), 'event')}."
-        )
-
-
-def _endpoint(
-    cells: pd.DataFrame, spec: Survival, roster: Roster, journal: Journal, key: str
-) -> pd.DataFrame:
+def _endpoint(cells: pd.DataFrame, spec: Survival, roster: Roster, key: str) -> pd.DataFrame:
     """Read the endpoint at the config's ``key``, and account for each row that it leaves out."""
     time = _times(cells, spec["time"], f"{key}.time", roster)
     event_cells = cells[roster.column(spec["event"], f"{key}.event")]
@@ -101,10 +87,9 @@ def _endpoint(
     for fault, marks in faults.items():
         if (marks := marks & usable).any():
             usable &= ~marks
-            journal.drop(
-                None, "survival", cells.index[marks], fault if key == name else f"{name}: {fault}"
-            )
-            journal.note(
+            reason = fault if key == name else f"{name}: {fault}"
+            roster.journal.drop(None, "survival", cells.index[marks], reason)
+            roster.journal.note(
                 f"{count(int(marks.sum()), 'sample')} left out of {name} analyses only, for "
                 f"{fault}: {examples(cells.index[marks], 10)}.",
                 "result" if fault.startswith("neither") else "warning",

@@ -33,18 +33,13 @@ def with_scores(cohort: Cohort, settings: CohortSettings) -> Cohort:
 
 
 def with_named_scores(
-    cohort: Cohort,
-    settings: CohortSettings,
-    roles: Roles,
-    roster: Roster,
-    journal: Journal,
-    trained: Collection[str] = (),
+    cohort: Cohort, settings: CohortSettings, roles: Roles, roster: Roster, trained: Collection[str]
 ) -> Cohort:
     """Settle the purity, and add to the sheet the scores that the config or a model names."""
     scores = {name: table[name] for table in cohort.scores.values() for name in table}
     if "purity" in scores:
         scores[ESTIMATED_PURITY] = scores["purity"]
-    purity = _purity_column(cohort, roles.purity or settings["purity"], journal)
+    purity = _purity_column(cohort, roles.purity or settings["purity"], roster.journal)
     if purity == ESTIMATED_PURITY and purity not in scores:
         raise InputError(
             "`purity: estimate` needs a block of gene expression with most of the stromal and "

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.catalog.kinds import DISCRETE, EXPRESSION, GERMLINE
-from omicsweave.config.cohort import BlockSettings
 from omicsweave.errors import InputError
-from omicsweave.io.matrix import Matrix, row_chunks
+from omicsweave.io.matrix import row_chunks
 from omicsweave.numerics.scaling import column_moments
-from omicsweave.prepare.journal import Journal
+from omicsweave.prepare.draft import Draft
 from omicsweave.prepare.recipe import m_values, most_variable
 
 FREQUENCY_RATIO, UNIQUE_SHARE = 19, 0.1
@@ -47,22 +46,15 @@ def near_zero_variance(values: np.ndarray) -> np.ndarray:
 class Sieve:
     """Applies a block's filters in turn, and counts the features and variance that each keeps."""
 
-    def __init__(
-        self,
-        block: str,
-        matrix: Matrix,
-        spec: BlockSettings,
-        tumours: np.ndarray,
-        journal: Journal,
-    ) -> None:
-        self.block, self.matrix, self.kind, self.journal = block, matrix, spec["kind"], journal
-        self.options: Mapping[str, Any] = spec["filter"] or {}
-        self.tumours = None if tumours.all() or not tumours.any() else np.flatnonzero(tumours)
-        self.kept = np.ones(len(matrix.features), dtype=bool)
-        self.variances = column_moments(matrix.values.T, self.tumours)[1]
+    def __init__(self, block: Draft, tumours: np.ndarray) -> None:
+        self.block, self.matrix, self.kind = block, block.matrix, block.kind
+        self.options: Mapping[str, Any] = block.spec["filter"] or {}
+        self.tumours = np.flatnonzero(tumours | ~tumours.any())
+        self.kept = np.ones(len(self.matrix.features), dtype=bool)
+        self.variances = column_moments(self.matrix.values.T, self.tumours)[1]
         self.total = self.variances.sum()
         self.steps = [{"step": "as read", "features": len(self.kept), "variance_kept": 1.0}]
-        journal.record("filters", block, self.steps)
+        block.record("filters", self.steps)
 
     def drop(self, marks: Any, reason: str) -> None:
         """Drop the marked features, unless an earlier filter has."""
@@ -72,39 +64,34 @@ class Sieve:
         self.kept &= ~lost
         if not self.kept.any():
             raise InputError(
-                f"Block '{self.block}' ({self.matrix.label}) has no feature left: the last "
+                f"{self.block} ({self.matrix.label}) has no feature left: the last "
                 f"{lost.sum():,} were dropped as '{reason}'. Check the file and its `filter`."
             )
-        self.journal.drop(self.block, "feature", self.matrix.features[lost], reason)
+        self.block.dropped("feature", self.matrix.features[lost], reason)
         share = self.variances[self.kept].sum() / self.total if self.total else 1.0
-        self.steps.append(
-            {"step": reason, "features": int(self.kept.sum()), "variance_kept": share}
-        )
+        left = int(self.kept.sum())
+        self.steps.append({"step": reason, "features": left, "variance_kept": share})
 
     def apply(self) -> None:
         """Cut the matrix to the features that are left."""
         self.matrix.keep_features(self.kept)
         self.variances, self.kept = self.variances[self.kept], self.kept[self.kept]
 
-    def report(self) -> None:
-        """Record the filters that dropped anything, for the methods text."""
+    def finish(self) -> None:
+        """Hand on the variances, if they still hold, and record the filters that dropped any."""
+        if not self.block.facts["combat"]:
+            self.block.spread = self.tumours, self.variances
         if reasons := "; ".join(str(step["step"]) for step in self.steps[1:]):
-            self.journal.did(self.block, f"filtered to {len(self.kept):,} (dropped: {reasons})")
+            self.block.did(f"filtered to {len(self.kept):,} (dropped: {reasons})")
 
-    def _by_row(
-        self,
-        statistic: Callable[[np.ndarray], np.ndarray],
-        values: np.ndarray,
-        *,
-        all_samples: bool = False,
-    ) -> np.ndarray:
-        columns = slice(None) if all_samples or self.tumours is None else self.tumours
-        return np.concatenate(
-            [statistic(values[chunk][:, columns]) for chunk in row_chunks(values)]
-        )
+    def _by_row(self, statistic: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Return a statistic of each feature among the tumours."""
+        x = self.matrix.values
+        parts = (x[chunk].take(self.tumours, axis=1) for chunk in row_chunks(x))
+        return np.concatenate([statistic(part) for part in parts])
 
-    def drop_uninformative(self, *, censored: bool) -> None:
-        """Apply the filters that do not depend on batch correction; ``censored`` gaps are low."""
+    def drop_uninformative(self) -> None:
+        """Apply the filters that do not depend on batch correction."""
         matrix, options = self.matrix, self.options
         raw = matrix.layers.get("counts", matrix.values)
         for flag, reason in FLAGS.items():
@@ -117,21 +104,18 @@ class Sieve:
         if not options:
             return
         limit = options["max_missing"]
-        if limit is None and censored:
+        if limit is None and self.block.limits is not None:
             n = raw.shape[1]
             least = min(max(LEAST_SEEN, math.ceil(LEAST_SEEN_SHARE * n)), math.ceil(n / 2))
-            seen = self._by_row(lambda x: (~np.isnan(x)).sum(axis=1), raw, all_samples=True)
+            seen = np.count_nonzero(~np.isnan(raw), axis=1)
             self.drop(seen < least, f"detected in fewer than {least} samples")
         elif limit is None and self.kind not in (*DISCRETE, *GERMLINE, "continuous"):
             limit = DEFAULT_MISSING
         if limit is not None:
-            missing = self._by_row(
-                lambda x: np.count_nonzero(np.isnan(x), axis=1) / x.shape[1], raw
-            )
+            missing = self._by_row(lambda x: np.count_nonzero(np.isnan(x), axis=1) / x.shape[1])
             self.drop(missing > limit, f"missing in over {limit:.0%} of samples")
         if (zeros := options["max_zeros"]) is not None:
-            found = self._by_row(lambda x: (x == 0).sum(axis=1), raw, all_samples=True)
-            self.drop(found > zeros, f"zero in over {zeros} samples")
+            self.drop(np.count_nonzero(raw == 0, axis=1) > zeros, f"zero in over {zeros} samples")
         if (least := options["min_cpm"]) is not None:
             self._needs_kind("min_cpm", "counts")
             cpm = column_moments((raw * (1e6 / np.nansum(raw, axis=0))).T)[0]
@@ -142,12 +126,12 @@ class Sieve:
 
     def drop_invariable(self, genes: pd.Series | None) -> None:
         """Apply the filters on spread. Features on ``genes`` are spared by ``most_variable``."""
-        options, values = self.options, self.matrix.values
+        options = self.options
         if (least := options.get("min_iqr")) is not None:
-            self.drop(~(self._by_row(_iqr, values) > least), f"IQR not above {least:g}")
+            self.drop(~(self._by_row(_iqr) > least), f"IQR not above {least:g}")
         if limit := options.get("most_variable"):
             scaled = m_values if self.kind == "methylation" else np.asarray
-            variances = self._by_row(lambda x: column_moments(scaled(x).T)[1], values)
+            variances = self._by_row(lambda x: column_moments(scaled(x).T)[1])
             chosen = np.zeros_like(self.kept)
             chosen[most_variable(np.where(self.kept, variances, 0), limit=limit)] = True
             if genes is not None:
@@ -155,7 +139,7 @@ class Sieve:
             self.drop(~chosen, f"not among the {limit:,} most variable")
         if (most := options.get("max_abs_m")) is not None:
             self._needs_kind("max_abs_m", "methylation")
-            means = self._by_row(lambda x: column_moments(m_values(x).T)[0], values)
+            means = self._by_row(lambda x: column_moments(m_values(x).T)[0])
             self.drop(np.abs(means) >= most, f"absolute mean M-value of {most:g} or more")
 
     def _drop_constant(self, raw: np.ndarray) -> None:
@@ -170,14 +154,16 @@ class Sieve:
         chromosomes = self.matrix.annotation["chromosome"]
         if chromosomes.isna().all():
             raise InputError(
-                f"blocks.{self.block}.filter: `drop_sex_chromosomes` needs the features' "
+                f"blocks.{self.block.name}.filter: `drop_sex_chromosomes` needs the features' "
                 "chromosomes, and none is known. Give a `probe_map` or `positions`."
             )
         self.drop(chromosomes.isin(["X", "Y"]), "on a sex chromosome")
 
     def _needs_kind(self, key: str, kind: str) -> None:
         if self.kind != kind:
-            raise InputError(f"blocks.{self.block}.filter: `{key}` is for blocks of kind {kind}.")
+            raise InputError(
+                f"blocks.{self.block.name}.filter: `{key}` is for blocks of kind {kind}."
+            )
 
 
 def _iqr(values: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Settle the genome build of each block's positions."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,15 +7,15 @@ import pandas as pd
 
 from omicsweave.catalog.kinds import GERMLINE
 from omicsweave.config.cohort import BlockSettings, CohortSettings
-from omicsweave.errors import InputError
 from omicsweave.io.genes import locate, plain_chromosomes
 from omicsweave.io.genome import GENOMES, Genome, chromosomes, genome_named
 from omicsweave.io.matrix import Matrix
 from omicsweave.io.probe_map import placed_genes, read_probe_map
-from omicsweave.prepare.journal import Journal
+from omicsweave.prepare.draft import Draft
+from omicsweave.prepare.links import at_genes
 
-#: A feature is at its gene within this many bases. So many rows are compared, at least and at most.
-NEAR_GENE, FEWEST, MOST = 5000, 10, 2000
+#: So many rows are compared with their genes, at least and at most.
+FEWEST, MOST = 10, 2000
 SAYS_SO = "as its file says"
 
 
@@ -28,73 +27,68 @@ class Evidence:
     reason: str
 
 
-def settle_genomes(
-    matrices: Mapping[str, Matrix], settings: CohortSettings, journal: Journal
-) -> None:
+def settle_genomes(blocks: list[Draft], settings: CohortSettings) -> None:
     """Set each matrix's ``genome``: from the config, else its own files, else the cohort's.
 
     It stays None where nothing shows it. That stops the run if the block needs it.
     """
-    specs = {block: settings["blocks"][block] for block in matrices}
+    segmented = [block for block in blocks if block.matrix.layout == "segments"]
     if settings["species"] != "human":
-        for block, spec in specs.items():
-            if not spec["gene_positions"] and matrices[block].layout == "segments":
-                raise InputError(
-                    f"blocks.{block}: positions of {settings['species']} genes do not ship. Give "
+        for block in segmented:
+            if not block.spec["gene_positions"]:
+                raise block.fault(
+                    f"positions of {settings['species']} genes do not ship. Give "
                     "`gene_positions` to map the segments to genes."
                 )
         return
-    own = {block: _in_data(matrix, specs[block]) for block, matrix in matrices.items()}
-    shown = {block: found.genome for block, found in own.items() if found}
-    shown |= {b: named for b, spec in specs.items() if (named := genome_named(spec["genome"]))}
+    own = {block.name: _in_data(block.matrix, block.spec) for block in blocks}
+    shown = {name: found.genome for name, found in own.items() if found}
+    shown |= {b.name: named for b in blocks if (named := genome_named(b.spec["genome"]))}
     shared = None
     if stated := genome_named(settings["genome"]):
         shared = Evidence(stated, "as the config says")
     elif len(set(shown.values())) == 1:
-        block, genome = next(iter(shown.items()))
-        shared = Evidence(genome, f"like block '{block}'")
-    for block, matrix in matrices.items():
-        spec, found = specs[block], own[block]
-        _check_statement(block, found, genome_named(spec["genome"]), stated)
-        if named := genome_named(spec["genome"]):
+        name, genome = next(iter(shown.items()))
+        shared = Evidence(genome, f"like block '{name}'")
+    for block in blocks:
+        matrix, spec, found = block.matrix, block.spec, own[block.name]
+        named = genome_named(spec["genome"])
+        _check_statement(block, found, named, stated)
+        if named:
             found = Evidence(named, "as the config says")
         found = found or _in_maps(spec) or shared
         matrix.genome = found.genome if found else None
-        if found and not spec["simulate"] and _has_positions(matrix, spec):
-            journal.record("genome", block, {"genome": found.genome, "reason": found.reason})
+        if found and not spec["simulate"] and _has_positions(block):
+            block.record("genome", {"genome": found.genome, "reason": found.reason})
             if found.genome != (named or stated):
-                journal.note(f"Block '{block}' is taken to be on {_called(found)}.")
+                block.note(f"{block} is taken to be on {_called(found)}.")
             if not spec["gene_positions"] and _overruns(_places(matrix))[found.genome]:
-                journal.note(
-                    f"Block '{block}' has positions beyond the ends of {found.genome}'s "
-                    "chromosomes. For another build, such as hg18, give `gene_positions`.",
-                    "warning",
+                block.warn(
+                    f"{block} has positions beyond the ends of {found.genome}'s "
+                    "chromosomes. For another build, such as hg18, give `gene_positions`."
                 )
-    _check_variants(matrices, specs)
-    for block, matrix in matrices.items():
-        if matrix.layout == "segments":
-            require_genome(block, matrix, specs[block], "to map its segments to genes")
+    _check_variants(blocks)
+    for block in segmented:
+        require_genome(block, "to map its segments to genes")
 
 
-def cohort_genome(matrices: Mapping[str, Matrix]) -> Genome | None:
+def cohort_genome(blocks: list[Draft]) -> Genome | None:
     """Return the build of the cohort's segments, else of its calls, else of its first block."""
-    ranked = sorted(matrices.values(), key=lambda m: (m.layout != "segments", m.records is None))
+    matrices = (block.matrix for block in blocks)
+    ranked = sorted(matrices, key=lambda m: (m.layout != "segments", m.records is None))
     return next((genome_named(matrix.genome) for matrix in ranked if matrix.genome), None)
 
 
-def require_genome(block: str, matrix: Matrix, spec: BlockSettings, purpose: str) -> None:
+def require_genome(block: Draft, purpose: str) -> None:
     """Stop and ask, unless the block's genes can be placed."""
-    if matrix.genome is None and not spec["gene_positions"]:
-        neither = all(_overruns(_places(matrix)).values())
-        raise InputError(
-            f"blocks.{block}: the genome build is needed {purpose}, and "
-            + (
-                "its positions fit neither GRCh37 nor GRCh38. Give `gene_positions` of its build."
-                if neither
-                else "its files do not show it. Add `genome: GRCh37` (hg19) or `genome: GRCh38` "
-                "(hg38) to the cohort, or to the block if blocks differ."
-            )
+    if block.matrix.genome is None and not block.spec["gene_positions"]:
+        why = (
+            "its positions fit neither GRCh37 nor GRCh38. Give `gene_positions` of its build."
+            if all(_overruns(_places(block.matrix)).values())
+            else "its files do not show it. Add `genome: GRCh37` (hg19) or `genome: GRCh38` "
+            "(hg38) to the cohort, or to the block if blocks differ."
         )
+        raise block.fault(f"the genome build is needed {purpose}, and {why}")
 
 
 def _called(found: Evidence) -> str:
@@ -102,19 +96,19 @@ def _called(found: Evidence) -> str:
 
 
 def _check_statement(
-    block: str, found: Evidence | None, own: Genome | None, cohorts: Genome | None
+    block: Draft, found: Evidence | None, own: Genome | None, cohorts: Genome | None
 ) -> None:
     """A block's own `genome` overrules its file's label; nothing overrules the positions."""
     stated = own or cohorts
     if found and stated and stated != found.genome and not (own and found.reason == SAYS_SO):
-        raise InputError(
-            f"blocks.{block}: `genome` is {stated}, but the block is on {_called(found)}. Correct "
+        raise block.fault(
+            f"`genome` is {stated}, but the block is on {_called(found)}. Correct "
             f"`genome`, or give this block its own: `genome: {found.genome}`."
         )
 
 
-def _has_positions(matrix: Matrix, spec: BlockSettings) -> bool:
-    return len(_places(matrix)) > 0 or bool(spec["positions"])
+def _has_positions(block: Draft) -> bool:
+    return len(_places(block.matrix)) > 0 or bool(block.spec["positions"])
 
 
 def _places(matrix: Matrix) -> pd.DataFrame:
@@ -171,9 +165,8 @@ def _in_places(places: pd.DataFrame) -> Evidence | None:
     if len(fitting) != 1:
         return None
     other = next(genome for genome in GENOMES if over[genome])
-    return Evidence(
-        fitting[0], f"since it runs past the end of {other}'s chromosome {over[other][0]}"
-    )
+    reason = f"since it runs past the end of {other}'s chromosome {over[other][0]}"
+    return Evidence(fitting[0], reason)
 
 
 def _overruns(places: pd.DataFrame) -> dict[Genome, list[str]]:
@@ -198,11 +191,11 @@ def _by_genes(places: pd.DataFrame) -> Evidence | None:
     if len(named) < FEWEST:
         return None
     ids = named["gene"].astype("str").str.replace(r"[;,].*", "", regex=True)
+    named["chromosome"] = plain_chromosomes(named["chromosome"])
     near, known = {}, pd.Series(True, named.index)
     for genome in GENOMES:
         genes = locate(ids, genome).reset_index(drop=True)
-        within = named["start"].between(genes["start"] - NEAR_GENE, genes["end"] + NEAR_GENE)
-        near[genome] = within & (genes["chromosome"] == plain_chromosomes(named["chromosome"]))
+        near[genome] = at_genes(named, genes)
         known &= genes["start"].notna()
     best, other = sorted(GENOMES, key=lambda genome: -near[genome][known].sum())
     hits, misses = (int(near[genome][known].sum()) for genome in (best, other))
@@ -211,20 +204,19 @@ def _by_genes(places: pd.DataFrame) -> Evidence | None:
     return None
 
 
-def _check_variants(matrices: Mapping[str, Matrix], specs: Mapping[str, BlockSettings]) -> None:
+def _check_variants(blocks: list[Draft]) -> None:
     """Variants are paired with the genes near them, so both must be on one known build."""
-    by_gene = {
-        block: matrix
-        for block, matrix in matrices.items()
-        if specs[block]["kind"] in ("counts", "expression") and not specs[block]["gene_positions"]
-        if not _has_positions(matrix, specs[block]) and not specs[block]["probe_map"]
-    }
-    for block, matrix in matrices.items():
-        spec = specs[block]
-        if spec["kind"] == "allele_counts" and "gene" not in matrix.annotation:
-            require_genome(block, matrix, spec, "to find the genes of its sites")
-        if spec["kind"] in GERMLINE and _has_positions(matrix, spec):
-            for name, other in by_gene.items():
-                if locate(other.features[:MOST])["start"].notna().any():
-                    require_genome(block, matrix, spec, f"to find the genes of '{name}' near it")
-                    other.genome = matrix.genome if not specs[name]["genome"] else other.genome
+    by_gene = [
+        block
+        for block in blocks
+        if block.kind in ("counts", "expression") and not block.spec["gene_positions"]
+        if not _has_positions(block) and not block.spec["probe_map"]
+    ]
+    for block in blocks:
+        if block.kind == "allele_counts" and "gene" not in block.matrix.annotation:
+            require_genome(block, "to find the genes of its sites")
+        for other in by_gene if block.kind in GERMLINE and _has_positions(block) else ():
+            if locate(other.matrix.features[:MOST])["start"].notna().any():
+                require_genome(block, f"to find the genes of '{other.name}' near it")
+                if not other.spec["genome"]:
+                    other.matrix.genome = block.matrix.genome

@@ -28,20 +28,10 @@ class Journal:
         if (finding := {"text": text, "level": level}) not in self.findings:
             self.findings.append(finding)
 
-    def record(self, topic: str, block: str, fact: Any) -> None:
-        """Keep a JSON fact about a block."""
-        self.facts.setdefault(topic, {})[block] = fact
-
-    def did(self, block: str, step: str, *citations: str) -> None:
-        """Record a step for the methods text: a phrase that completes "The features were ..."."""
-        steps = self.facts.setdefault("steps", {}).setdefault(block, [])
-        if (entry := {"step": step, "citations": list(citations)}) not in steps:
-            steps.append(entry)
-
     def read(self, name: str, label: str, reading: Reading, *, block: str | None = None) -> None:
         """Record how the file of the input ``name`` was read."""
         file = PurePath(label).name
-        self.record("readings", name, {"file": file, **reading.account()})
+        self.facts.setdefault("readings", {})[name] = {"file": file, **reading.account()}
         for (what, reason), names in reading.skipped.items():
             self.drop(block, what, names, reason)
         for text, level in reading.all_findings().items():
@@ -54,13 +44,6 @@ class Journal:
             self.drops.append(
                 pd.DataFrame(dict(zip(DROPPED, (block, what, names, reason), strict=True)))
             )
-
-    def identify(
-        self, block: str, features: Any, genes: Any, outcome: Any, candidates: Any = None
-    ) -> None:
-        """Record what became of some features' ids."""
-        columns = (block, features, genes, outcome, candidates)
-        self.identifiers.append(pd.DataFrame(dict(zip(IDENTIFIERS, columns, strict=True))))
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return the tables ``dropped`` and ``identifiers``."""

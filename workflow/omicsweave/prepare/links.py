@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from omicsweave.errors import InputError
 from omicsweave.io.genes import gene_table, map_ids
 from omicsweave.io.shipped import Species
+from omicsweave.prepare.draft import Draft
 
 PROMOTER_REGIONS = r"TSS\d*|5'?UTR|1stExon|exon_1|promoter"
 #: The promoter reaches this far before and after the transcription start.
@@ -60,16 +60,8 @@ def nearest_links(places: pd.DataFrame, genes: pd.DataFrame, reach: int) -> pd.D
     """Link each placed feature to the transcription start nearest to its middle, within reach."""
     places = places.dropna(subset=["chromosome", "start"])
     middles = (places["start"] + places["end"].fillna(places["start"])) / 2
-    features = pd.DataFrame(
-        {"row": places.index, "chromosome": places["chromosome"].array, "at": middles.array}
-    )
-    starts = pd.DataFrame(
-        {
-            "gene": genes.index,
-            "chromosome": genes["chromosome"].array,
-            "at": _transcription_starts(genes).array,
-        }
-    )
+    features = places[["chromosome"]].assign(at=middles).reset_index(names="row")
+    starts = genes[["chromosome"]].assign(at=_transcription_starts(genes)).reset_index(names="gene")
     nearest = pd.merge_asof(
         features.sort_values("at"),
         starts.sort_values(["at", "gene"]),
@@ -81,23 +73,27 @@ def nearest_links(places: pd.DataFrame, genes: pd.DataFrame, reach: int) -> pd.D
     return nearest.dropna(subset="gene")[["row", "gene"]].assign(promoter=False)
 
 
+def at_genes(places: pd.DataFrame, genes: pd.DataFrame) -> pd.Series:
+    """Mark the places that lie in or beside the gene of the same row."""
+    within = places["start"].between(genes["start"] - NEAR_GENE, genes["end"] + NEAR_GENE)
+    return within & (genes["chromosome"] == places["chromosome"])
+
+
 def in_promoter(
-    block: str, links: pd.DataFrame, places: pd.DataFrame, genes: pd.DataFrame
+    block: Draft, links: pd.DataFrame, places: pd.DataFrame, genes: pd.DataFrame
 ) -> np.ndarray:
     """Mark the links whose feature lies in the promoter of its gene."""
     gene = genes.reindex(links["gene"]).reset_index(drop=True)
     feature = places.loc[links["row"]].reset_index(drop=True)
     placed = (gene["start"].notna() & feature["start"].notna()).to_numpy()
     same = gene["chromosome"] == feature["chromosome"]
-    near = same & feature["start"].between(gene["start"] - NEAR_GENE, gene["end"] + NEAR_GENE)
-    named = links["named"].to_numpy() & placed
+    near, named = at_genes(feature, gene), links["named"].to_numpy() & placed
     if named.sum() >= 20 and near[named].mean() < SAME_BUILD:
-        raise InputError(
-            f"blocks.{block}: only {near[named].mean():.0%} of the probes lie at their own gene, "
+        raise block.fault(
+            f"only {near[named].mean():.0%} of the probes lie at their own gene, "
             "so the map is on another genome build than the genes. Give the block the map's "
             "`genome`, or `gene_positions` of its build."
         )
-    offset = (feature["start"] - _transcription_starts(gene)) * np.where(
-        gene["strand"] == "-", -1, 1
-    )
+    direction = np.where(gene["strand"] == "-", -1, 1)
+    offset = (feature["start"] - _transcription_starts(gene)) * direction
     return (same & offset.between(-UPSTREAM, DOWNSTREAM)).to_numpy()

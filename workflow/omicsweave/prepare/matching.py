@@ -1,8 +1,7 @@
 """Give each block's columns the cohort's sample ids."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from typing import TypeAlias
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from omicsweave.catalog.kinds import KINDS
 from omicsweave.config.cohort import BlockSettings
 from omicsweave.errors import InputError, examples, suggest
 from omicsweave.io.matrix import Matrix, sample_in_name
-from omicsweave.prepare.journal import Journal
+from omicsweave.prepare.draft import Draft
 from omicsweave.prepare.merging import combine
 from omicsweave.prepare.names import (
     NORMAL_SUFFIX,
@@ -25,71 +24,50 @@ from omicsweave.prepare.names import (
 from omicsweave.prepare.roster import Roster
 from omicsweave.wording import count
 
-#: A block's columns: ``position``, the file's ``name`` and the cohort's ``sample``.
-Columns: TypeAlias = pd.DataFrame
-
 
 def sheet_names(roster: Roster, spec: BlockSettings) -> dict[str, list[str]]:
     """Return the names that the sheet gives a block's samples, each with its sample ids."""
     if not spec["sample_column"]:
         return {name: [name] for name in roster.rows.index}
     names = defaultdict(list)
-    for sample, cell in (
-        roster.rows[roster.column(spec["sample_column"], "sample_column")].dropna().items()
-    ):
+    column = roster.column(spec["sample_column"], "sample_column")
+    for sample, cell in roster.rows[column].dropna().items():
         written = [name.strip() for name in (cell, *cell.split(";"))]
         for name in dict.fromkeys([*written, *(sample_in_name(one) or one for one in written)]):
             names[name].append(sample)
     return names
 
 
-def name_columns(
-    matrices: Mapping[str, Matrix],
-    specs: Mapping[str, BlockSettings],
-    roster: Roster,
-    normals: Mapping[str, list[str]],
-    journal: Journal,
-) -> dict[str, Columns]:
+def name_columns(blocks: list[Draft], roster: Roster) -> None:
     """Find the sample behind every column. Those of ``normals`` need not be in the sheet."""
     spellings = {roster.key(name): name for name in roster.rows.index}
-    named = {}
-    for block, matrix in matrices.items():
-        if specs[block]["sample_column"]:
-            pairs = _through_sheet(
-                block, matrix, specs[block], roster, normals.get(block, []), journal
-            )
+    for block in blocks:
+        names = block.matrix.samples
+        if block.spec["sample_column"]:
+            pairs = _through_sheet(block, roster)
         else:
-            pairs = [
-                (at, spellings.setdefault(roster.key(name), barcode(name) or name))
-                for at, name in enumerate(matrix.samples)
-            ]
+            spelt = (spellings.setdefault(roster.key(n), barcode(n) or n) for n in names.tolist())
+            pairs = list(enumerate(spelt))
         columns = pd.DataFrame(pairs, columns=["position", "sample"]).astype({"sample": "str"})
-        named[block] = columns.assign(name=matrix.samples[columns["position"]])
-    _patients_to_samples(named, roster)
-    for block, columns in named.items():
-        renamed = columns[columns["name"] != columns["sample"]]
-        if len(renamed) and not specs[block]["sample_column"]:
+        block.columns = columns.assign(name=names[columns["position"]])
+    _patients_to_samples(blocks, roster)
+    for block in blocks:
+        renamed = block.columns[block.columns["name"] != block.columns["sample"]]
+        if len(renamed) and not block.spec["sample_column"]:
             name, sample = renamed.iloc[0][["name", "sample"]]
-            journal.note(
-                f"Block '{block}': {count(len(renamed), 'name')} took the cohort's spelling, "
+            block.note(
+                f"{block}: {count(len(renamed), 'name')} took the cohort's spelling, "
                 f"such as '{name}' to '{sample}'."
             )
-    return named
 
 
-def _through_sheet(
-    block: str,
-    matrix: Matrix,
-    spec: BlockSettings,
-    roster: Roster,
-    normals: list[str],
-    journal: Journal,
-) -> list[tuple[int, str]]:
+def _through_sheet(block: Draft, roster: Roster) -> list[tuple[int, str]]:
+    matrix, spec = block.matrix, block.spec
     listed = sheet_names(roster, spec)
     by_key = {roster.key(name): samples for name, samples in listed.items()}
     for name, samples in listed.items() if matrix.layout in ("files", "segments") else ():
         by_key.setdefault(roster.key(sample_in_name(name, is_file=True) or name), samples)
-    for name in normals:
+    for name in block.normals:
         tumour = by_key.get(roster.key(name.removesuffix(NORMAL_SUFFIX)))
         by_key.setdefault(roster.key(name), [tumour[0] + NORMAL_SUFFIX if tumour else name])
     found = [listed.get(name) or by_key.get(roster.key(name), []) for name in matrix.samples]
@@ -100,13 +78,11 @@ def _through_sheet(
     _refuse_near_matches(matrix, unknown, absent, place)
     if not matched:
         raise _nothing_shared(matrix, place, list(listed))
-    journal.drop(block, "sample", unknown, "not in the sheet's sample_column")
+    block.dropped("sample", unknown, "not in the sheet's sample_column")
     if unknown:
-        journal.note(
-            f"Block '{block}': {examples(unknown)} not in {place}, and left out.", "warning"
-        )
+        block.warn(f"{block}: {examples(unknown)} not in {place}, and left out.")
     if absent and matrix.layout != "mutation list":
-        journal.note(f"Block '{block}' lacks {examples(absent)}, which {place} names.", "warning")
+        block.warn(f"{block} lacks {examples(absent)}, which {place} names.")
     return [(at, sample) for at, samples in enumerate(found) for sample in samples]
 
 
@@ -132,73 +108,67 @@ def _nothing_shared(matrix: Matrix, place: str, theirs: list[str]) -> InputError
     )
 
 
-def _suggest_sample_column(block: str, matrix: Matrix, roster: Roster) -> None:
+def _suggest_sample_column(block: Draft, roster: Roster) -> None:
+    matrix = block.matrix
     hits = roster.rows.apply(lambda column: matrix.samples.isin(column.dropna()).mean())
     if len(hits) and hits.max() > 0.5:
         raise InputError(
             f"{matrix.label} names its samples as column '{hits.idxmax()}' of the sheet does. Set "
-            f"`sample_column: {hits.idxmax()}` for block '{block}'."
+            f"`sample_column: {hits.idxmax()}` for block '{block.name}'."
         )
 
 
-def _patients_to_samples(named: dict[str, Columns], roster: Roster) -> None:
+def _patients_to_samples(blocks: list[Draft], roster: Roster) -> None:
     """Give a column that is named after a TCGA patient to that patient's first tumour sample."""
-    measured = {sample for columns in named.values() for sample in columns["sample"]}
+    measured = {sample for block in blocks for sample in block.columns["sample"]}
     tumours: dict[str | None, str] = {}
     for sample in [*in_order(measured), *in_order(roster.rows.index)]:
         if 0 < (sample_type(sample) or 0) < 10:
             tumours.setdefault(barcode_patient(sample), sample)
-    for columns in named.values() if tumours else ():
-        columns["sample"] = [
+    for block in blocks if tumours else ():
+        block.columns["sample"] = [
             tumours.get(barcode(name), name) if len(name) == PATIENT_LENGTH else name
-            for name in columns["sample"]
+            for name in block.columns["sample"]
         ]
 
 
 def check_overlap(
-    matrices: Mapping[str, Matrix],
-    named: Mapping[str, Columns],
-    roster: Roster,
-    journal: Journal,
-    *,
-    strict: Collection[str],
+    blocks: list[Draft], normals: set[str], roster: Roster, *, strict: Collection[str]
 ) -> None:
     """Stop at names that nearly match and at a ``strict`` block that shares no sample."""
-    for block, columns in named.items():
-        own = set(columns["sample"])
-        rest = {s for other, theirs in named.items() if other != block for s in theirs["sample"]}
+    tumours = {block.name: set(block.columns["sample"]) - normals for block in blocks}
+    for block in blocks:
+        matrix, own = block.matrix, tumours[block.name]
+        rest = {s for other, theirs in tumours.items() if other != block.name for s in theirs}
         listed = dict(zip(own, roster.row_names(own), strict=True))
         unlisted = in_order(sample for sample, row in listed.items() if row is None)
         if roster.sheet is not None:
             absent = [name for name in roster.rows.index if name not in own]
-            _refuse_near_matches(matrices[block], unlisted, absent, roster.sheet.label)
+            _refuse_near_matches(matrix, unlisted, absent, roster.sheet.label)
             if len(unlisted) == len(own):
-                _suggest_sample_column(block, matrices[block], roster)
-                raise _nothing_shared(matrices[block], roster.sheet.label, list(roster.rows.index))
+                _suggest_sample_column(block, roster)
+                raise _nothing_shared(matrix, roster.sheet.label, list(roster.rows.index))
             if unlisted:
-                journal.note(
-                    f"Block '{block}' has {count(len(unlisted), 'sample')} that the sheet does "
+                block.warn(
+                    f"{block} has {count(len(unlisted), 'sample')} that the sheet does "
                     f"not list: {examples(unlisted)}. Unless `keep_samples` or `exclude` leaves "
-                    "them out, they are kept without annotations.",
-                    "warning",
+                    "them out, they are kept without annotations."
                 )
-        _refuse_near_matches(matrices[block], unlisted, in_order(rest - own), "the other blocks")
-        if block in strict and len(strict) > 1 and not own & rest:
-            raise _nothing_shared(matrices[block], "the other blocks", in_order(rest))
+        _refuse_near_matches(matrix, unlisted, in_order(rest - own), "the other blocks")
+        if block.name in strict and len(strict) > 1 and not own & rest:
+            raise _nothing_shared(matrix, "the other blocks", in_order(rest))
 
 
-def take_columns(
-    block: str, matrix: Matrix, columns: Columns, spec: BlockSettings, journal: Journal
-) -> dict[str, str]:
-    """Cut the matrix to these columns, one per sample, and name them by sample id.
+def take_columns(block: Draft) -> dict[str, str]:
+    """Cut the matrix to its ``columns``, one per sample, and name them by sample id.
 
     Returns the sample that each further copy, kept under ``repeated_samples: keep``, repeats.
     """
-    columns = columns.sort_values(["name", "position"])
+    matrix, columns = block.matrix, block.columns.sort_values(["name", "position"])
     repeats = columns[columns.duplicated("sample", keep=False)]
-    rule, copies = spec["repeated_samples"], {}
+    rule, copies = block.spec["repeated_samples"], {}
     if len(repeats):
-        _check_repeat_rule(matrix, repeats, spec)
+        _check_repeat_rule(block, repeats)
         later = columns.duplicated("sample")
         if rule == "keep":
             number = columns.groupby("sample").cumcount() + 1
@@ -208,12 +178,12 @@ def take_columns(
         else:
             if rule == "mean":
                 _average(matrix, repeats)
-                journal.did(block, "averaged over the repeats of a sample")
+                block.did("averaged over the repeats of a sample")
             reason = "averaged with" if rule == "mean" else "repeats"
-            journal.drop(block, "sample", columns["name"][later], f"{reason} another column")
+            block.dropped("sample", columns["name"][later], f"{reason} another column")
             columns = columns[~later]
-        journal.note(
-            f"Block '{block}' has several columns for {examples(repeats['sample'].unique())}; "
+        block.note(
+            f"{block} has several columns for {examples(repeats['sample'].unique())}; "
             f"the rule `repeated_samples: {rule}` was applied."
         )
     ordered = columns.set_index("sample").loc[in_order(columns["sample"])]
@@ -224,7 +194,8 @@ def take_columns(
     return copies
 
 
-def _check_repeat_rule(matrix: Matrix, repeats: Columns, spec: BlockSettings) -> None:
+def _check_repeat_rule(block: Draft, repeats: pd.DataFrame) -> None:
+    matrix, spec = block.matrix, block.spec
     first = repeats["sample"].iloc[0]
     if spec["repeated_samples"] == "error":
         names = examples(repeats["name"][repeats["sample"] == first])
@@ -233,7 +204,7 @@ def _check_repeat_rule(matrix: Matrix, repeats: Columns, spec: BlockSettings) ->
             f"({count(repeats['sample'].nunique(), 'sample')} in all). Rename or `exclude` the "
             "repeats, or set the block's `repeated_samples` to first, mean or keep."
         )
-    kind = KINDS[spec["kind"]]
+    kind = KINDS[block.kind]
     if spec["repeated_samples"] == "mean" and (kind.discrete or not kind.ordered):
         raise InputError(
             f"{matrix.label}: sample '{first}' is repeated, and values of kind {spec['kind']} "
@@ -241,7 +212,7 @@ def _check_repeat_rule(matrix: Matrix, repeats: Columns, spec: BlockSettings) ->
         )
 
 
-def _average(matrix: Matrix, repeats: Columns) -> None:
+def _average(matrix: Matrix, repeats: pd.DataFrame) -> None:
     groups, _ = pd.factorize(repeats["sample"])
     positions = repeats["position"].to_numpy()
     firsts = positions[np.unique(groups, return_index=True)[1]]

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.catalog import references
-from omicsweave.config.cohort import BlockSettings
 from omicsweave.errors import InputError, examples
 from omicsweave.io.matrix import Matrix
 from omicsweave.numerics.tmm import factors_against, log_cpm, reference_sample
-from omicsweave.prepare.journal import Journal
+from omicsweave.prepare.draft import Draft
 
 Facts = Mapping[str, Any]
 #: Intensities are scaled on the features that this share of samples has, or else on this many of
@@ -19,23 +18,24 @@ Facts = Mapping[str, Any]
 SHARED, LEAST_SHARED = 0.95, 100
 
 
-def normalise(
-    block: str, matrix: Matrix, spec: BlockSettings, trained: Facts | None, journal: Journal
-) -> dict[str, Any]:
+def normalise(block: Draft, trained: Facts | None) -> dict[str, Any]:
     """Normalise in place, against ``trained`` if given, and return what that takes."""
-    if spec["kind"] == "counts":
+    matrix, spec = block.matrix, block.spec
+    if block.kind == "counts":
         if spec["normalise"]:
-            journal.did(block, "normalised by TMM", references.TMM)
-        journal.did(block, "converted to log2 counts per million")
+            block.did("normalised by TMM", references.TMM)
+        block.did("converted to log2 counts per million")
         return _counts(matrix, spec["normalise"], trained)
-    if spec["kind"] == "intensity":
-        journal.did(block, "converted to log2 intensities")
+    if block.kind == "intensity":
+        block.did("converted to log2 intensities")
         if spec["normalise"]:
-            journal.did(block, "median-scaled on the features that the samples share")
+            block.did("median-scaled on the features that the samples share")
         return _intensities(matrix, spec["normalise"], trained)
-    if spec["kind"] == "categorical":
-        return _levels(matrix, trained)
-    if spec["kind"] == "mutation":
+    if block.kind == "categorical":
+        if trained is not None:
+            recode(matrix, trained["levels"])
+        return {"levels": matrix.levels}
+    if block.kind == "mutation":
         return _mutations(matrix, trained)
     return {}
 
@@ -106,12 +106,6 @@ def _medians(values: np.ndarray, profile: np.ndarray) -> np.ndarray:
     """Return each sample's median, with its gaps where its other features place the profile."""
     shifts = pd.DataFrame(values - profile[:, None]).median().fillna(0.0).to_numpy()
     return np.median(np.where(np.isnan(values), profile[:, None] + shifts, values), axis=0)
-
-
-def _levels(matrix: Matrix, trained: Facts | None) -> dict[str, Any]:
-    if trained is not None:
-        recode(matrix, trained["levels"])
-    return {"levels": matrix.levels}
 
 
 def recode(matrix: Matrix, levels: list[str]) -> None:

@@ -29,7 +29,7 @@ def oriented(matrix: Matrix, spec: BlockSettings, known: Collection[str]) -> Mat
         reading = flipped.reading
         reading.skip("row", flipped.samples[names.isna()], "outside `sample_pattern`", rows=True)
         reading.ids, reading.values = f"the header; samples in {reading.ids}", "a row per sample"
-        reading.findings["it was read with its samples in rows."] = "result"
+        reading.warn("it was read with its samples in rows.", "result")
         flipped.samples = names
         flipped.take_samples(np.flatnonzero(names.notna()))
         return flipped
@@ -40,10 +40,8 @@ def _samples_in_rows(matrix: Matrix, known: Collection[str]) -> bool:
     keys = {loose_key(name) for name in known}
 
     def like_samples(names: pd.Index) -> float:
-        some = names[:LOOKED_AT]
-        return sum(loose_key(name) in keys or bool(barcode(name)) for name in some) / max(
-            len(some), 1
-        )
+        some = names[:LOOKED_AT].tolist()
+        return sum(loose_key(n) in keys or bool(barcode(n)) for n in some) / max(len(some), 1)
 
     def like_features(names: pd.Index) -> float:
         some = names[:LOOKED_AT]
@@ -56,9 +54,6 @@ def _samples_in_rows(matrix: Matrix, known: Collection[str]) -> bool:
     if (in_rows := like_samples(matrix.features)) != in_columns:
         return in_rows > in_columns
     # Xena heads its features "sample", so a heading counts only above rows that could be samples.
-    headed = SAMPLE_HEADING.fullmatch(bare_name(matrix.heading)) and len(matrix.features) <= max(
-        MANY_SAMPLES, len(matrix.samples)
-    )
-    return like_features(matrix.features) < 0.5 and (
-        bool(headed) or like_features(matrix.samples) > 0.5
-    )
+    few = len(matrix.features) <= max(MANY_SAMPLES, len(matrix.samples))
+    headed = few and bool(SAMPLE_HEADING.fullmatch(bare_name(matrix.heading)))
+    return like_features(matrix.features) < 0.5 and (headed or like_features(matrix.samples) > 0.5)

@@ -27,7 +27,8 @@ LEAST_MUTATED, LEAST_MUTATED_SHARE = 3, 0.03
 def m_values(beta: np.ndarray) -> np.ndarray:
     """Turn methylation betas into M-values, log2(beta / (1 - beta))."""
     held = np.clip(beta, BETA_MARGIN, 1 - BETA_MARGIN)
-    return np.log2(held / (1 - held))
+    held /= 1 - held
+    return np.log2(held, out=held)
 
 
 def most_variable(

@@ -10,7 +10,6 @@ from omicsweave.config.cohort import CohortSettings
 from omicsweave.errors import InputError, examples
 from omicsweave.prepare.columns import annotations_of, outcome_columns, unit_in_name, words_of
 from omicsweave.prepare.design import Roles, orders_of
-from omicsweave.prepare.endpoints import report_endpoints
 from omicsweave.prepare.independence import refuse_hidden_patients
 from omicsweave.prepare.journal import Journal
 from omicsweave.prepare.names import sample_type
@@ -107,5 +106,9 @@ def _with_survival_by_patient(cohort: Cohort, settings: CohortSettings, journal:
         design[columns] = by_patient.first().reindex(chosen).set_axis(chosen.index)
     main = "survival" if settings["survival"] else next(iter(settings["endpoints"]), "survival")
     cohort = replace(cohort, design=design, main_endpoint=main)
-    report_endpoints(cohort.endpoints, journal)
+    for name, usable in cohort.endpoints.items():
+        journal.note(
+            f"{'Survival' if name == 'survival' else f'Endpoint {name}'} is usable for "
+            f"{count(len(usable), 'patient')}, with {count(int(usable['event'].sum()), 'event')}."
+        )
     return cohort

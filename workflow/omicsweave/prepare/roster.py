@@ -17,13 +17,14 @@ from omicsweave.wording import count
 
 @dataclass(frozen=True)
 class Roster:
-    """The rows of the sheet by sample id, and the rule by which names match."""
+    """The rows of the sheet by sample id, the rule by which names match, and their journal."""
 
     #: None if the config names no sheet.
     sheet: Sheet | None
     #: Text, indexed by sample id.
     rows: pd.DataFrame
     key: Callable[[str], str]
+    journal: Journal
 
     def column(self, name: str, key: str) -> str:
         """Return the sheet's spelling of the column that the config's ``key`` names."""
@@ -46,7 +47,7 @@ def read_roster(settings: CohortSettings, journal: Journal) -> Roster:
     key = loose_key if settings["match_names"] == "loose" else exact_key
     spec = settings["samples"]
     if spec is None:
-        return Roster(None, pd.DataFrame(index=pd.Index([], dtype="str")), key)
+        return Roster(None, pd.DataFrame(index=pd.Index([], dtype="str")), key, journal)
     sheet = read_sheet(spec)
     for name, other in (spec["join"] or {}).items():
         sheet = _joined(sheet, name, other, key, journal)
@@ -63,7 +64,7 @@ def _keyed(
     ids = sheet.cells[sheet.id_column]
     if unnamed := int(ids.isna().sum()):
         rows = count(unnamed, "row")
-        journal.note(f"{sheet.label}: {rows} without a sample id were passed over.", "warning")
+        journal.note(f"{sheet.label}: passed over {rows} without a sample id.", "warning")
     cells = sheet.cells[ids.notna()].drop_duplicates()
     ids = cells[sheet.id_column]
     keys = ids.map(key)
@@ -85,7 +86,7 @@ def _keyed(
     journal.read(name, sheet.label, reading)
     names = [_spelling(one) for one in ids[kept]]
     rows = cells.loc[kept].set_axis(pd.Index(names, dtype="str"))
-    return Roster(sheet, rows, key)
+    return Roster(sheet, rows, key, journal)
 
 
 def _spelling(name: str) -> str:

@@ -44,7 +44,7 @@ def check_not_logged(matrix: Matrix, kind: str, transform: str) -> None:
         )
         if kind != "continuous":
             raise InputError(f"{matrix.label}: {text}; if they are not, set `kind: continuous`.")
-        matrix.reading.findings[f"{text} if they are."] = "warning"
+        matrix.reading.warn(f"{text} if they are.")
 
 
 def check_scale(matrix: Matrix, kind: str, *, transformed: bool) -> None:
@@ -55,27 +55,28 @@ def check_scale(matrix: Matrix, kind: str, *, transformed: bool) -> None:
         return
     if fault := _fault(matrix, kind, some, positive):
         raise InputError(f"{matrix.label}: {fault}")
-    findings, zeros = matrix.reading.findings, np.mean(some == 0)
+    reading, zeros = matrix.reading, np.mean(some == 0)
     if kind == "expression" and some.max() > 100:
-        findings[f"values reach {some.max():,.0f}, which is not a log scale."] = "serious"
+        reading.warn(f"values reach {some.max():,.0f}, which is not a log scale.", "serious")
     if kind == "counts" and _fractional(positive) > 0.95 and np.mean(positive < 1) > 0.1:
-        findings[
+        reading.warn(
             "nearly all values are fractions, many of them under 1, as FPKM and TPM are. If they "
-            f"are not read counts, {_AS_EXPRESSION[0].lower()}{_AS_EXPRESSION[1:]}"
-        ] = "serious"
+            f"are not read counts, {_AS_EXPRESSION[0].lower()}{_AS_EXPRESSION[1:]}",
+            "serious",
+        )
     if kind not in ("continuous", "expression"):
         return
     if not transformed and _like_ratios(some) and _share_about_one(matrix) > 0.8:
-        findings[
+        reading.warn(
             "every feature lies about 1 and no value is negative, as with ratios. If they are "
             "ratios, set `transform: log2`."
-        ] = "warning"
+        )
     if zeros > 0.005 and np.quantile(np.abs(some[some != 0]), 0.01) > 5:
-        findings[
+        reading.warn(
             f"{zeros:.1%} of the values are exactly 0, far below the others (median "
             f"{np.median(positive):.3g}). If 0 means not detected, set `zero_is_missing: true`, or "
             "`kind: intensity` for raw intensities."
-        ] = "warning"
+        )
 
 
 def _share_about_one(matrix: Matrix) -> float:

@@ -1,14 +1,14 @@
 """Decide which samples stay in the cohort."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
+from omicsweave.blocks import has
 from omicsweave.config.cohort import CohortSettings
 from omicsweave.errors import InputError, examples, suggest
-from omicsweave.prepare.journal import Journal
-from omicsweave.prepare.matching import Columns
+from omicsweave.prepare.draft import Draft
 from omicsweave.prepare.names import SAMPLE_LENGTH, barcode_patient, in_order, sample_type
 from omicsweave.prepare.roster import Roster
 
@@ -21,14 +21,11 @@ def among(cells: pd.Series, wanted: Iterable[Any]) -> pd.Series:
     return cells.str.lower().str.removesuffix(".0").isin(words)
 
 
-def select_samples(
-    named: Mapping[str, Columns], settings: CohortSettings, roster: Roster, journal: Journal
-) -> tuple[dict[str, Columns], list[dict[str, Any]]]:
-    """Return the columns that stay, and the number of samples after each step."""
-    kept = _without_excluded_columns(named, settings["exclude"], roster, journal)
-    samples = pd.Series(
-        in_order({s for columns in kept.values() for s in columns["sample"]}), dtype="str"
-    )
+def select_samples(blocks: list[Draft], settings: CohortSettings, roster: Roster) -> list[dict]:
+    """Cut the blocks' ``columns`` to those that stay, and count the samples after each step."""
+    _exclude_columns(blocks, settings["exclude"], roster)
+    present = [set(block.columns["sample"]) for block in blocks]
+    samples = pd.Series(in_order(set().union(*present)), dtype="str")
     flow = [{"step": "In any block's file", "samples": len(samples)}]
 
     def keep(marks: Any, reason: str, step: str) -> None:
@@ -37,17 +34,14 @@ def select_samples(
         if not marks.any():
             raise InputError(f"No sample is left: every one is {reason}. Check that setting.")
         if not marks.all():
-            journal.drop(None, "sample", samples[~marks], reason)
+            roster.journal.drop(None, "sample", samples[~marks], reason)
             samples = samples[marks]
             flow.append({"step": step, "samples": len(samples)})
 
     excluded = {roster.key(name) for name in settings["exclude"] if len(name) <= SAMPLE_LENGTH}
     excluded |= set(settings["exclude"])
-    keep(
-        (not {name, roster.key(name), barcode_patient(name)} & excluded for name in samples),
-        "listed in `exclude`",
-        "Not excluded",
-    )
+    left = (not {name, roster.key(name), barcode_patient(name)} & excluded for name in samples)
+    keep(left, "listed in `exclude`", "Not excluded")
     if types := settings["sample_types"]:
         marks = (sample_type(name) in types for name in samples)
         keep(marks, "of a type outside `sample_types`", "Of the chosen sample types")
@@ -61,28 +55,28 @@ def select_samples(
     if settings["keep_samples"] == "listed":
         keep(map(bool, roster.row_names(samples)), "absent from the sheet", "Listed in the sheet")
     if settings["keep_samples"] == "shared":
-        shared = set.intersection(*(set(columns["sample"]) for columns in kept.values()))
-        keep(samples.isin(shared), "without one of the blocks", "With every block")
-    for block, columns in kept.items():
-        kept[block] = columns[columns["sample"].isin(samples)]
-        if kept[block].empty:
-            raise InputError(f"Block '{block}' has none of the chosen samples. Leave it out.")
-    return kept, flow
+        keep(
+            samples.isin(set.intersection(*present)),
+            "without one of the blocks",
+            "With every block",
+        )
+    for block in blocks:
+        block.columns = block.columns[has(samples, block.columns["sample"])]
+        if block.columns.empty:
+            raise InputError(f"{block} has none of the chosen samples. Leave it out.")
+    return flow
 
 
-def _without_excluded_columns(
-    named: Mapping[str, Columns], exclude: list[str], roster: Roster, journal: Journal
-) -> dict[str, Columns]:
+def _exclude_columns(blocks: list[Draft], exclude: list[str], roster: Roster) -> None:
     """Drop the columns that ``exclude`` names as their file does, which spares other blocks."""
-    every = pd.concat(named.values())
+    every = pd.concat(block.columns for block in blocks)
     known = {*every["name"], *every["sample"], *roster.rows.index}
     keys = {roster.key(name) for name in known} | {barcode_patient(name) for name in known}
     for name in exclude:
         if roster.key(name) not in keys:
             raise InputError(f"`exclude`: there is no sample '{name}'. {suggest(name, known)}")
-    kept = {}
-    for block, columns in named.items():
-        own = columns["name"].isin(exclude) & (columns["name"] != columns["sample"])
-        journal.drop(block, "sample", columns["name"][own], "listed in `exclude`")
-        kept[block] = columns[~own]
-    return kept
+    for block in blocks:
+        names = block.columns["name"]
+        own = names.isin(exclude) & (names != block.columns["sample"])
+        block.dropped("sample", names[own], "listed in `exclude`")
+        block.columns = block.columns[~own]

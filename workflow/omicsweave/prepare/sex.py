@@ -37,6 +37,7 @@ def infer_sex(matrix: Matrix, kind: str) -> dict[str, Any] | None:
     genes, or the half-methylated probes of an inactive X. Otherwise it is ``unclear``.
     """
     genes, values = matrix.annotation["gene"], matrix.values
+    on_x = (matrix.annotation["chromosome"] == "X").to_numpy()
     if kind in EXPRESSION and (on_y := genes.isin(Y_GENES).to_numpy()).any():
         score = pd.DataFrame(values[on_y]).mean().to_numpy()
         male = _upper_group(score, gap=2.0)
@@ -45,10 +46,7 @@ def infer_sex(matrix: Matrix, kind: str) -> dict[str, Any] | None:
         xist = pd.DataFrame(values[(genes == "XIST").to_numpy()]).mean().to_numpy()
         expressed = _upper_group(xist, gap=2.0)
         female = ~male & (False if expressed is None else expressed)
-    elif (
-        kind == "methylation"
-        and (on_x := (matrix.annotation["chromosome"] == "X").to_numpy()).sum() >= MIN_X_PROBES
-    ):
+    elif kind == "methylation" and on_x.sum() >= MIN_X_PROBES:
         betas = pd.DataFrame(values[on_x])
         score = 1 - ((betas > 0.25) & (betas < 0.75)).sum().div(betas.count()).to_numpy()
         female = _upper_group(-score, gap=0.15)
@@ -134,15 +132,9 @@ def sex_table(cohort: Cohort) -> pd.DataFrame:
 
     A mismatch is a call against the recorded sex or, without one, against another block's call.
     """
-    parts = [
-        pd.DataFrame({"block": block, **facts})
-        for block, facts in cohort.notes.get("sex", {}).items()
-    ]
-    table = (
-        pd.concat(parts)
-        if parts
-        else pd.DataFrame(columns=["block", "score", "inferred", "y_genes"])
-    )
+    found = cohort.notes.get("sex", {})
+    parts = [pd.DataFrame({"block": block, **facts}) for block, facts in found.items()]
+    table = pd.concat(parts or [pd.DataFrame(columns=["block", "score", "inferred", "y_genes"])])
     table = table.rename_axis("sample").reset_index().astype({"score": float, "y_genes": bool})
     table = table[table["sample"].isin(cohort.design.index)]
     table["recorded"] = table["sample"].map(recorded_sex(cohort)).astype("str")

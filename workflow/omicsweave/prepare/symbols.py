@@ -1,12 +1,10 @@
 """Give each gene one name throughout a cohort: its current symbol. Features keep their ids."""
 
 import re
-from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from omicsweave.config.cohort import CohortSettings
 from omicsweave.errors import examples
 from omicsweave.io.genes import (
     NEVER_GENES,
@@ -18,7 +16,7 @@ from omicsweave.io.genes import (
 )
 from omicsweave.io.matrix import Matrix
 from omicsweave.io.shipped import Species, mirna_names
-from omicsweave.prepare.journal import Journal
+from omicsweave.prepare.draft import Draft
 
 #: With fewer ids mapped than this, aliases that match a gene do so by chance.
 BY_DESIGN = 0.3
@@ -26,15 +24,13 @@ BY_DESIGN = 0.3
 GENE_HEADING = re.compile(r"(?i)entrez|gene|locus")
 
 
-def settle_symbols(matrices: Mapping[str, Matrix], settings: CohortSettings) -> None:
+def settle_symbols(blocks: list[Draft], species: Species) -> None:
     """Rename the genes of calls. What a chromosome shows of an old name holds in every block."""
-    named = [
-        m for block, m in matrices.items() if settings["blocks"][block]["map_ids"] == "offline"
-    ]
+    named = [block.matrix for block in blocks if block.spec["map_ids"] == "offline"]
     shown: dict[str, str] = {}
     for matrix in named:
         if (calls := matrix.records) is not None and "gene" in calls:
-            new = _by_chromosome(calls, settings["species"])
+            new = _by_chromosome(calls, species)
             genes = calls["gene"].map(new).astype("str").fillna(calls["gene"])
             matrix.records, shown = calls.assign(gene=genes), shown | new
     for matrix in named:
@@ -54,9 +50,9 @@ def _by_chromosome(calls: pd.DataFrame, species: Species) -> dict[str, str]:
     return fitting[~fitting.index.duplicated(keep=False)].to_dict()
 
 
-def genes_of_ids(block: str, matrix: Matrix, species: Species, journal: Journal) -> pd.Series:
+def genes_of_ids(block: Draft, species: Species) -> pd.Series:
     """Return each id's symbol, or its candidates joined by ``;``."""
-    ids = matrix.features
+    matrix, ids = block.matrix, block.matrix.features
     if ids.str.match(NEVER_GENES).all():
         return pd.Series(index=range(len(ids)), dtype="str")
     if species == "human" and (targets := antibody_genes(ids)) is not None:
@@ -65,12 +61,12 @@ def genes_of_ids(block: str, matrix: Matrix, species: Species, journal: Journal)
     numbers = np.asarray(ids.str.fullmatch(r"\d+"))
     if numbers.mean() > 0.5 and not _numbers_are_genes(matrix, numbers, species):
         found.loc[numbers, ["gene", "candidates"]] = np.nan
-        journal.note(
-            f"Block '{block}' has numbers for ids ({examples(ids[numbers], 3)}), which were not "
+        block.note(
+            f"{block} has numbers for ids ({examples(ids[numbers], 3)}), which were not "
             "taken for genes. If they are Entrez ids, head their column `entrez`."
         )
     if found["route"].isin(["symbol", "ensembl"]).mean() < BY_DESIGN:
-        _check_species(block, ids, species, journal)
+        _check_species(block, species)
     if found["gene"].notna().mean() >= BY_DESIGN:
         # What the file says of an id that could mean several genes is better than our inference.
         own = matrix.annotation.get("gene", found["gene"]).fillna("")
@@ -78,29 +74,26 @@ def genes_of_ids(block: str, matrix: Matrix, species: Species, journal: Journal)
     return found["gene"].where(found["route"].isin(["symbol", "ensembl"]))
 
 
-def _check_species(block: str, ids: pd.Index, species: Species, journal: Journal) -> None:
+def _check_species(block: Draft, species: Species) -> None:
+    ids = block.matrix.features
     other: Species = "mouse" if species == "human" else "human"
     some = ids[:: len(ids) // 1000 + 1]
     # The mouse table is read only for ids that are spelt like its own.
     if other == "mouse" and some.str.fullmatch(r"[A-Z][a-z\d-]+|ENSMUSG.*").mean() <= 0.5:
         return
     if map_ids(some, other)["route"].isin(["symbol", "ensembl"]).mean() > 0.5:
-        journal.note(
-            f"Block '{block}' has {other} genes ({examples(ids[:3])}), but the cohort is "
-            f"{species}. Set `species: {other}`.",
-            "warning",
+        block.warn(
+            f"{block} has {other} genes ({examples(ids[:3])}), but the cohort is "
+            f"{species}. Set `species: {other}`."
         )
 
 
 def _numbers_are_genes(matrix: Matrix, numbers: np.ndarray, species: Species) -> bool:
     """Ask for evidence: the column's heading, or numbers that match genes beyond chance."""
     ids = matrix.features
-    counter = any(
-        list(ids[:50]) == [str(first + at) for at in range(len(ids[:50]))] for first in (0, 1)
-    )
-    return not counter and bool(
-        GENE_HEADING.search(matrix.heading) or are_entrez_ids(ids[numbers], species)
-    )
+    counter = any(all(n == str(at) for at, n in enumerate(ids[:50], first)) for first in (0, 1))
+    headed = bool(GENE_HEADING.search(matrix.heading))
+    return not counter and (headed or are_entrez_ids(ids[numbers], species))
 
 
 def printed_names(ids: pd.Index, genes: pd.Series) -> pd.Series:

@@ -9,8 +9,6 @@ import pandas as pd
 
 from omicsweave.catalog.kinds import KINDS
 from omicsweave.cohort import Block
-from omicsweave.config.cohort import BlockSettings
-from omicsweave.io.matrix import Matrix
 from omicsweave.numerics.detection import (
     Detection,
     fit_detection,
@@ -19,7 +17,7 @@ from omicsweave.numerics.detection import (
     lowest_values,
     telling_features,
 )
-from omicsweave.prepare.journal import Journal
+from omicsweave.prepare.draft import Draft
 
 SHAPE = ("softness", "dropout", "variance")
 #: With `missing: auto`, at least this share of the gaps must be due to the limit.
@@ -40,12 +38,8 @@ def sought(x: np.ndarray, batches: pd.Series | None) -> np.ndarray:
 
 def detect(x: np.ndarray, kind: str, missing: str, batches: pd.Series | None) -> Detection | None:
     """Fit the limits of samples x features; None if ``missing`` or the data deny them."""
-    if (
-        not KINDS[kind].abundance
-        or kind == "counts"
-        or missing == "random"
-        or not np.isnan(x.sum())
-    ):
+    censorable = KINDS[kind].abundance and kind != "counts" and missing != "random"
+    if not censorable or not np.isnan(x.sum()):
         return None
     gaps, asked = sought(x, batches), missing == "low"
     if not gaps.any() or not (asked or kind == "intensity" or gaps_are_low(x, gaps)):
@@ -55,43 +49,39 @@ def detect(x: np.ndarray, kind: str, missing: str, batches: pd.Series | None) ->
     return detection if asked or detection.dropout < (1 - LEAST_LOW) * gaps.mean() else None
 
 
-def find_limits(
-    block: str, matrix: Matrix, spec: BlockSettings, batches: pd.Series | None, journal: Journal
-) -> tuple[pd.Series, dict[str, Any]] | None:
-    """Return each sample's limit and what `repeat_limits` needs; None if gaps are not low."""
-    x = matrix.values.T
-    if (detection := detect(x, spec["kind"], spec["missing"], batches)) is None:
-        return None
-    journal.note(
-        f"Block '{block}': missing values were taken to lie under a detection limit, and count "
+def find_limits(block: Draft) -> None:
+    """Set each sample's limit, and the facts that `repeat_limits` needs, if gaps are low."""
+    matrix, batches, x = block.matrix, block.batches, block.matrix.values.T
+    if (detection := detect(x, block.kind, block.spec["missing"], batches)) is None:
+        return
+    block.note(
+        f"{block}: missing values were taken to lie under a detection limit, and count "
         "as low. If they are missing at random, set `missing: random`."
     )
-    journal.did(block, "modelled as censored by each sample's detection limit")
+    block.did("modelled as censored by each sample's detection limit")
     some = telling_features(x)
     means, variances = detection.fit_features(x[:, some], sought(x[:, some], batches))
     facts = {"features": list(matrix.features[some]), "means": means, "variances": variances}
-    shape = {name: getattr(detection, name) for name in SHAPE}
-    return pd.Series(detection.limits, matrix.samples), facts | shape
+    block.facts["detection"] = facts | {name: getattr(detection, name) for name in SHAPE}
+    block.limits = pd.Series(detection.limits, matrix.samples)
 
 
-def repeat_limits(
-    matrix: Matrix, batches: pd.Series | None, trained: Mapping[str, Any]
-) -> pd.Series | None:
+def repeat_limits(block: Draft, trained: Mapping[str, Any]) -> None:
     """Find each new sample's limit from what it shows of the training cohort's features."""
+    matrix, batches, block.facts["detection"] = block.matrix, block.batches, trained
     rows = matrix.features.get_indexer(trained["features"])
     x = matrix.values[rows[rows >= 0]].T
     if np.isnan(x).all():
-        return None
+        return
     means, variances = (np.asarray(trained[name])[rows >= 0] for name in ("means", "variances"))
     start, gaps = Detection(lowest_values(x), *(trained[n] for n in SHAPE)), sought(x, batches)
-    limits = [
-        fit_limits(x[[at]], gaps[[at]], (means, variances), alone, shape=False).limits[0]
-        if not np.isnan(x[at]).all()
-        else start.limits[at]
-        for at in range(len(x))
-        for alone in [replace(start, limits=start.limits[[at]])]
-    ]
-    return pd.Series(limits, matrix.samples)
+    limits = start.limits.copy()
+    for at in np.flatnonzero(~np.isnan(x).all(axis=1)):
+        alone = replace(start, limits=start.limits[[at]])
+        limits[at] = fit_limits(x[[at]], gaps[[at]], (means, variances), alone, shape=False).limits[
+            0
+        ]
+    block.limits = pd.Series(limits, matrix.samples)
 
 
 def detection_of(block: Block, samples: pd.Index) -> Detection | None:

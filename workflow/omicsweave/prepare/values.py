@@ -61,9 +61,7 @@ def _ready(matrix: Matrix, spec: BlockSettings) -> None:
             zeros += int(marks.sum())
         if zeros:
             share = zeros / matrix.values.size
-            matrix.reading.findings[f"{count(zeros, 'zero')} ({share:.1%}) read as missing."] = (
-                "result"
-            )
+            matrix.reading.warn(f"{count(zeros, 'zero')} ({share:.1%}) read as missing.", "result")
             matrix.reading.steps.append("taken as missing where zero")
     if transform:
         _transform(matrix, transform, kind)

@@ -255,13 +255,9 @@ def agreement_table(found: list[Agreement]) -> pd.DataFrame:
         samples = one.shared[:: len(one.shared) // 1000 + 1].union(one.suspects, sort=False)
         rivals = one.scores(samples, one.right.index)
         rivals = rivals.mask(samples.to_numpy()[:, None] == rivals.columns.to_numpy())
-        columns = {
-            "own": one.own[samples],
-            "best_other": rivals.idxmax(axis=1),
-            "score": rivals.max(axis=1),
-        }
+        table = pd.DataFrame({"blocks": " and ".join(one.blocks), "sample": samples}, samples)
         parts.append(
-            pd.DataFrame({"blocks": " and ".join(one.blocks), "sample": samples, **columns})
+            table.assign(own=one.own, best_other=rivals.idxmax(axis=1), score=rivals.max(axis=1))
         )
     empty = pd.DataFrame(columns=["blocks", "sample", "own", "best_other", "score"])
     return pd.concat(parts, ignore_index=True) if parts else empty

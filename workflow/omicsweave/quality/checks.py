@@ -137,15 +137,13 @@ def evidence_for(cohort: Cohort, assessment: Assessment) -> dict[Finding, str]:
         sentences = list(check(cohort, assessment))
         found |= dict.fromkeys(sentences[:MAX_SENTENCES], evidence)
         if rest := sentences[MAX_SENTENCES:]:
-            found[f"The tables hold {len(rest)} more findings like these.", rest[0][1]] = evidence
+            found[f"The tables hold {len(rest)} more like these.", rest[0][1]] = evidence
     return dict(sorted(found.items(), key=lambda item: LEVELS.index(item[0][1])))
 
 
 def _swaps(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
     for row in assessment.swaps.to_dict("records"):
-        sample, partner, blocks, against = (
-            row[k] for k in ("sample", "partner", "blocks", "against")
-        )
+        sample, partner, _, blocks, against, _ = row.values()
         strong = is_strong(row["evidence"], cohort)
         if row["finding"] == "mislabel":
             text = (
@@ -183,19 +181,12 @@ def _swap_power(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
     for one in assessment.agreements:
         share = sensitivity(one, len(cohort.tumours))
         power |= {block: max(share, power.get(block, 0)) for block in one.blocks}
-    if checked := [f"{share:.0%} in {block}" for block, share in power.items() if share >= 0.1]:
+    if seen := ", ".join(f"{share:.0%} in {name}" for name, share in power.items() if share >= 0.1):
         verdict = "No swap was found. " if assessment.swaps.empty else ""
-        yield (
-            f"{verdict}Of all possible swaps, the check would catch {', '.join(checked)}.",
-            "result",
-        )
-    if len(cohort.blocks) > 1 and (
-        rest := [name for name in cohort.blocks if power.get(name, 0) < 0.1]
-    ):
-        yield (
-            f"Swaps cannot be seen in {', '.join(rest)}: too little agrees with another block.",
-            "result",
-        )
+        yield f"{verdict}Of all possible swaps, the check would catch {seen}.", "result"
+    blind = ", ".join(name for name in cohort.blocks if power.get(name, 0) < 0.1)
+    if blind and len(cohort.blocks) > 1:
+        yield f"Swaps cannot be seen in {blind}: too little agrees with another block.", "result"
 
 
 def _unmapped(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
@@ -233,12 +224,9 @@ def _sex(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
         calls = " and ".join(f"{row.inferred} in {row.block}" for row in rows.itertuples())
         first = rows.iloc[0]
         recorded = f"is recorded as {first['recorded']} but " if pd.notna(first["recorded"]) else ""
-        opposite = wrong[
-            (wrong["block"] == first["block"]) & (wrong["inferred"] != first["inferred"])
-        ]
-        hint = (
-            f" It may be swapped with {examples(opposite['sample'], 3)}." if len(opposite) else ""
-        )
+        opposite = (wrong["block"] == first["block"]) & (wrong["inferred"] != first["inferred"])
+        others = examples(wrong["sample"][opposite], 3)
+        hint = f" It may be swapped with {others}." if others else ""
         yield f"Sex mismatch: sample '{sample}' {recorded}looks {calls}.{hint}", "serious"
     silent = table[
         (table["recorded"] == "male") & (table["inferred"] == "unclear") & table["y_genes"]
@@ -250,10 +238,8 @@ def _sex(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
             "result",
         )
     if table["recorded"].notna().any() and wrong.empty:
-        yield (
-            f"No sample contradicts its recorded sex in {', '.join(table['block'].unique())}.",
-            "result",
-        )
+        blocks = ", ".join(table["block"].unique())
+        yield f"No sample contradicts its recorded sex in {blocks}.", "result"
 
 
 def _outliers(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
@@ -320,29 +306,16 @@ def _confounding(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
 def _offsets(cohort: Cohort, assessment: Assessment) -> Iterator[Finding]:
     for name, scores in assessment.scores.items():
         block, table = cohort.blocks[name], assessment.samples[name].loc[scores.index]
-        if (
-            not block.measured
-            or KINDS[block.kind].sparse
-            or min(len(scores), block.values.shape[1]) < 10
-            or scores.empty
-        ):
+        few = min(len(scores), block.values.shape[1]) < 10 or scores.empty
+        if few or not block.measured or KINDS[block.kind].sparse:
             continue
         # An offset moves the low and the high values of a sample alike.
-        r = (
-            table[["mean", "q25", "q75"]]
-            .dropna()
-            .loc[:, lambda x: x.std() > 0]
-            .corrwith(scores["PC1"])
-            .abs()
-        )
-        if (
-            len(r) == 3
-            and r["mean"] > OFFSET
-            and r.min() > 0.8
-            and assessment.explained[name][0] > 0.2
-        ):
+        levels = table[["mean", "q25", "q75"]].dropna()
+        r = levels.loc[:, levels.std() > 0].corrwith(scores["PC1"]).abs()
+        share = assessment.explained[name][0]
+        if len(r) == 3 and r["mean"] > OFFSET and r.min() > 0.8 and share > 0.2:
             yield (
-                f"Block '{name}': PC1, with {assessment.explained[name][0]:.0%} of the variance, "
+                f"Block '{name}': PC1, with {share:.0%} of the variance, "
                 f"follows each sample's mean (|r| = {r['mean']:.2f}). The samples may differ in "
                 "loading, and need normalising.",
                 "warning",

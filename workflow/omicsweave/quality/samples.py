@@ -35,22 +35,21 @@ def sample_statistics(block: Block, centred: pd.DataFrame) -> pd.DataFrame:
     table["reads"] = block.layers["counts"].sum(axis=1) if "counts" in block.layers else np.nan
     table["distance"] = np.nan
     flags = {"few reads": table["reads"] < SHALLOW * table["reads"].median()}
-    if (
-        block.measured
-        and not KINDS[block.kind].sparse
-        and len(centred) >= MIN_SAMPLES
-        and centred.to_numpy().any()
-    ):
+    if _comparable(block, centred) and centred.to_numpy().any():
         squares = (centred - centred.median()) ** 2
         distance = np.sqrt(squares.mean(axis=1) / (1 - table["missing"][centred.index]).clip(0.1))
         table["distance"] = distance / max(distance.median(), 1e-12)
-        flags["far from the others"] = _extreme(table["distance"]) & (
-            table["distance"] > OUTLIER_RATIO
-        )
+        far = table["distance"] > OUTLIER_RATIO
+        flags["far from the others"] = far & _extreme(table["distance"])
         excess = table["missing"] - table["missing"].median()
         flags["many missing values"] = _extreme(table["missing"]) & (excess > 0.25)
     table["flag"] = pd.Series(np.select(list(flags.values()), list(flags), ""), table.index)
     return table
+
+
+def _comparable(block: Block, centred: pd.DataFrame) -> bool:
+    """Say whether distances mean anything: in sparse kinds, all quiet tumours are alike."""
+    return block.measured and not KINDS[block.kind].sparse and len(centred) >= MIN_SAMPLES
 
 
 def _extreme(values: pd.Series) -> pd.Series:
@@ -64,12 +63,7 @@ def duplicates(block: Block, centred: pd.DataFrame, patients: pd.Series) -> pd.D
     They are far nearer to each other than to any other tumour, as `close_pairs` judges it.
     """
     columns, (n, width) = ["sample", "partner", "correlation"], centred.shape
-    if (
-        KINDS[block.kind].sparse
-        or not block.measured
-        or n < MIN_SAMPLES
-        or width < REPLICATE_FEATURES
-    ):
+    if not _comparable(block, centred) or width < REPLICATE_FEATURES:
         return pd.DataFrame(columns=columns)
     z = np.clip(zscore(centred.to_numpy()[:, :: 1 if n <= 2000 else max(1, width // 500)]), -3, 3)
     z = zscore(z.T).T / np.sqrt(z.shape[1] - 1)

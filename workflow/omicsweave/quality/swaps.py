@@ -9,6 +9,7 @@ outweigh the number of pairs of samples that could have been swapped.
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import combinations
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,6 @@ from omicsweave.catalog.kinds import COPY_NUMBER, EXPRESSION
 from omicsweave.cohort import Cohort
 from omicsweave.quality.block_agreement import Agreement
 
-SWAP_COLUMNS = ("sample", "partner", "finding", "blocks", "against", "evidence")
 TEMPER = 0.7
 #: Without a second sample to confirm it, a renaming needs blocks that agree this well.
 MISLABEL_STRENGTH = 4.0
@@ -31,6 +31,18 @@ MAX_WRONG = 3
 Tables = Mapping[tuple[str, str], tuple[np.ndarray, float]]
 
 
+class Renaming(NamedTuple):
+    """In ``blocks``, a sample looks like its partner, judged by the blocks under ``against``."""
+
+    sample: str
+    partner: str
+    #: A ``swap``, or a one-sided ``mislabel``.
+    finding: str
+    blocks: str
+    against: str
+    evidence: float
+
+
 def _needed(n_samples: int) -> float:
     return 2 * np.log(max(n_samples, 30))
 
@@ -41,49 +53,39 @@ def is_strong(evidence: float, cohort: Cohort) -> bool:
 
 
 def find_swaps(found: list[Agreement], cohort: Cohort) -> pd.DataFrame:
-    """Return `SWAP_COLUMNS`: each ``swap`` once, and each one-sided ``mislabel``.
-
-    ``blocks`` are those in which ``sample`` looks like ``partner``, and ``against`` those that say
-    so. Samples of one patient are expected to look alike, and are never named.
-    """
+    """Return a row for each `Renaming`. One patient's samples look alike, and are never named."""
     patients = cohort.design["patient"]
     # Two forms of one assay are one witness.
     assay = {
         name: next((group[0] for group in (COPY_NUMBER, EXPRESSION) if kind in group), name)
         for name, kind in cohort.kinds.items()
     }
+    needed = _needed(len(cohort.tumours))
     rows = [
-        (sample, partner, *verdict)
+        Renaming(sample, partner, *verdict)
         for sample, partner in sorted({pair for one in found for pair in _proposals(one)})
         if patients[sample] != patients[partner]
-        for verdict in _verdicts(
-            _tables(found, sample, partner), assay, _needed(len(cohort.tumours))
-        )
+        for verdict in _verdicts(_tables(found, sample, partner), assay, needed)
     ]
-    # In a ring of wrong names each sample matches one other, and no two are exchanged.
-    owners = {
-        row[0]: row[1] for row in sorted(rows, key=_precedence, reverse=True) if row[2] != "swap"
-    }
-    rows = [
-        row
-        for row in rows
-        if row[2] != "swap"
-        or (owners.get(row[0], row[1]), owners.get(row[1], row[0])) == (row[1], row[0])
-    ]
-    named: set[str] = set()
-    kept = []
+    mislabels = sorted(
+        (row for row in rows if row.finding != "swap"), key=_precedence, reverse=True
+    )
+    owners, named, kept = {row.sample: row.partner for row in mislabels}, set[str](), []
     for row in sorted(rows, key=_precedence):
-        involved = set(row[:2] if row[2] == "swap" else row[:1])
-        if not involved & named:
+        one, other, swap = row.sample, row.partner, row.finding == "swap"
+        # In a ring of wrong names each sample matches one other, and no two are exchanged.
+        in_ring = swap and (owners.get(one, other), owners.get(other, one)) != (other, one)
+        involved = {one, other} if swap else {one}
+        if not in_ring and not involved & named:
             kept.append(row)
             named |= involved
-    return pd.DataFrame(kept, columns=list(SWAP_COLUMNS))
+    return pd.DataFrame(kept, columns=list(Renaming._fields))
 
 
-def _precedence(row: tuple) -> tuple:
+def _precedence(row: Renaming) -> tuple:
     """Put swaps first, by their evidence, and then the mislabels that blame the fewest blocks."""
-    mislabel = row[2] != "swap"
-    return mislabel, mislabel and row[3].count(","), -round(row[-1], 6)
+    mislabel = row.finding != "swap"
+    return mislabel, mislabel and row.blocks.count(","), -round(row.evidence, 6)
 
 
 def strangers(found: list[Agreement], swaps: pd.DataFrame) -> dict[str, list[str]]:

@@ -26,12 +26,8 @@ def add_checks(section: Section, cohort: Cohort, assessment: Assessment) -> None
 def _add_identity(section: Section, assessment: Assessment) -> None:
     swaps, twins, sex = assessment.swaps, assessment.duplicates, assessment.sex
     agreement = agreement_table(assessment.agreements)
-    for name, table in {
-        "swaps": swaps,
-        "duplicates": twins,
-        "sex": sex,
-        "agreement": agreement,
-    }.items():
+    tables = {"swaps": swaps, "duplicates": twins, "sex": sex, "agreement": agreement}
+    for name, table in tables.items():
         section.write(name, table)
     doubtful = len(swaps) or len(twins) or sex["mismatch"].any()
     if doubtful or len(agreement) or len(sex):
@@ -45,21 +41,14 @@ def _add_identity(section: Section, assessment: Assessment) -> None:
             "The evidence is a log likelihood ratio; from about 20 it is strong.",
         )
     if len(twins):
-        section.table(
-            "duplicates",
-            twins,
-            "Likely duplicates",
-            "Two patients' samples that are far more alike than any others.",
-        )
+        caption = "Two patients' samples that are far more alike than any others."
+        section.table("duplicates", twins, "Likely duplicates", caption)
     if len(agreement):
         strongest = agreement.groupby("blocks")["own"].median().nlargest(MAX_PAIRS).index
+        named = {*swaps["sample"], *swaps["partner"][swaps["finding"] == "swap"]}
         section.figure(
             "agreement",
-            partial(
-                figures.self_agreement,
-                agreement[agreement["blocks"].isin(strongest)],
-                {*swaps["sample"], *swaps["partner"][swaps["finding"] == "swap"]},
-            ),
+            partial(figures.self_agreement, agreement[agreement["blocks"].isin(strongest)], named),
             "How well each sample matches itself",
             "Agreement between a sample's two blocks, in standard deviations from that of two "
             "different samples. A sample far above the dashed line matches another better than "
