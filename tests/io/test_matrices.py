@@ -184,6 +184,23 @@ def test_fields_are_split_as_the_csv_module_writes_them(rows, delimiter):
     assert fields.lines[-1] == text.getvalue().count("\n")
 
 
+def test_a_no_break_space_is_a_space(tmp_path):
+    found = read(tmp_path, "id\ta\tb\nhip\N{NO-BREAK SPACE}acid\t1\t2\nurea\t3\t4\n".encode())
+    assert list(found.index) == ["hip acid", "urea"]
+
+
+def test_a_second_decimal_mark_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"line 3, column 'b': '3.74' is not .* decimal mark ','"):
+        read(tmp_path, "id;a;b\nx;9,71;0,83\ny;2,5;3.74\n")
+
+
+def test_adjacent_columns_are_taken_like_scattered_ones():
+    rows = [[f"{row}.{column}" for column in range(70 + row)] for row in range(3)]
+    fields = split_fields("\n".join(map(",".join, rows)), ",", "table")
+    for columns in (range(2, 65), range(0, 70, 3)):
+        assert fields.take(list(columns)).to_pylist() == [r[at] for r in rows for at in columns]
+
+
 def test_options_settle_what_the_file_leaves_open(tmp_path):
     text = "gene\ta\tb\né\t1,234\t-999,0\ny\t3\t4\n".encode("utf-16")
     found = read(tmp_path, text, decimal=",", encoding="utf-16", missing_values=[-999])

@@ -77,8 +77,9 @@ class Converter:
             numbers = np.asarray(cells.cast(pa.float64()))
         except pa.ArrowInvalid:
             return None
-        doubtful = self.decimal is None and self.doubt_points and (numbers % 1 > 0).any()
-        return None if doubtful or np.isinf(numbers).any() else numbers
+        in_doubt = self.decimal is None and self.doubt_points
+        odd = np.isinf(numbers).any() or (in_doubt and (numbers % 1 > 0).any())
+        return None if odd else numbers
 
     def convert(self, cells: pa.Array, lines: Sequence[int], columns: Sequence[str]) -> np.ndarray:
         """Convert rows of cells, or name the first that is neither a number nor missing."""
@@ -94,10 +95,15 @@ class Converter:
             numbers = np.where(absent, np.nan, to_numbers(text, self.decimal or "."))
             for at in np.flatnonzero(~np.isfinite(numbers) & ~absent)[:1]:
                 row, column = divmod(at, len(columns))
+                place = f"{self.label}, line {lines[row]}, column '{columns[column]}'"
+                if decimal_mark(text[[at]], doubt_points=False)[0] not in (None, self.decimal):
+                    raise InputError(
+                        f"{place}: '{text[at]}' is not a number with the decimal mark "
+                        f"'{self.decimal}'. Use one mark throughout, or correct `decimal`."
+                    )
                 raise InputError(
-                    f"{self.label}, line {lines[row]}, column '{columns[column]}': "
-                    f"'{text[at][:60]}' is not a finite number. Correct it, or list it under "
-                    "`missing_values`; if the column is no sample, list it under "
+                    f"{place}: '{text[at][:60]}' is not a finite number. Correct it, or list it "
+                    "under `missing_values`; if the column is no sample, list it under "
                     "`annotation_columns`."
                 )
         return self.without_codes(numbers).reshape(len(lines), len(columns))

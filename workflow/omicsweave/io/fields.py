@@ -92,11 +92,12 @@ class Fields(NamedTuple):
 
 
 def trimmed(cells: pa.Array) -> Any:
-    """Return cells as pandas' text, without padding and with each accent spelt one way."""
+    """Return cells as pandas' text, without padding and with each accent and space spelt one way."""
     cells = pc.utf8_trim(cells.fill_null(""), INVISIBLE)
     text = pd.array(cells, dtype="str")
-    plain = pc.all(pc.string_is_ascii(cells)).as_py()
-    return text if plain else pd.Series(text).str.normalize("NFC").array
+    if pc.all(pc.string_is_ascii(cells)).as_py():
+        return text
+    return pd.Series(text).str.normalize("NFC").str.replace("\N{NO-BREAK SPACE}", " ").array
 
 
 def count_lines(text: str) -> int:
