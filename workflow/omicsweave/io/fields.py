@@ -92,7 +92,7 @@ class Fields(NamedTuple):
 
 
 def trimmed(cells: pa.Array) -> Any:
-    """Return cells as pandas' text, without padding and with each accent and space spelt one way."""
+    """Return cells as pandas' text, unpadded and with each accent and space spelt one way."""
     cells = pc.utf8_trim(cells.fill_null(""), INVISIBLE)
     text = pd.array(cells, dtype="str")
     if pc.all(pc.string_is_ascii(cells)).as_py():

@@ -136,10 +136,8 @@ def map_ids(ids: Iterable[object], species: Species = "human") -> pd.DataFrame:
 
     def attempt(label: str, pattern: str, lookup: str) -> None:
         waiting = names[gene.isna() & ~hopeless]
-        keys = waiting[waiting.str.fullmatch(pattern)].str.replace(
-            f"^{pattern}$", r"\1", regex=True
-        )
-        if len(keys):
+        if len(fitting := waiting[waiting.str.fullmatch(pattern)]):
+            keys = fitting.str.replace(f"^{pattern}$", r"\1", regex=True)
             settle(_look_up(keys, lookup, species), label)
 
     def settle(found: pd.Series, label: str) -> None:

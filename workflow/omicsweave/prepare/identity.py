@@ -42,8 +42,8 @@ def identify(block: Draft, species: Species, downloads: Fetching | None) -> None
         unlinked = places[~places.index.isin(links["row"])]
         genes = _genes_for("`nearest_gene`", block, known, coding=True)
         near = nearest_links(unlinked, genes, spec["nearest_gene"])
-        links = pd.concat([links, near.assign(named=False)], ignore_index=True)
-    links = links.sort_values(["row", "gene"], ignore_index=True)
+        links = pd.concat([links, near.assign(named=False)])
+        links = links.sort_values(["row", "gene"], ignore_index=True)
     if spec["collapse"] == "promoter":
         if mapped is None or "region" not in mapped:
             if places["start"].isna().all():

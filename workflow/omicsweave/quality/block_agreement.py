@@ -141,13 +141,14 @@ def _standardised(block: Block, cohort: Cohort) -> tuple[pd.DataFrame, np.ndarra
     z = _held(_levelled(_held(values.T[columns].T[rows]), 0.2))
     features = block.features.iloc[columns]
     genes = features["gene"].fillna(features.index.to_series()).to_numpy()
-    return pd.DataFrame(z, block.values.index[rows]), genes
+    return pd.DataFrame(z, block.values.index[rows], copy=False), genes
 
 
 def _held(values: np.ndarray) -> np.ndarray:
-    z = np.clip(np.nan_to_num(zscore(values)), -4, 4)
     # Single precision halves the cost of all that follows.
-    return (z - z.mean(axis=0)).astype(np.float32)
+    z = zscore(values).astype(np.float32, order="C").clip(-4, 4)
+    z[np.isnan(z)] = 0
+    return z - z.mean(axis=0)
 
 
 def _levelled(x: np.ndarray, share: float) -> np.ndarray:
@@ -163,9 +164,10 @@ def _levelled(x: np.ndarray, share: float) -> np.ndarray:
 
 def _pairings(genes: np.ndarray, others: np.ndarray) -> Iterator[Pairing]:
     """Yield the ways to pair features: on every shared gene, on the clear ones, or blindly."""
+    codes = np.split(pd.factorize(np.append(genes, others))[0], [len(genes)])
     left, right = (
-        pd.DataFrame({"gene": names, side: range(len(names))}).groupby("gene").head(3)
-        for side, names in (("left", genes), ("right", others))
+        pd.DataFrame({"gene": own, side: range(len(own))}).groupby("gene").head(3)
+        for side, own in zip(("left", "right"), codes, strict=True)
     )
     pairs = left.merge(right, on="gene")
     if len(pairs) >= MIN_PAIRS:
@@ -181,7 +183,8 @@ def _on_genes(
     x: np.ndarray,
     y: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    return left, right, weigh(np.einsum("ij,ij->j", x[:, left], y[:, right]) / (len(x) - 1), len(x))
+    r = np.einsum("ij,ij->j", x.take(left, axis=1), y.take(right, axis=1)) / (len(x) - 1)
+    return left, right, weigh(r, len(x))
 
 
 def _shrunken(r: np.ndarray, n_samples: int) -> np.ndarray:
@@ -238,8 +241,8 @@ def _embedded(
     best = np.argsort(-np.abs(r), kind="stable")[:limit]
     r = r[best].astype(np.float32)
     weights = (np.abs(r) / (1 - np.minimum(r**2, 0.8))) ** 0.75
-    x = _levelled(left[:, from_left[best]] * (weights * np.sign(r)), 0.3)
-    y = _levelled(right[:, from_right[best]] * weights, 0.3)
+    x = _levelled(left.take(from_left[best], axis=1) * (weights * np.sign(r)), 0.3)
+    y = _levelled(right.take(from_right[best], axis=1) * weights, 0.3)
     for side in (x, y):
         side /= np.maximum(np.linalg.norm(side, axis=1, keepdims=True), 1e-12)
         side -= side.mean(axis=0)

@@ -27,7 +27,8 @@ def sample_statistics(block: Block, centred: pd.DataFrame) -> pd.DataFrame:
     """
     values = block.values.to_numpy().T
     some = values[:: max(1, values.size // MAX_CELLS)].astype(float)
-    ordered, seen = np.sort(some.T, axis=1), (~np.isnan(some)).sum(axis=0)
+    ordered, seen = np.array(some.T, order="C"), (~np.isnan(some)).sum(axis=0)
+    ordered.sort(axis=1)
     table = pd.DataFrame({"missing": block.gaps / len(values)}, block.values.index)
     table["mean"] = np.nansum(some, axis=0) / np.where(seen > 0, seen, np.nan)
     for name, share in QUANTILES.items():
