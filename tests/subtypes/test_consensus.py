@@ -9,8 +9,8 @@ from omicsweave.numerics.agreement import adjusted_rand
 from omicsweave.simulate.benchmark import benchmark_cohort
 from omicsweave.subtypes import subtype_consensus
 from omicsweave.subtypes.methods.subtype_consensus.gaps import Chance, gap_depth
-from omicsweave.subtypes.methods.subtype_consensus.members import MEMBERS
 from omicsweave.subtypes.report.verdict import MEMBER_WORDS
+from omicsweave.subtypes.settings import USUAL_MEMBERS
 from tests.subtypes.cohorts import cluster, correlated_noise, ids, planted, stored_blocks
 from tests.subtypes.continua import SHAPES, continuum, with_clusters
 
@@ -22,7 +22,7 @@ def consensus(blocks, **settings):
 
 
 def test_the_settings_list_the_members():
-    for member in MEMBERS:
+    for member in (*USUAL_MEMBERS, "snf_components"):
         result = consensus(planted()[0], k=3, members=[member])
         assert adjusted_rand(planted()[1], result.labels) == 1
         assert member in MEMBER_WORDS

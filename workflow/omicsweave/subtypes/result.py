@@ -65,6 +65,8 @@ class Subtypes:
 
     def renamed(self, names: Mapping[str, str]) -> "Subtypes":
         """Name clusters and groups. A key is one of them, or a sample, meaning its cluster."""
+        if not names:
+            return self
         known = [*self.names, *self.groups]
         new = dict(zip(known, known, strict=True))
         for key, name in names.items():
@@ -157,27 +159,21 @@ def assemble(
         size: cluster_names(numbered(found, views.samples))[order]
         for size, found in solutions.items()
     }
-    if similarity is not None and (np.diff(order) < 0).any():
-        similarity = similarity[np.ix_(order, order)]
-    index = views.given
+    index, matrix = views.given, None
+    if similarity is not None:
+        shuffled = (np.diff(order) < 0).any()
+        ordered = similarity[order].take(order, axis=1) if shuffled else similarity
+        matrix = pd.DataFrame(ordered, index, index, copy=False)
+    clusters = {"cluster": named[k], "confidence": confidence.clip(0, 1)[order]}
     return Subtypes(
-        clusters=pd.DataFrame(
-            {"cluster": named[k], "confidence": confidence.clip(0, 1)[order]}, index
-        ),
+        clusters=pd.DataFrame(clusters, index),
         k=k,
-        similarity=None
-        if similarity is None
-        else pd.DataFrame(similarity, index, index, copy=False),
-        block_clusters=pd.DataFrame(
-            block_names[order], index, [view.name for view in views.blocks]
-        ),
+        similarity=matrix,
+        block_clusters=pd.DataFrame(block_names[order], index, [v.name for v in views.blocks]),
         k_choice=pd.DataFrame({**k_choice, "chosen": np.asarray(k_choice["k"]) == k}),
         solutions=pd.DataFrame(named, index),
         tables=dict(tables or {}),
-        summary={
-            "sizes": dict(zip(cluster_names(np.unique(labels)), sizes, strict=True)),
-            **summary,
-        },
+        summary={"sizes": {f"C{at + 1}": size for at, size in enumerate(sizes)}, **summary},
     )
 
 

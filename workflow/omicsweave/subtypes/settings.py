@@ -1,5 +1,6 @@
 """The subtypes methods: each one's settings and declaration. Light imports only."""
 
+from functools import partial
 from typing import Annotated, Literal
 
 from omicsweave.catalog import references
@@ -34,11 +35,7 @@ class Naming(Settings, total=False):
 
     names: Annotated[
         dict[str, str],
-        key(
-            {},
-            "Your names for clusters and groups, as `{C1: Basal}`. A sample's id as the key names "
-            "the cluster that holds it.",
-        ),
+        key({}, "Your names, as `{C1: Basal}`. A sample's id stands for its cluster."),
     ]
     numbered_like: Annotated[
         File | None, key(None, "A copy of an earlier run's clusters.tsv, whose numbers are kept.")
@@ -46,6 +43,9 @@ class Naming(Settings, total=False):
     colours: Annotated[
         dict[str, str], key({}, "Colours of clusters and groups, as `{Basal: firebrick}`.")
     ]
+
+
+_method = partial(Method, family="subtypes", options=Naming, missing_assays=True, recipe=Recipe())
 
 
 class SubtypeConsensusSettings(ClusterSettings, total=False):
@@ -62,9 +62,8 @@ class SubtypeConsensusSettings(ClusterSettings, total=False):
     null_draws: Annotated[int, key(299, "Data sets without clusters to test against.", ge=199)]
 
 
-CONSENSUS = Method(
+CONSENSUS = _method(
     name="subtype_consensus",
-    family="subtypes",
     title="Subtype consensus",
     description=(
         "Clusterings of {resamples} subsamples of {resample_size} patients were combined into {k} "
@@ -73,10 +72,7 @@ CONSENSUS = Method(
     ),
     citation=references.CLUSTER_ENSEMBLES,
     settings=SubtypeConsensusSettings,
-    options=Naming,
     recommended=True,
-    missing_assays=True,
-    recipe=Recipe(),
 )
 
 
@@ -86,34 +82,24 @@ class SnfSettings(ClusterSettings, total=False):
     max_k: Annotated[int, key(5, "Largest number of clusters tried.", ge=2, le=30)]
     neighbours: Annotated[
         int | None,
-        key(
-            None,
-            "Size of a sample's neighbourhood; left out, 20, or the mean cluster size if smaller.",
-            ge=2,
-        ),
+        key(None, "Neighbours per sample; by default 20, or the mean cluster size if less.", ge=2),
     ]
     mu: Annotated[float, key(0.5, "Kernel width; 0.3 to 0.8 is usual.", ge=0.05, le=10)]
     rounds: Annotated[int, key(20, "Rounds of cross-diffusion.", ge=1)]
     distance: Annotated[
         Literal["zscore_squared", "zscore", "paper"],
-        key(
-            "zscore_squared",
-            "Squared or plain Euclidean distance on z-scores; `paper` leaves features unscaled.",
-        ),
+        key("zscore_squared", "Squared or plain distance of z-scores; `paper` scales no feature."),
     ]
     start: Annotated[
         Literal["best", "original"],
-        key(
-            "best", "Start of the spectral rotation; SNFtool's `original` depends on sample order."
-        ),
+        key("best", "`original` gives SNFtool's clusters, which depend on the samples' order."),
     ]
     sensitivity: Annotated[bool, key(True, "Check how the clusters change with each parameter.")]
     affinities: Annotated[bool, key(False, "Also write each block's full affinity matrix.")]
 
 
-SNF = Method(
+SNF = _method(
     name="snf",
-    family="subtypes",
     title="Similarity network fusion",
     description=(
         "A sample similarity network was built per block ({neighbours} neighbours, kernel width "
@@ -122,16 +108,7 @@ SNF = Method(
     ),
     citation=references.SNF,
     settings=SnfSettings,
-    options=Naming,
-    presets={
-        "published": {
-            "neighbours": 20,
-            "distance": "paper",
-            "recipe": AS_GIVEN,
-        }
-    },
-    missing_assays=True,
-    recipe=Recipe(),
+    presets={"published": {"neighbours": 20, "distance": "paper", "recipe": AS_GIVEN}},
 )
 
 
@@ -140,18 +117,12 @@ class NemoSettings(ClusterSettings, total=False):
 
     max_k: Annotated[int, key(10, "Largest number of clusters tried.", ge=2, le=30)]
     neighbours: Annotated[
-        int | None,
-        key(
-            None,
-            "Size of a sample's neighbourhood; left out, the samples divided by k (or by 6).",
-            ge=2,
-        ),
+        int | None, key(None, "Neighbours per sample; by default samples / k, or / 6.", ge=2)
     ]
 
 
-NEMO = Method(
+NEMO = _method(
     name="nemo",
-    family="subtypes",
     title="Neighbourhood-based multi-omics clustering",
     description=(
         "Each pair of samples was scored on its nearest-neighbour similarity, averaged over the "
@@ -159,9 +130,6 @@ NEMO = Method(
     ),
     citation=references.NEMO,
     settings=NemoSettings,
-    options=Naming,
-    missing_assays=True,
-    recipe=Recipe(),
 )
 
 
@@ -169,19 +137,16 @@ class BccSettings(ClusterSettings, total=False):
     """The settings of `bcc`."""
 
     max_k: Annotated[int, key(5, "Largest number of clusters tried.", ge=2, le=30)]
-    sweeps: Annotated[int, key(1000, "Gibbs sweeps per chain.", ge=20)]
+    sweeps: Annotated[int, key(1000, "Sampling rounds per chain.", ge=20)]
     chains: Annotated[int, key(4, "Chains, each from its own start.", ge=1)]
     adherence: Annotated[
-        Literal["per_block", "shared"], key("per_block", "An adherence per block, or one.")
+        Literal["per_block", "shared"], key("per_block", "Estimate each block's adherence, or one.")
     ]
-    exact: Annotated[
-        bool, key(False, "Draw every feature's parameters even in wide blocks; slower.")
-    ]
+    exact: Annotated[bool, key(False, "Take no shortcut in sampling; slower.")]
 
 
-BCC = Method(
+BCC = _method(
     name="bcc",
-    family="subtypes",
     title="Bayesian consensus clustering",
     description=(
         "Block-specific and overall clusters (k = {k}) were estimated by Bayesian consensus "
@@ -189,11 +154,9 @@ BCC = Method(
     ),
     citation=references.BCC,
     settings=BccSettings,
-    options=Naming,
     presets={"published": {"chains": 1, "adherence": "shared", "recipe": AS_GIVEN}},
     accepts=tuple(kind for kind in MOLECULAR if kind not in DISCRETE),
     min_blocks=2,
-    missing_assays=True,
     recipe=Recipe(impute=False),
 )
 
@@ -207,20 +170,14 @@ class IclusterSettings(ClusterSettings, total=False):
         Literal["lasso", "bayes"], key("lasso", "Select by a penalty, or by spike and slab.")
     ]
     penalty: Annotated[
-        float | None,
-        key(
-            None,
-            "Fraction of the penalty that removes every feature; left out, tuned by BIC.",
-            ge=0,
-            lt=1,
-        ),
+        float | None, key(None, "From 0 (all features) to 1 (none); left out, tuned.", ge=0, lt=1)
     ]
-    mixing: Annotated[float, key(1.0, "Lasso share of the penalty; the rest is ridge.", le=1, gt=0)]
+    mixing: Annotated[float, key(1.0, "Share of the penalty that is lasso, not ridge.", le=1, gt=0)]
     prior_inclusion: Annotated[
         float, key(0.1, "Prior probability that a feature is related to the factors.", gt=0, lt=1)
     ]
-    iterations: Annotated[int, key(300, "Most EM iterations.", ge=2)]
-    tolerance: Annotated[float, key(0.001, "Change in the factors at which EM stops.", gt=0)]
+    iterations: Annotated[int, key(300, "Most rounds of fitting.", ge=2)]
+    tolerance: Annotated[float, key(0.001, "Change in the factors at which fitting stops.", gt=0)]
 
 
 class IclusterOptions(Naming, total=False):
@@ -232,9 +189,8 @@ class IclusterOptions(Naming, total=False):
     ]
 
 
-ICLUSTER = Method(
+ICLUSTER = _method(
     name="icluster",
-    family="subtypes",
     title="iCluster",
     description=(
         "A joint model of {factors} latent factors with sparse loadings (iCluster, {variant} "
@@ -245,7 +201,6 @@ ICLUSTER = Method(
     settings=IclusterSettings,
     options=IclusterOptions,
     presets={"published": {"recipe": AS_GIVEN}},
-    missing_assays=True,
     recipe=Recipe(impute=False, indicators=False),
 )
 
@@ -261,9 +216,8 @@ class ConcatenationSettings(ClusterSettings, total=False):
     ]
 
 
-CONCATENATION = Method(
+CONCATENATION = _method(
     name="concatenation",
-    family="subtypes",
     title="Consensus clustering of the joined blocks",
     description=(
         "Standardised blocks were given equal total variance and joined. The leading principal "
@@ -272,9 +226,6 @@ CONCATENATION = Method(
     ),
     citation=references.CONSENSUS_CLUSTERING,
     settings=ConcatenationSettings,
-    options=Naming,
-    missing_assays=True,
-    recipe=Recipe(),
 )
 
 
@@ -294,9 +245,8 @@ class AutoencoderSettings(ClusterSettings, total=False):
     ]
 
 
-AUTOENCODER = Method(
+AUTOENCODER = _method(
     name="autoencoder",
-    family="subtypes",
     title="Autoencoder",
     description=(
         "An autoencoder with tanh layers of {hidden}, {bottleneck} and {hidden} nodes was trained "
@@ -305,10 +255,7 @@ AUTOENCODER = Method(
     ),
     citation=references.AUTOENCODER,
     settings=AutoencoderSettings,
-    options=Naming,
     presets={"published": {"epochs": 10, "components": None, "recipe": AS_GIVEN}},
-    missing_assays=True,
-    recipe=Recipe(),
 )
 
 
@@ -320,17 +267,12 @@ class IntnmfSettings(ClusterSettings, total=False):
     iterations: Annotated[int, key(200, "Most rounds of least squares per start.", ge=2)]
     scaling: Annotated[
         Literal["standardised", "original"],
-        key(
-            "standardised",
-            "How blocks are made non-negative: z-scores split by sign, or as the R package's "
-            "manual does, by shifting a block and dividing by its largest value.",
-        ),
+        key("standardised", "Split z-scores by sign, or shift and rescale blocks as IntNMF does."),
     ]
 
 
-INTNMF = Method(
+INTNMF = _method(
     name="intnmf",
-    family="subtypes",
     title="Integrative non-negative matrix factorisation",
     description=(
         "The blocks were made non-negative and factorised together into {k} components by "
@@ -339,10 +281,7 @@ INTNMF = Method(
     ),
     citation=INTNMF_PAPER,
     settings=IntnmfSettings,
-    options=Naming,
     presets={"published": {"scaling": "original", "recipe": AS_GIVEN}},
-    missing_assays=True,
-    recipe=Recipe(),
 )
 
 METHODS = (CONSENSUS, SNF, BCC, ICLUSTER, NEMO, CONCATENATION, AUTOENCODER, INTNMF)

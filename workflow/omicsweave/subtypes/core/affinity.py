@@ -74,8 +74,12 @@ def nemo_neighbours(n: int, k: int) -> int:
 
 
 def nemo_graph(squared: np.ndarray, neighbours: int) -> np.ndarray:
-    """Return NEMO's similarity: each row's largest affinities as shares, plus the transpose."""
-    graph = affinity(squared, neighbours)
+    """Return NEMO's similarity, from squared distances."""
+    return nearest_shares(affinity(squared, neighbours), neighbours)
+
+
+def nearest_shares(graph: np.ndarray, neighbours: int) -> np.ndarray:
+    """Keep each row's largest affinities as shares, in place, and add the transpose."""
     rank = len(graph) - min(neighbours, len(graph))
     for rows in row_chunks(len(graph)):
         threshold = np.partition(graph[rows], rank, axis=1)[:, rank, None]

@@ -63,9 +63,9 @@ class Components:
         shrunken = np.sqrt(excess) / np.maximum(self.sizes, 1e-12) * (self.sizes > noise_edge(n, p))
         return replace(self, sizes=np.maximum(shrunken, 0.05 * self.sizes))
 
-    def clusters(self, k: int, rng: np.random.Generator) -> np.ndarray:
+    def clusters(self, k: int, seed: int | np.random.Generator) -> np.ndarray:
         """Cluster this block alone, by k-means on its denoised components."""
-        return kmeans(self.denoised().scores, k, rng, starts=10)
+        return kmeans(self.denoised().scores, k, np.random.default_rng(seed), starts=10)
 
 
 def inner_products(squared: np.ndarray) -> np.ndarray:

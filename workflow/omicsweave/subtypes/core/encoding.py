@@ -28,12 +28,8 @@ def encode(name: str, frame: pd.DataFrame, kind: str | None, *, counts: bool) ->
     Text, and a block whose kind is ``categorical``, becomes one 0/1 column per level. A block of
     kind ``counts`` becomes log-CPM unless ``counts`` is set.
     """
-    x, features, sources, family = (
-        frame.to_numpy(),
-        frame.columns,
-        np.arange(frame.shape[1]),
-        "numeric",
-    )
+    x, features = frame.to_numpy(), frame.columns
+    sources, family = np.arange(len(features)), "numeric"
     if x.size and (kind == "categorical" or (x.dtype == object and _is_text(name, frame))):
         (x, features, sources), family = _levels(frame), "categorical"
     elif x.dtype == object:

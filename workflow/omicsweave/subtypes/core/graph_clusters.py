@@ -1,7 +1,6 @@
 """From a network of samples to subtypes: what `snf` and `nemo` share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,22 +9,15 @@ from omicsweave.numerics.spectral import graph_spectrum, rotate_to_labels, spect
 CONFIDENCE = "share of a sample's nearest neighbours, weighted by similarity, in its own cluster"
 
 
-@dataclass(frozen=True)
-class Cuts:
-    """A network cut into each number of clusters."""
-
-    solutions: dict[int, np.ndarray]
-    #: Per ``k``: the Laplacian's k-th ``eigenvalue`` and the ``gap`` to the next.
-    gaps: dict[str, np.ndarray]
-
-
-def cut_network(network: np.ndarray, ks: Sequence[int], starts: np.ndarray | int = 30) -> Cuts:
-    """Cluster a network spectrally at each k, from one decomposition."""
+def cut_network(
+    network: np.ndarray, ks: Sequence[int], starts: np.ndarray | int = 30
+) -> tuple[dict[int, np.ndarray], dict[str, np.ndarray]]:
+    """Return the labels at each k, and the Laplacian's k-th eigenvalue and gap to the next."""
     sizes = np.array(ks)
     values = graph_spectrum(network, max(ks) + 1, self_loops=False)[0]
     vectors = graph_spectrum(network, max(ks))[1]
     gaps = {"k": sizes, "eigenvalue": values[sizes - 1], "gap": np.diff(values)[sizes - 1]}
-    return Cuts({k: rotate_to_labels(vectors[:, :k], starts) for k in ks}, gaps)
+    return {k: rotate_to_labels(vectors[:, :k], starts) for k in ks}, gaps
 
 
 def cut_alone(network: np.ndarray, k: int, starts: np.ndarray | int = 30) -> np.ndarray:

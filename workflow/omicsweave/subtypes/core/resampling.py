@@ -1,7 +1,5 @@
 """Combine many clusterings of the same samples into one, and measure how far they agree."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 
@@ -16,34 +14,27 @@ SIMILARITY = "share of the resampled clusterings that put two samples together"
 NEARLY_AS_STABLE = 0.03
 
 
-@dataclass(frozen=True)
-class Consensus:
-    """What many clusterings agree on."""
-
-    labels: np.ndarray
-    #: Samples x clusters: the share of the clusterings that put each sample in each.
-    membership: np.ndarray
-
-    @property
-    def confidence(self) -> np.ndarray:
-        """Each sample's membership of its own cluster."""
-        return self.membership[np.arange(len(self.labels)), self.labels]
-
-
-def consensus_of(runs: np.ndarray, k: int, rng: np.random.Generator) -> Consensus:
+def consensus_of(runs: np.ndarray, k: int, rng: np.random.Generator) -> np.ndarray:
     """Combine clusterings (runs x samples) by k-means on their 0/1 label matrices, side by side.
 
     That is the same as clustering the co-association matrix, without holding it.
     """
-    labels = kmeans(principal_scores(_side_by_side(runs, k), 2 * k), k, rng)
-    return Consensus(labels, membership(runs, labels, k))
+    return kmeans(principal_scores(_side_by_side(runs, k), 2 * k), k, rng)
 
 
 def membership(runs: np.ndarray, labels: np.ndarray, k: int) -> np.ndarray:
     """Rename each run's clusters after ``labels``, and return each sample's share in each."""
-    overlaps = indicators(runs, k).swapaxes(1, 2) @ indicators(labels, k)
-    renamings = np.array([best_renaming(overlap) for overlap in overlaps])
-    return indicators(np.take_along_axis(renamings, runs, axis=1), k).mean(axis=0)
+    # Tables of runs x clusters x clusters, and then of samples x clusters, by counting cells.
+    cells = (np.arange(len(runs))[:, None] * k + runs) * k + labels
+    overlaps = np.bincount(cells.ravel(), minlength=len(runs) * k * k).reshape(-1, k, k)
+    renamed = np.take_along_axis(np.array([best_renaming(one) for one in overlaps]), runs, axis=1)
+    cells = np.arange(len(labels)) * k + renamed
+    return np.bincount(cells.ravel(), minlength=len(labels) * k).reshape(-1, k) / len(runs)
+
+
+def own_shares(shares: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return each sample's `membership` of its own cluster."""
+    return shares[np.arange(len(labels)), labels]
 
 
 def co_association(runs: np.ndarray, k: int) -> np.ndarray:

@@ -90,11 +90,8 @@ class Views:
 
 def as_views(data: Any, kinds: Mapping[str, str] | None = None, *, counts: bool = False) -> Views:
     """Check blocks and line them up by sample id; `encode` explains ``kinds`` and ``counts``."""
-    blocks = {
-        name: encode(name, frame, (kinds or {}).get(name), counts=counts)
-        for name, frame in as_blocks(data).items()
-    }
-    return _line_up(blocks)
+    blocks, kinds = as_blocks(data), kinds or {}
+    return _line_up({n: encode(n, x, kinds.get(n), counts=counts) for n, x in blocks.items()})
 
 
 def _line_up(blocks: Mapping[str, Encoded]) -> Views:
@@ -122,6 +119,12 @@ def check_size(n: int, k: int | None) -> None:
         raise DataError(f"Clustering needs at least {MIN_SAMPLES} samples; found {n}.")
     if k is not None and k >= n:
         raise DataError(f"k is {k}, but there are {n} samples. Choose k from 2 to {n - 1}.")
+
+
+def without_gaps(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return values with 0 for NaN, and 1 where observed. If all are, one column stands for all."""
+    gaps = np.isnan(x)
+    return np.where(gaps, 0.0, x), (~gaps).astype(float) if gaps.any() else np.ones((len(x), 1))
 
 
 def candidate_ks(n: int, k: int | None, max_k: int) -> list[int]:

@@ -15,12 +15,7 @@ from omicsweave.errors import DataError, warn
 from omicsweave.numerics.cox import cox
 from omicsweave.numerics.silhouette import silhouette
 from omicsweave.subtypes.core.components import Components, join, principal_scores
-from omicsweave.subtypes.core.latent import (
-    CONFIDENCE,
-    SIMILARITY,
-    bootstrapped,
-    latent_labels,
-)
+from omicsweave.subtypes.core.latent import MEANINGS, bootstrapped, latent_labels
 from omicsweave.subtypes.core.views import Views, as_views, candidate_ks
 from omicsweave.subtypes.result import Subtypes, assemble
 from omicsweave.subtypes.settings import AutoencoderSettings
@@ -40,15 +35,9 @@ def autoencoder(
 ) -> Subtypes:
     """Train a network to reproduce the joined blocks, and cluster its middle layer by k-means.
 
-    Parameters
-    ----------
-    blocks
-        One or more tables of samples x features. Values and whole assays may be missing.
-    kinds
-        Needed only to mark a block as ``categorical`` codes or raw ``counts``.
+    ``blocks`` are samples x features; values and whole assays may be missing. ``kinds`` is needed
+    only to mark a block as ``categorical`` codes or raw ``counts``.
 
-    Notes
-    -----
     Chaudhary et al., Clinical Cancer Research 24:1248 (2018). scikit-learn has no dropout, so the
     network is kept from learning noise by denoised input, an L2 penalty and few epochs.
     """
@@ -58,12 +47,8 @@ def autoencoder(
     outcome = _outcome(survival, views) if settings["use_survival"] else None
     parts = [Components.of(view, settings["components"] or views.n) for view in views.blocks]
     inputs = [part.denoised() for part in parts] if settings["components"] else parts
-    nodes, losses = _encode(
-        join(inputs, views.n), settings["hidden"], settings["bottleneck"], settings["epochs"], seed
-    )
-    embedding = pd.DataFrame(
-        nodes, views.samples, [f"node_{i + 1}" for i in range(settings["bottleneck"])]
-    )
+    nodes, losses = _encode(join(inputs, views.n), settings, seed)
+    embedding = pd.DataFrame(nodes, views.samples).rename(columns=lambda at: f"node_{at + 1}")
     tables = {"training": pd.DataFrame({"epoch": np.arange(len(losses)) + 1, "loss": losses})}
     if outcome is not None:
         tables["nodes"] = _survival_nodes(embedding, outcome)
@@ -77,32 +62,27 @@ def autoencoder(
         views,
         k,
         solutions,
-        confidence=bootstrapped(points, solutions[k], k, seed).confidence,
-        alone=[part.clusters(k, np.random.default_rng(seed)) for part in parts],
+        confidence=bootstrapped(points, solutions[k], k, seed),
+        alone=[part.clusters(k, seed) for part in parts],
         k_choice={"k": ks, "score": widths},
         tables=tables | {"embedding": embedding.loc[views.given]},
-        summary={
-            "used_survival": settings["use_survival"],
-            "confidence": CONFIDENCE,
-            "similarity": SIMILARITY,
-            "k_criterion": "mean silhouette width",
-        },
+        summary={"used_survival": settings["use_survival"], **MEANINGS},
     )
 
 
 def _encode(
-    joined: np.ndarray, hidden: int, bottleneck: int, epochs: int, seed: int
+    joined: np.ndarray, settings: AutoencoderSettings, seed: int
 ) -> tuple[np.ndarray, list[float]]:
     """Train the network; return the bottleneck's values and each epoch's loss."""
     # With the widest input at unit variance, tanh starts neither flat nor saturated.
-    x = joined / joined.std(axis=0).max()
+    x = (joined / joined.std(axis=0).max()).astype(np.float32)
     network = MLPRegressor(
-        hidden_layer_sizes=(hidden, bottleneck, hidden),
+        hidden_layer_sizes=(settings["hidden"], settings["bottleneck"], settings["hidden"]),
         activation="tanh",
         alpha=1e-3,
         batch_size=min(len(x), max(32, len(x) // 20)),
-        max_iter=epochs,
-        n_iter_no_change=epochs,
+        max_iter=settings["epochs"],
+        n_iter_no_change=settings["epochs"],
         random_state=seed % 2**32,
     )
     with warnings.catch_warnings():
@@ -110,7 +90,7 @@ def _encode(
         network.fit(x, x if x.shape[1] > 1 else x[:, 0])
     for weights, offsets in zip(network.coefs_[:2], network.intercepts_[:2], strict=True):
         x = np.tanh(x @ weights + offsets)
-    return x, network.loss_curve_
+    return x.astype(float), network.loss_curve_
 
 
 def _outcome(survival: pd.DataFrame | None, views: Views) -> pd.DataFrame:

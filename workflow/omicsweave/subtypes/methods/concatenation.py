@@ -17,7 +17,9 @@ from omicsweave.subtypes.core.resampling import (
     co_association,
     consensus_of,
     draw_patients,
+    membership,
     most_stable,
+    own_shares,
     require_patients,
     subsample_size,
 )
@@ -40,17 +42,10 @@ def concatenation(
 ) -> Subtypes:
     """Join standardised blocks with equal total variance, and cluster resamples by k-means.
 
-    Parameters
-    ----------
-    blocks
-        One or more tables of samples x features. Values and whole assays may be missing.
-    patients
-        Each sample's patient: a draw holds one sample of each.
-    kinds
-        Needed only to mark a block as ``categorical`` codes or raw ``counts``.
+    ``blocks`` are samples x features; values and whole assays may be missing. ``kinds`` is needed
+    only to mark a block as ``categorical`` codes or raw ``counts``.
+    ``patients`` gives each sample's patient: a resample holds one sample of each.
 
-    Notes
-    -----
     Monti et al., Machine Learning 52:91 (2003). ``similarity`` is its consensus matrix. That is
     cut by k-means, since the paper's hierarchical clustering tends to split off single samples.
     """
@@ -69,25 +64,26 @@ def concatenation(
         weights[draw_patients(codes, rng)[:size]] = 1
     scores = _scores_per_draw(joined, drawn, settings["components"] or max(ks))
 
-    found, in_draw = {}, {}
+    runs, solutions, in_draw = {}, {}, {}
     for count in ks:
-        rng = np.random.default_rng([seed, count])
-        runs = cluster_draws(
-            scores[:, :, : settings["components"] or max(count - 1, 2)], count, drawn, rng
+        rng, width = np.random.default_rng([seed, count]), max(count - 1, 2)
+        runs[count] = cluster_draws(
+            scores[..., : settings["components"] or width], count, drawn, rng
         )
-        found[count] = consensus_of(runs, count, rng)
-        in_draw[count] = np.where(drawn > 0, runs, -1)
+        solutions[count] = consensus_of(runs[count], count, rng)
+        in_draw[count] = np.where(drawn > 0, runs[count], -1)
     table = _distribution_table(in_draw)
     k = k or most_stable(table)
+    shares = membership(runs[k], solutions[k], k)
     return assemble(
         views,
         k,
-        {count: consensus.labels for count, consensus in found.items()},
-        confidence=found[k].confidence,
-        alone=[part.clusters(k, np.random.default_rng(seed)) for part in parts],
+        solutions,
+        confidence=own_shares(shares, solutions[k]),
+        alone=[part.clusters(k, seed) for part in parts],
         k_choice=table,
         similarity=co_association(in_draw[k], k),
-        tables={"membership": membership_table(found[k].membership, found[k].labels, views)},
+        tables={"membership": membership_table(shares, solutions[k], views)},
         summary={
             "confidence": CONFIDENCE,
             "similarity": SIMILARITY,

@@ -13,7 +13,7 @@ from omicsweave.numerics.agreement import adjusted_rand
 from omicsweave.numerics.kmeans import first_best
 from omicsweave.numerics.svd import truncated_svd
 from omicsweave.subtypes.core.components import RANK, Components, join
-from omicsweave.subtypes.core.views import View, as_views, candidate_ks
+from omicsweave.subtypes.core.views import View, Views, as_views, candidate_ks
 from omicsweave.subtypes.result import Subtypes, assemble, membership_table
 from omicsweave.subtypes.settings import IntnmfSettings
 
@@ -48,15 +48,9 @@ def intnmf(
 ) -> Subtypes:
     """Write all blocks as non-negative mixtures of k shared parts; a sample joins its largest.
 
-    Parameters
-    ----------
-    blocks
-        One or more tables of samples x features. Values and whole assays may be missing.
-    kinds
-        Needed only to mark a block as ``categorical`` codes or raw ``counts``.
+    ``blocks`` are samples x features; values and whole assays may be missing. ``kinds`` is needed
+    only to mark a block as ``categorical`` codes or raw ``counts``.
 
-    Notes
-    -----
     Chalise and Fridley, PLoS ONE 12:e0176278 (2017). Left out, k is the one whose clusters a
     disjoint half of the samples predicts best.
     """
@@ -64,46 +58,27 @@ def intnmf(
     ks = candidate_ks(views.n, k, settings["max_k"])
     ks = [k] if k else ks
     parts = [Components.of(view, max(RANK, *ks)) for view in views.blocks]
-    joined = join(parts, views.n) if any(len(p.rows) < views.n for p in parts) else None
-    ends = np.cumsum([len(part.sizes) for part in parts])
-    filled = [
-        _filled(view, part, None if joined is None else joined[:, end - len(part.sizes) : end])
-        for view, part, end in zip(views.blocks, parts, ends, strict=True)
-    ]
-    made = [
-        _non_negative(x, view, settings["scaling"])
-        for x, view in zip(filled, views.blocks, strict=True)
-    ]
-    x = np.hstack(made, dtype=np.float32)
+    x = _joined(views, parts, settings["scaling"])
 
     scores = [_predicted(x, count, np.random.default_rng([seed, count, 1])) for count in ks]
     k = k or ks[first_best(np.array(scores))]
-    fits = {
-        count: factorise(
-            x,
-            count,
-            settings["starts"] if count == k else 1,
-            settings["iterations"],
-            np.random.default_rng([seed, count]),
-        )
-        for count in ks
-    }
+    fits = {}
+    for count in ks:
+        starts, rng = settings["starts"] if count == k else 1, np.random.default_rng([seed, count])
+        fits[count] = factorise(x, count, starts, settings["iterations"], rng)
     weights = fits[k].weights[0].T.astype(float)
     shares = (weights**2 + 1e-24) / (weights**2 + 1e-24).sum(axis=1, keepdims=True)
-    labels = weights.argmax(axis=1)
-    membership = membership_table(shares, labels, views)
+    embedding = pd.DataFrame(weights, views.samples, [f"part_{at + 1}" for at in range(k)])
     return assemble(
         views,
         k,
         {count: fit.weights[0].argmax(axis=0) for count, fit in fits.items()},
         confidence=shares.max(axis=1),
-        alone=[part.clusters(k, np.random.default_rng(seed)) for part in parts],
+        alone=[part.clusters(k, seed) for part in parts],
         k_choice={"k": ks, "score": scores},
         tables={
-            "membership": membership,
-            "embedding": pd.DataFrame(
-                weights, views.samples, [f"part_{j + 1}" for j in range(k)]
-            ).loc[views.given],
+            "membership": membership_table(shares, weights.argmax(axis=1), views),
+            "embedding": embedding.loc[views.given],
         },
         summary={
             "error": float(np.sqrt(max(np.sum(x.astype(float) ** 2) + fits[k].losses[0], 0))),
@@ -114,14 +89,17 @@ def intnmf(
     )
 
 
-def _filled(view: View, part: Components, scores: np.ndarray | None) -> np.ndarray:
-    """Return a block's z-scores for all samples. One that lacks it gets its neighbours' scores."""
-    z = view.standardised()
-    if scores is None or len(scores) == len(z):
-        return z
-    full = scores @ np.linalg.lstsq(part.scores, z, rcond=1e-6)[0]
-    full[view.rows] = z
-    return full
+def _joined(views: Views, parts: list[Components], scaling: str) -> np.ndarray:
+    """Join the blocks, made non-negative. A sample that lacks one gets its neighbours' scores."""
+    ends, made = np.cumsum([len(part.sizes) for part in parts])[:-1], []
+    borrowed = np.hsplit(join(parts, views.n), ends)
+    for view, part, scores in zip(views.blocks, parts, borrowed, strict=True):
+        z = full = view.standardised()
+        if len(z) < views.n:
+            full = scores @ np.linalg.lstsq(part.scores, z, rcond=1e-6)[0]
+            full[view.rows] = z
+        made.append(_non_negative(full, view, scaling))
+    return np.hstack(made, dtype=np.float32)
 
 
 def _non_negative(z: np.ndarray, view: View, scaling: str) -> np.ndarray:
@@ -140,22 +118,21 @@ def factorise(
     vectors = truncated_svd(x, k)[0].T
     sides = np.array([vectors.clip(0), (-vectors).clip(0)])
     larger = np.linalg.norm(sides, axis=2).argmax(axis=0)
-    weights[0, : len(vectors)] = (
-        1e-3 * weights[0, : len(vectors)] + sides[larger, np.arange(len(vectors))]
-    )
-    fit = _improve(
-        x, weights, np.zeros((starts, k, x.shape[1]), np.float32), min(TRIAL_ROUNDS, rounds)
-    )
+    weights[0, : len(vectors)] *= 1e-3
+    weights[0, : len(vectors)] += sides[larger, np.arange(len(vectors))]
+    fit = _improve(x, weights, min(TRIAL_ROUNDS, rounds))
     best = np.argsort(fit.losses, kind="stable")[:FINALISTS]
-    fit = _improve(x, fit.weights[best], fit.profiles[best], max(rounds - TRIAL_ROUNDS, 1))
+    fit = _improve(x, fit.weights[best], max(rounds - TRIAL_ROUNDS, 1), fit.profiles[best])
     at = [int(fit.losses.argmin())]
     return Factorisation(fit.weights[at], fit.profiles[at], fit.losses[at])
 
 
 def _improve(
-    x: np.ndarray, weights: np.ndarray, profiles: np.ndarray, rounds: int
+    x: np.ndarray, weights: np.ndarray, rounds: int, profiles: np.ndarray | None = None
 ) -> Factorisation:
     """Alternate non-negative least squares for all fits at once, until their clusters settle."""
+    if profiles is None:
+        profiles = np.zeros((*weights.shape[:2], x.shape[1]), np.float32)
     labels, calm = weights.argmax(axis=1), 0
     for _ in range(rounds):
         cross = (weights.reshape(-1, len(x)) @ x).reshape(profiles.shape)
@@ -180,9 +157,8 @@ def _descend(
     diagonal = np.einsum("fkk->fk", gram).clip(1e-12)[..., None]
     pulls, targets = gram / diagonal - np.eye(gram.shape[1], dtype=gram.dtype), cross / diagonal
     for part in list(range(gram.shape[1])) * passes:
-        np.maximum(
-            targets[:, part] - (pulls[:, part, None] @ solution)[:, 0], 0, out=solution[:, part]
-        )
+        step = targets[:, part] - (pulls[:, part, None] @ solution)[:, 0]
+        np.maximum(step, 0, out=solution[:, part])
 
 
 def _predicted(x: np.ndarray, k: int, rng: np.random.Generator) -> float:
@@ -191,21 +167,12 @@ def _predicted(x: np.ndarray, k: int, rng: np.random.Generator) -> float:
     for _ in range(HALVINGS):
         order = rng.permutation(len(x))[: 2 * MAX_HALF]
         halves = x[order[::2]], x[order[1::2]]
+        starts = [rng.random((1, k, len(half)), dtype=np.float32) for half in halves]
         fits = [
-            _improve(
-                half,
-                rng.random((1, k, len(half)), dtype=np.float32),
-                np.zeros((1, k, x.shape[1]), np.float32),
-                2 * TRIAL_ROUNDS,
-            )
-            for half in halves
+            _improve(*pair, rounds=2 * TRIAL_ROUNDS) for pair in zip(halves, starts, strict=True)
         ]
         for half, own, other in zip(halves, fits, fits[::-1], strict=True):
-            weights = np.zeros_like(own.weights)
-            _descend(
-                weights, other.profiles @ other.profiles.swapaxes(1, 2), other.profiles @ half.T, 10
-            )
-            agreements.append(
-                adjusted_rand(weights[0].argmax(axis=0), own.weights[0].argmax(axis=0))
-            )
+            weights, profiles = np.zeros_like(own.weights), other.profiles
+            _descend(weights, profiles @ profiles.swapaxes(1, 2), profiles @ half.T, 10)
+            agreements.append(adjusted_rand(weights[0].argmax(0), own.weights[0].argmax(0)))
     return float(np.mean(agreements))

@@ -29,15 +29,9 @@ def nemo(
 ) -> Subtypes:
     """Cluster samples on their neighbourhoods, averaged over the blocks that each pair shares.
 
-    Parameters
-    ----------
-    blocks
-        Samples x features. Values and whole assays may be missing; nothing is imputed.
-    kinds
-        Needed only to mark a block as ``categorical`` codes or raw ``counts``.
+    ``blocks`` are samples x features; values and whole assays may be missing. ``kinds`` is needed
+    only to mark a block as ``categorical`` codes or raw ``counts``.
 
-    Notes
-    -----
     Rappoport and Shamir, Bioinformatics 35:3348 (2019). A block with fewer samples is scaled
     down to match the others, and a pair with no block in common gets the mean similarity.
     """
@@ -53,16 +47,16 @@ def nemo(
         graphs.append(nemo_graph(distances, counts[-1]))
     network = average_over_blocks(graphs, [view.rows for view in views.blocks], views.n)
 
-    cuts = cut_network(network, ks)
-    scores = cuts.gaps["k"] * cuts.gaps["gap"]
+    solutions, gaps = cut_network(network, ks)
+    scores = gaps["k"] * gaps["gap"]
     k = k or ks[scores.argmax()]
     return assemble(
         views,
         k,
-        cuts.solutions,
-        confidence=neighbour_vote(network, cuts.solutions[k], max(counts)),
+        solutions,
+        confidence=neighbour_vote(network, solutions[k], max(counts)),
         alone=[cut_alone(graph, k) for graph in graphs],
-        k_choice=cuts.gaps | {"score": scores},
+        k_choice=gaps | {"score": scores},
         similarity=network,
         summary={
             "neighbours": max(counts),

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import digamma, gammaln, zeta
 
 from omicsweave.numerics.kmeans import indicators
-from omicsweave.subtypes.core.views import View
+from omicsweave.subtypes.core.views import View, without_gaps
 
 #: A block is wide with this many features, and this many per member of an average cluster.
 WIDE_FEATURES = 300
@@ -45,14 +45,11 @@ class MixtureBlock:
     """A standardised block, where the prior has mean 0 and rate 1. Gaps are left out of sums."""
 
     def __init__(self, view: View) -> None:
-        x = view.centred()
-        gaps = np.isnan(x)
         self.rows = view.rows
-        self.x = np.ascontiguousarray(np.where(gaps, 0.0, x))
+        x, self.seen = without_gaps(view.centred())
+        self.x = np.ascontiguousarray(x)
         #: The values and their squares side by side. A sweep's time goes into reading them.
         self.powers = np.hstack([self.x, self.x**2], dtype=np.float32)
-        #: 1 where observed; a complete block has one column, which stands for all.
-        self.seen = (~gaps).astype(float) if gaps.any() else np.ones((len(x), 1))
 
     def sums(self, members: np.ndarray, at: np.ndarray | slice = EVERYONE) -> list[np.ndarray]:
         """Return counts, sums and sums of squares, for rows of weights over the samples ``at``."""
@@ -138,19 +135,13 @@ class LikelihoodDraws:
             self._posterior = NormalGamma.after(*self._sums)
         parameters, shape = self._posterior.draw(rng), (len(labels), self.k, -1)
         self._sweep += 1
-        if (
-            self._sweep > FULL_EVERY
-            and self._sweep % self._every
-            and len(self._unsure) < labels.shape[1] / 2
-        ):
-            if len(self._unsure):
-                self._drawn[:, :, self._unsure] = self.block.log_likelihood(
-                    *parameters, self._unsure
-                ).reshape(shape)
-        else:
+        sparing = self._sweep > FULL_EVERY and self._sweep % self._every
+        if not (sparing and len(self._unsure) < labels.shape[1] / 2):
             self._drawn = self.block.log_likelihood(*parameters).reshape(shape)
-            if self._sweep >= FULL_EVERY and self._sweep % FULL_EVERY == 0:
+            if self._sweep % FULL_EVERY == 0:
                 self._unsure = self._may_move(labels)
+        elif len(at := self._unsure):
+            self._drawn[:, :, at] = self.block.log_likelihood(*parameters, at).reshape(shape)
         return self._drawn
 
     def _may_move(self, labels: np.ndarray) -> np.ndarray:

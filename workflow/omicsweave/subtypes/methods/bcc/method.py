@@ -11,7 +11,7 @@ from omicsweave.catalog.validate import checked
 from omicsweave.errors import DataError, examples, warn
 from omicsweave.numerics.agreement import adjusted_rand
 from omicsweave.numerics.kmeans import first_best, indicators
-from omicsweave.subtypes.core.resampling import Consensus, co_association, membership
+from omicsweave.subtypes.core.resampling import co_association, membership, own_shares
 from omicsweave.subtypes.core.views import Views, as_views, candidate_ks
 from omicsweave.subtypes.methods.bcc.blocks import MixtureBlock
 from omicsweave.subtypes.methods.bcc.sampler import Draws, sample
@@ -37,15 +37,9 @@ def bcc(
 ) -> Subtypes:
     """Cluster each block, and find the overall clusters that they adhere to.
 
-    Parameters
-    ----------
-    blocks
-        Two or more continuous tables of samples x features. Values and assays may be missing.
-    kinds
-        Needed only to mark a block as raw ``counts``.
+    ``blocks`` are two or more continuous tables of samples x features; values and whole assays may
+    be missing. ``kinds`` is needed only to mark a block as raw ``counts``.
 
-    Notes
-    -----
     Lock and Dunson, Bioinformatics 29:2610 (2013). Clusters, confidence and
     similarity pool all chains, so that their disagreement shows. Adherence and the blocks' own
     clusters come from the chains that agree with the result.
@@ -59,20 +53,18 @@ def bcc(
 
     def run(count: int, *, trial: bool) -> Draws:
         rng = np.random.default_rng([seed, count])
-        first = (
-            starts.apart(count, 2, rng)
-            if trial
-            else starts.together(count, settings["chains"], rng)
-        )
-        length = min(settings["sweeps"], TRIAL_SWEEPS) if trial else settings["sweeps"]
-        shared = settings["adherence"] == "shared" and not trial
+        sweeps, shared = settings["sweeps"], settings["adherence"] == "shared"
+        if trial:
+            first, sweeps, shared = starts.apart(count, rng), min(sweeps, TRIAL_SWEEPS), False
+        else:
+            first = starts.together(count, settings["chains"], rng)
         return sample(
             mixtures,
             first,
             views.n,
             count,
             rng,
-            sweeps=length,
+            sweeps=sweeps,
             shared=shared,
             exact=settings["exact"],
         )
@@ -86,8 +78,8 @@ def bcc(
     scores = scores or {k: _mean_adjusted(draws)}
     solutions[k] = _central(draws.overall, k)
     labels, pooled = solutions[k], draws.overall.reshape(-1, views.n)
-    found = Consensus(labels, membership(pooled, labels, k))
-    chain_table = _compare_chains(draws, found.membership.argmax(axis=1))
+    shares = membership(pooled, labels, k)
+    chain_table = _compare_chains(draws, shares.argmax(axis=1))
     used = chain_table["used"].to_numpy()
     names = [view.name for view in views.blocks]
     adherence_table = _adherence_table(draws, used, names)
@@ -95,7 +87,7 @@ def bcc(
         views,
         k,
         solutions,
-        confidence=found.confidence,
+        confidence=own_shares(shares, labels),
         alone=[_central(own[used], k) for own in draws.blocks],
         k_choice={"k": list(scores), "score": list(scores.values())},
         similarity=co_association(pooled, k),
@@ -103,7 +95,7 @@ def bcc(
             "adherence": adherence_table,
             "chains": chain_table,
             "trace": _trace(draws, names),
-            "membership": membership_table(found.membership, labels, views),
+            "membership": membership_table(shares, labels, views),
         },
         summary={
             "converged": _converged(chain_table, adherence_table),
@@ -160,13 +152,8 @@ def _adherence_table(draws: Draws, used: np.ndarray, names: list[str]) -> pd.Dat
     pooled = kept[used].reshape(-1, len(names))
     lower, upper = np.quantile(pooled, [0.025, 0.975], axis=0)
     alpha = pooled.mean(axis=0)
-    columns = {
-        "alpha": alpha,
-        "lower": lower,
-        "upper": upper,
-        "adjusted": _adjusted(alpha, draws.k),
-    }
-    return pd.DataFrame({"block": names, **columns, "r_hat": split_r_hat(kept)})
+    columns = {"block": names, "alpha": alpha, "lower": lower, "upper": upper}
+    return pd.DataFrame(columns).assign(adjusted=_adjusted(alpha, draws.k), r_hat=split_r_hat(kept))
 
 
 def split_r_hat(chains: np.ndarray) -> np.ndarray:

@@ -22,6 +22,7 @@ from omicsweave.subtypes.core.views import Views
 from omicsweave.subtypes.result import aligned
 
 PERMUTATIONS = 99
+TRIAL_CHAINS = 2
 
 
 class Starts:
@@ -43,32 +44,25 @@ class Starts:
         graphs = [
             nemo_graph(squared, nemo_neighbours(len(squared), k)) for squared in self.distances
         ]
-        related = np.array(
-            [
-                _separates(part.scores, self._shared(graphs, others, k)[part.rows], rng)
-                for part, others in zip(self.parts, 1 - np.eye(len(graphs)), strict=True)
-            ]
-        )
-        starts = []
+        related = np.zeros(len(graphs), bool)
+        for at, (part, others) in enumerate(zip(self.parts, 1 - np.eye(len(graphs)), strict=True)):
+            related[at] = _separates(part.scores, self._shared(graphs, others, k)[part.rows], rng)
+        starts = [np.empty((chains, len(part.rows)), int) for part in self.parts]
         for chain in range(chains):
             weights = rng.gamma(4.0, size=len(graphs)) if chain else np.ones(len(graphs))
             shared = self._shared(graphs, weights * (related | ~related.any()), k)
-            starts.append(
-                [
-                    _block_start(part, shared[part.rows], k, rng, follow=follow)
-                    for part, follow in zip(self.parts, related, strict=True)
-                ]
-            )
-        return [np.array(block) for block in zip(*starts, strict=True)]
+            for own, part, follow in zip(starts, self.parts, related, strict=True):
+                own[chain] = _block_start(part, shared[part.rows], k, rng, follow=follow)
+        return starts
 
-    def apart(self, k: int, chains: int, rng: np.random.Generator) -> list[np.ndarray]:
+    def apart(self, k: int, rng: np.random.Generator) -> list[np.ndarray]:
         """Start every block from its own clusters, so that they agree only at a k that is real."""
         named = np.full(self.n, -1)
         starts = []
         for part in self.parts:
             labels = aligned(part.clusters(k, rng), named[part.rows])
             named[part.rows] = np.where(named[part.rows] < 0, labels, named[part.rows])
-            starts.append(np.tile(labels, (chains, 1)))
+            starts.append(np.tile(labels, (TRIAL_CHAINS, 1)))
         return starts
 
     def _shared(self, graphs: list[np.ndarray], weights: np.ndarray, k: int) -> np.ndarray:

@@ -119,9 +119,8 @@ def expect(families: Sequence[Family], fit: Fit) -> Factors:
         scaled = block.loadings / block.dispersions[:, None]
         rows = family.view.rows
         precision[rows] += _over_features(weights, block.outer / block.dispersions[:, None])
-        linear[rows] += weighted @ scaled - _over_features(
-            weights, block.intercepts[:, None] * scaled
-        )
+        offsets = _over_features(weights, block.intercepts[:, None] * scaled)
+        linear[rows] += weighted @ scaled - offsets
     covariances = np.linalg.inv(precision.reshape(n, q, q))
     return Factors(np.einsum("irs,is->ir", covariances, linear), covariances)
 
@@ -157,16 +156,8 @@ def regression(family: Family, block: Coefficients, factors: Factors) -> Regress
     gram -= total[:, None, None] * centres[:, :, None] * centres[:, None, :]
     cross = sums[1:].T - centres * sums[0, :, None]
     scales = np.ones(1) if family.linear else family.view.scales
-    return Regression(
-        gram,
-        cross,
-        centres,
-        sums[0] / total,
-        block,
-        family.counts,
-        scales,
-        factors.means.std(axis=0),
-    )
+    spreads = factors.means.std(axis=0)
+    return Regression(gram, cross, centres, sums[0] / total, block, family.counts, scales, spreads)
 
 
 def lasso(penalty: float, mixing: float = 1.0) -> Update:

@@ -7,7 +7,7 @@ from scipy.special import logit, xlogy
 
 from omicsweave.numerics.scaling import centre_and_scale
 from omicsweave.numerics.tmm import tmm_factors
-from omicsweave.subtypes.core.views import View
+from omicsweave.subtypes.core.views import View, without_gaps
 
 #: The least residual variance of a standardised feature. Without it a factor would copy one
 #: feature, or a run of genes that share a copy-number segment.
@@ -27,13 +27,9 @@ class Family:
 
     def __init__(self, view: View) -> None:
         self.view = view
-        x = view.centred() if self.linear else view.values
-        gaps = np.isnan(x)
-        self.x = np.where(gaps, 0.0, x)
-        #: 1 where observed; a complete block has one column, which stands for all.
-        self.seen = (~gaps).astype(float) if gaps.any() else np.ones((len(x), 1))
+        self.x, self.seen = without_gaps(view.centred() if self.linear else view.values)
         self.counts = self.seen.sum(axis=0)
-        self.null_intercepts = np.zeros(x.shape[1])
+        self.null_intercepts = np.zeros(self.x.shape[1])
 
     def linearised(self) -> View:
         """Return the block on a scale that suits principal components."""
@@ -81,9 +77,7 @@ class Categorical(Family):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self.null_intercepts = np.log(view.means)
-        _, self._first, self._feature = np.unique(
-            view.sources, return_index=True, return_inverse=True
-        )
+        _, self._first, self._feature = np.unique_all(view.sources)[:3]
 
     def _log_shares(self, eta: np.ndarray) -> np.ndarray:
         return eta - np.logaddexp.reduceat(eta, self._first, axis=1)[:, self._feature]

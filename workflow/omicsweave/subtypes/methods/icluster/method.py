@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,7 @@ from omicsweave.catalog.validate import checked
 from omicsweave.errors import DataError, warn
 from omicsweave.numerics.silhouette import silhouette
 from omicsweave.subtypes.core.components import RANK, Components, join, principal_scores
-from omicsweave.subtypes.core.latent import (
-    BOOTSTRAPS,
-    CONFIDENCE,
-    SIMILARITY,
-    bootstrapped,
-    latent_labels,
-)
+from omicsweave.subtypes.core.latent import BOOTSTRAPS, MEANINGS, bootstrapped, latent_labels
 from omicsweave.subtypes.core.views import as_views, candidate_ks
 from omicsweave.subtypes.methods.icluster.em import (
     Fit,
@@ -60,16 +54,9 @@ def icluster(
 ) -> Subtypes:
     """Explain all blocks by a few shared factors with sparse loadings, and cluster the factors.
 
-    Parameters
-    ----------
-    blocks
-        Samples x features: Gaussian, 0/1, text (categorical) or counts. Values and whole assays
-        may be missing.
-    kinds
-        Marks a block as Poisson ``counts``, or as ``categorical`` codes.
+    ``blocks`` are samples x features: Gaussian, 0/1, text or counts. Values and whole assays may be
+    missing. ``kinds`` marks a block as Poisson ``counts``, or as ``categorical`` codes.
 
-    Notes
-    -----
     Mo et al., PNAS 110:4245 (2013) and Biostatistics 19:71 (2018), fitted here by deterministic
     EM in place of Monte Carlo. Before k-means each factor is weighted by how much it explains, so
     one that the clusters do not need adds no noise.
@@ -85,22 +72,8 @@ def icluster(
     ]
     scores = principal_scores(join(parts, views.n), settings["factors"] or max(ks) - 1)
 
-    def tuned_fit(q: int) -> _Tuned:
-        start = start_fit(families, scores[:, :q])
-        if settings["variant"] == "lasso":
-            return _tune(
-                families,
-                start,
-                PATH if settings["penalty"] is None else (settings["penalty"],),
-                settings["mixing"],
-                settings["tolerance"],
-            )
-        update = spike_and_slab(settings["prior_inclusion"])
-        fit = improve(families, start, update, 2 * PATH_ITERATIONS, settings["tolerance"])
-        return _Tuned(fit, update, pd.DataFrame())
-
     sizes = {count: min(settings["factors"] or count - 1, scores.shape[1]) for count in ks}
-    tuned = {q: tuned_fit(q) for q in sorted(set(sizes.values()))}
+    tuned = {q: _tune(families, scores[:, :q], settings) for q in sorted(set(sizes.values()))}
     solutions = {
         count: latent_labels(_weighted_factors(tuned[q].fit), count, seed)
         for count, q in sizes.items()
@@ -110,13 +83,8 @@ def icluster(
     widths = [silhouette(denoised, labels) for labels in solutions.values()]
     k = k or ks[int(np.argmax(widths))]
 
-    fit = improve(
-        families,
-        tuned[sizes[k]].fit,
-        tuned[sizes[k]].update,
-        settings["iterations"],
-        settings["tolerance"],
-    )
+    best = tuned[sizes[k]]
+    fit = improve(families, best.fit, best.update, settings["iterations"], settings["tolerance"])
     solutions[k] = latent_labels(_weighted_factors(fit), k, seed)
     features = feature_table(
         families, fit, settings["prior_inclusion"], by_inclusion=settings["variant"] == "bayes"
@@ -128,7 +96,7 @@ def icluster(
         "features": features,
         "deviance": deviance_table(families, fit, features),
     }
-    summary = {
+    summary: dict[str, Any] = {
         "factors": sizes[k],
         "converged": fit.converged,
         "selected": int(features["selected"].sum()),
@@ -136,32 +104,27 @@ def icluster(
     if settings["variant"] == "lasso":
         paths = [tuned[q].path.assign(k=count) for count, q in sizes.items()]
         tables["tuning"] = pd.concat(paths)[["k", "penalty", "bic", "selected", "chosen"]]
-        summary["penalty"] = tuned[sizes[k]].path.query("chosen")["penalty"].item()
+        summary["penalty"] = best.path.query("chosen")["penalty"].item()
     return assemble(
         views,
         k,
         solutions,
-        confidence=bootstrapped(_posterior_draws(fit, seed), solutions[k], k, seed).confidence,
-        alone=[part.clusters(k, np.random.default_rng(seed)) for part in parts],
+        confidence=bootstrapped(_posterior_draws(fit, seed), solutions[k], k, seed),
+        alone=[part.clusters(k, seed) for part in parts],
         k_choice={"k": ks, "score": widths},
         tables=tables,
-        summary={
-            **summary,
-            "confidence": CONFIDENCE,
-            "similarity": SIMILARITY,
-            "k_criterion": "mean silhouette width",
-        },
+        summary=summary | MEANINGS,
     )
 
 
-def _tune(
-    families: Sequence[Family],
-    fit: Fit,
-    fractions: Sequence[float],
-    mixing: float,
-    tolerance: float,
-) -> _Tuned:
+def _tune(families: Sequence[Family], scores: np.ndarray, settings: IclusterSettings) -> _Tuned:
     """Raise the penalty, each fit starting from the last, until BIC has twice failed to fall."""
+    fit, mixing, tolerance = start_fit(families, scores), settings["mixing"], settings["tolerance"]
+    if settings["variant"] == "bayes":  # It has no penalty.
+        update = spike_and_slab(settings["prior_inclusion"])
+        fit = improve(families, fit, update, 2 * PATH_ITERATIONS, tolerance)
+        return _Tuned(fit, update, pd.DataFrame())
+    fractions = PATH if settings["penalty"] is None else (settings["penalty"],)
     problems = [regression(f, b, fit.factors) for f, b in zip(families, fit.blocks, strict=True)]
     zeroing = max(np.max(np.abs(p.cross).T / (p.counts * p.scales)) for p in problems) / mixing
     fits, rows = [], []

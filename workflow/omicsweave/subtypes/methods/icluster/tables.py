@@ -37,9 +37,8 @@ def feature_table(
         loadings = pd.DataFrame(block.loadings + 0.0, columns=factor_names(means.shape[1]))
         tables.append(pd.DataFrame(columns).join(loadings))
     table = pd.concat(tables)
-    return table.iloc[np.argsort(-table["importance"].round(9), kind="stable")].reset_index(
-        drop=True
-    )
+    order = np.argsort(-table["importance"].round(9), kind="stable")
+    return table.iloc[order].reset_index(drop=True)
 
 
 def deviance_table(families: Sequence[Family], fit: Fit, features: pd.DataFrame) -> pd.DataFrame:

@@ -41,31 +41,21 @@ def snf(
 ) -> Subtypes:
     """Cluster samples on the fusion of one similarity network per block.
 
-    Parameters
-    ----------
-    blocks
-        Samples x features: numeric, 0/1 or text. Values and whole assays may be missing.
-    kinds
-        Needed only to mark a block as ``categorical`` codes or raw ``counts``.
+    ``blocks`` are samples x features; values and whole assays may be missing. ``kinds`` is needed
+    only to mark a block as ``categorical`` codes or raw ``counts``.
 
-    Notes
-    -----
     Wang et al., Nature Methods 11:333 (2014). The fused ``similarity`` is that of SNFtool.
     """
     k = settings["k"]
     views = as_views(blocks, kinds)
     ks = candidate_ks(views.n, k, settings["max_k"])
-    tuning = _Settings(
-        _usable_neighbours(settings["neighbours"], views.n, k),
-        settings["mu"],
-        settings["rounds"],
-        settings["distance"],
-    )
+    neighbours = _usable_neighbours(settings["neighbours"], views.n, k)
+    tuning = _Settings(neighbours, settings["mu"], settings["rounds"], settings["distance"])
     own = [_distances(view, tuning.distance, precision(views.n)) for view in views.blocks]
-    kernels = [affinity(distances, tuning.neighbours, tuning.mu) for distances in own]
+    kernels = [affinity(distances, neighbours, tuning.mu) for distances in own]
     if not settings["sensitivity"] or views.n > SENSITIVITY_SIZE:
         own.clear()
-    fused = fuse(kernels, [v.rows for v in views.blocks], views.n, tuning.neighbours, tuning.rounds)
+    fused = fuse(kernels, [v.rows for v in views.blocks], views.n, neighbours, tuning.rounds)
 
     def starts(rows: np.ndarray) -> np.ndarray | int:
         if settings["start"] == "best":
@@ -73,8 +63,8 @@ def snf(
         given = views.order[np.isin(views.order, rows)]
         return np.searchsorted(rows, given[[round(len(given) / 2) - 1]])
 
-    cuts = cut_network(fused, ks, starts(np.arange(views.n)))
-    k = k or ks[cuts.gaps["gap"].argmax()]
+    solutions, gaps = cut_network(fused, ks, starts(np.arange(views.n)))
+    k = k or ks[gaps["gap"].argmax()]
     tables, alone = {}, []
     for view, kernel in zip(views.blocks, kernels, strict=True):
         alone.append(cut_alone(kernel, k, starts(view.rows)))
@@ -82,18 +72,18 @@ def snf(
             samples = views.samples[view.rows]
             tables[f"affinity_{view.name}"] = pd.DataFrame(kernel, samples, samples, copy=False)
     if settings["sensitivity"]:
-        tables["sensitivity"] = _sensitivity(views, tuning, own, cuts.solutions[k], k)
+        tables["sensitivity"] = _sensitivity(views, tuning, own, solutions[k], k)
     return assemble(
         views,
         k,
-        cuts.solutions,
-        confidence=neighbour_vote(fused, cuts.solutions[k], tuning.neighbours),
+        solutions,
+        confidence=neighbour_vote(fused, solutions[k], neighbours),
         alone=alone,
-        k_choice=cuts.gaps | {"score": cuts.gaps["gap"]},
+        k_choice=gaps | {"score": gaps["gap"]},
         similarity=fused,
         tables=tables,
         summary={
-            "neighbours": tuning.neighbours,
+            "neighbours": neighbours,
             "confidence": CONFIDENCE,
             "similarity": "fused similarity",
             "k_criterion": "eigengap of the fused network",
@@ -148,16 +138,11 @@ def _sensitivity(
         "mu": [0.3, 0.8],
         "distance": list(DISTANCES),
     }
-    found = [
-        (
-            name,
-            str(value),
-            adjusted_rand(clusters(short), clusters(replace(short, **{name: value}))),
-        )
-        for name, values in changes.items()
-        for value in values
-        if value != getattr(settings, name)
-    ]
+    found = []
+    for name, values in changes.items():
+        for value in (value for value in values if value != getattr(settings, name)):
+            changed = clusters(replace(short, **{name: value}))
+            found.append((name, str(value), adjusted_rand(clusters(short), changed)))
     if short != settings:
         whole = labels if known else clusters(settings)
         found.append(("rounds", str(short.rounds), adjusted_rand(whole, clusters(short))))

@@ -51,11 +51,11 @@ def without_kin(kernels: Sequence[Kernel], samples: np.ndarray) -> np.ndarray:
         return samples
     kin = np.ones(len(first), bool)
     for kernel in kernels:
-        _, places, own = np.intersect1d(samples, kernel.core, return_indices=True)
+        places, squared = kernel.among(samples)
         both = np.isin(first, places) & np.isin(second, places)
         if not kernel.discrete and kernel.n_features >= REPLICATE_FEATURES and both.any():
             pairs = np.searchsorted(places, first[both]), np.searchsorted(places, second[both])
-            kin[both] &= _correlated(kernel.distances[np.ix_(own, own)], *pairs)
+            kin[both] &= _correlated(squared, *pairs)
     kept = np.delete(samples, second[kin])
     return kept if len(kept) >= MIN_SAMPLES else samples
 
@@ -79,14 +79,12 @@ def _correlated(squared: np.ndarray, first: np.ndarray, second: np.ndarray) -> n
 def _mean_distances(kernels: Sequence[Kernel], samples: np.ndarray) -> np.ndarray:
     """Return squared distances per feature; infinite to itself, or where too few are shared."""
     total, features = np.zeros((2, len(samples), len(samples)), np.float32)
-    for kernel in kernels:
-        if not kernel.discrete:
-            _, places, own = np.intersect1d(samples, kernel.core, return_indices=True)
-            total[np.ix_(places, places)] += kernel.distances[np.ix_(own, own)]
-            features[np.ix_(places, places)] += kernel.n_features
-    apart = np.divide(
-        total, features, out=np.full_like(total, np.inf), where=features >= REPLICATE_FEATURES
-    )
+    for kernel in (kernel for kernel in kernels if not kernel.discrete):
+        places, squared = kernel.among(samples)
+        cells = np.ix_(places, places) if len(places) < len(samples) else slice(None)
+        total[cells] += squared
+        features[cells] += kernel.n_features
+    apart = np.where(features >= REPLICATE_FEATURES, total / np.maximum(features, 1), np.inf)
     np.fill_diagonal(apart, np.inf)
     return apart
 

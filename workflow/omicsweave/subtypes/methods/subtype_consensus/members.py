@@ -1,6 +1,6 @@
 """The clusterings that `subtype_consensus` combines, each run on one subsample."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -36,11 +36,25 @@ class Subsample:
         self.n = len(self.positions)
         self.max_k = min(max_k, self.n)
         self.rows = [np.searchsorted(self.positions, kernel.core[at]) for kernel, at in blocks]
-        self.distances = [kernel.distances[np.ix_(at, at)] for kernel, at in blocks]
-        self.weighted = space.reined[self.positions]
+        self.distances = [kernel.distances[at].take(at, axis=1) for kernel, at in blocks]
         self._space, self._names = space, [kernel.name for kernel, _ in blocks]
         self._widths = [kernel.n_features for kernel, _ in blocks]
         self._spectra: dict[tuple[str, int], np.ndarray] = {}
+
+    def clusters(self, member: str, k: int, rng: np.random.Generator) -> np.ndarray:
+        """Cluster the samples as one member does."""
+        match member:
+            case "concatenation":
+                return kmeans(self.joined[:, : k - 1], k, rng, starts=STARTS)
+            case "denoised":
+                return kmeans(self._space.reined[self.positions], k, rng, starts=STARTS)
+            case "shared":
+                vectors = self.shared_vectors
+            case "nemo":  # One network serves several values of k.
+                vectors = self._nemo_vectors(3 * -(-k // 4) if k < 9 else k)
+            case _:
+                vectors = self._fused_vectors(member, max(2, min(NEIGHBOURS, self.n // k)))
+        return rotate_to_labels(vectors[:, :k], STARTS)
 
     @cached_property
     def components(self) -> list[Components]:
@@ -53,27 +67,23 @@ class Subsample:
         """The leading components of the balanced, joined blocks."""
         return principal_scores(join(self.components, self.n), self.max_k)
 
-    def fused_vectors(self, k: int, *, on_components: bool) -> np.ndarray:
-        """Return the first k eigenvectors of the fused network."""
-        neighbours = max(2, min(NEIGHBOURS, self.n // k))
-        if (key := (f"snf {on_components}", neighbours)) not in self._spectra:
+    def _fused_vectors(self, member: str, neighbours: int) -> np.ndarray:
+        if (key := (member, neighbours)) not in self._spectra:
             distances = self.distances
-            if on_components:
+            if member == "snf_components":
                 leading = [block.leading(block.above_noise).scores for block in self.components]
                 distances = [squared_distances(scores).astype(np.float32) for scores in leading]
             kernels = [affinity(squared, neighbours) for squared in distances]
             fused = fuse(kernels, self.rows, self.n, neighbours, ROUNDS)
             self._spectra[key] = graph_spectrum(fused, self.max_k)[1]
-        return self._spectra[key][:, :k]
+        return self._spectra[key]
 
-    def nemo_vectors(self, k: int) -> np.ndarray:
-        """Return the first k eigenvectors of NEMO's network, which serves several values of k."""
-        assumed = 3 * -(-k // 4) if k < 9 else k
+    def _nemo_vectors(self, assumed: int) -> np.ndarray:
         if (key := ("nemo", assumed)) not in self._spectra:
             graphs = [nemo_graph(d, nemo_neighbours(len(d), assumed)) for d in self.distances]
             network = average_over_blocks(graphs, self.rows, self.n)
             self._spectra[key] = graph_spectrum(network, self.max_k)[1]
-        return self._spectra[key][:, :k]
+        return self._spectra[key]
 
     @cached_property
     def shared_vectors(self) -> np.ndarray:
@@ -91,37 +101,3 @@ class Subsample:
                 weight += float(np.sort(self._space.shared[name])[-4:].mean())
             graphs.append(weight * nemo_graph(squared, nemo_neighbours(len(rows), 4)))
         return graph_spectrum(average_over_blocks(graphs, self.rows, self.n), self.max_k)[1]
-
-
-def _snf(sample: Subsample, k: int, rng: np.random.Generator) -> np.ndarray:
-    return rotate_to_labels(sample.fused_vectors(k, on_components=False), STARTS)
-
-
-def _snf_components(sample: Subsample, k: int, rng: np.random.Generator) -> np.ndarray:
-    return rotate_to_labels(sample.fused_vectors(k, on_components=True), STARTS)
-
-
-def _nemo(sample: Subsample, k: int, rng: np.random.Generator) -> np.ndarray:
-    return rotate_to_labels(sample.nemo_vectors(k), STARTS)
-
-
-def _shared(sample: Subsample, k: int, rng: np.random.Generator) -> np.ndarray:
-    return rotate_to_labels(sample.shared_vectors[:, :k], STARTS)
-
-
-def _concatenation(sample: Subsample, k: int, rng: np.random.Generator) -> np.ndarray:
-    return kmeans(sample.joined[:, : k - 1], k, rng, starts=STARTS)
-
-
-def _denoised(sample: Subsample, k: int, rng: np.random.Generator) -> np.ndarray:
-    return kmeans(sample.weighted, k, rng, starts=STARTS)
-
-
-MEMBERS: dict[str, Callable[[Subsample, int, np.random.Generator], np.ndarray]] = {
-    "snf": _snf,
-    "snf_components": _snf_components,
-    "nemo": _nemo,
-    "shared": _shared,
-    "concatenation": _concatenation,
-    "denoised": _denoised,
-}

@@ -1,7 +1,6 @@
 """The consensus of several clustering methods over resamples, with a verdict on what it finds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Unpack
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from omicsweave.blocks import Blocks
 from omicsweave.catalog.validate import checked
 from omicsweave.errors import DataError, examples, warn
-from omicsweave.numerics.kmeans import first_best, indicators
+from omicsweave.numerics.kmeans import first_best
 from omicsweave.numerics.patients import one_per_patient, patient_codes
 from omicsweave.subtypes.core.affinity import nemo_graph, nemo_neighbours
 from omicsweave.subtypes.core.graph_clusters import cut_alone
@@ -20,7 +19,9 @@ from omicsweave.subtypes.core.resampling import (
     SIMILARITY,
     co_association,
     consensus_of,
+    membership,
     most_stable,
+    own_shares,
     require_patients,
     subsample_size,
 )
@@ -78,23 +79,14 @@ def subtype_consensus(
 ) -> Subtypes:
     """Combine several clustering methods, find distinct groups, and say how firm each one is.
 
-    Parameters
-    ----------
-    blocks
-        One or more tables of samples x features. Values and whole assays may be missing, and
-        every sample gets a cluster.
-    patients
-        Each sample's patient, where some have several samples.
-    kinds
-        Needed only to mark a block as ``categorical`` codes or raw ``counts``.
+    ``blocks`` are samples x features; values and whole assays may be missing. ``kinds`` is needed
+    only to mark a block as ``categorical`` codes or raw ``counts``.
+    ``patients`` gives each sample's patient: a resample holds one sample of each.
 
-    Returns
-    -------
-    Subtypes
-        ``summary["verdict"]`` is ``distinct`` (a gap divides some of the clusters),
-        ``overlapping`` (no gap, but they recur in disjoint halves of the patients) or ``none``.
-        The table ``verdicts`` grades each cluster; ``distinct_groups`` and ``group_verdicts``
-        hold the groups found beside them.
+    Every sample gets a cluster. ``summary["verdict"]`` is ``distinct`` (a gap divides some of the
+    clusters), ``overlapping`` (no gap, but they recur in disjoint halves of the patients) or
+    ``none``. The table ``verdicts`` grades each cluster; ``distinct_groups`` and ``group_verdicts``
+    hold the groups found beside them.
     """
     views, k = as_views(blocks, kinds), settings["k"]
     candidate_ks(views.n, k, settings["max_k"])
@@ -114,24 +106,14 @@ def subtype_consensus(
     members = list(dict.fromkeys(settings["members"] or USUAL_MEMBERS))
     size = subsample_size(available, settings["share"], max(ks))
     size = min(size, max(MAX_DRAWN, available // 4, max(ks) + 1))
-    runs = cast_votes(
-        kernels,
-        judge.space,
-        shaping,
-        ks=ks,
-        members=members,
-        resamples=settings["resamples"],
-        size=size,
-        seed=seed,
-    )
-    found = {
-        count: consensus_of(run.reshape(-1, views.n), count, np.random.default_rng([seed, count]))
-        for count, run in runs.items()
-    }
-    solutions = {count: numbered(found[count].labels, views.samples) for count in ks}
+    votes = cast_votes(judge.space, shaping, ks, members, settings["resamples"], size, seed)
+    runs = {c: own.reshape(-1, views.n) for c, own in votes.items()}
+    found = {c: consensus_of(runs[c], c, np.random.default_rng([seed, c])) for c in ks}
+    shares = {c: membership(runs[c], found[c], c) for c in ks}
+    solutions = {c: numbered(found[c], views.samples) for c in ks}
     walls = {c: cluster_barriers(judge.cluster_places, solutions[c]) for c in ks}
     table = separation_table(walls, judge.chance, k)
-    table["stability"] = [(found[c].confidence.mean() * c - 1) / (c - 1) for c in ks]
+    table["stability"] = [(own_shares(shares[c], found[c]).mean() * c - 1) / (c - 1) for c in ks]
     beside = distinct_groups(judge.space, judge.halves, judge.places)
     two_groups = any(as_cluster(group, solutions[2]) is not None for group in beside)
     table["score"] = _scores(table, two_groups=two_groups)
@@ -140,28 +122,26 @@ def subtype_consensus(
     labels = solutions[k]
     facts, tables = judge.partition(labels, walls[k], table.set_index("k")["p_value"][k].item())
     groups = reported(beside, labels)
-    clusters = zip(
-        cluster_names(np.arange(labels.max() + 1)), indicators(labels).T > 0, strict=True
-    )
+    clusters = {f"C{at + 1}": labels == at for at in range(labels.max() + 1)}
     grouped = np.any([np.zeros(views.n, bool), *groups.values()], axis=0)
     _report(views.samples[(remote > 0) & ~grouped], facts["verdict"], k)
     # An outlier has nearest neighbours like any sample, but that is no reason to trust them.
-    shares = found[k].membership + remote[:, None] * (1 / k - found[k].membership)
+    lowered = shares[k] + remote[:, None] * (1 / k - shares[k])
     return assemble(
         views,
         k,
         solutions,
-        confidence=replace(found[k], membership=shares).confidence,
+        confidence=own_shares(lowered, found[k]),
         alone=[_alone(judge.space, view, k) for view in views.blocks],
         k_choice=table,
-        similarity=co_association(runs[k].reshape(-1, views.n), k),
+        similarity=co_association(runs[k], k),
         tables={
-            "membership": membership_table(shares, found[k].labels, views),
-            "members": _member_table(views, members, runs[k], labels, seed),
+            "membership": membership_table(lowered, found[k], views),
+            "members": _member_table(views, members, votes[k], labels, seed),
             **tables,
             "distinct_groups": _group_table(views, groups),
             "group_verdicts": judge.groups(groups, labels),
-            "positions": judge.axes(dict(clusters) | groups, views.samples),
+            "positions": judge.axes(clusters | groups, views.samples),
         },
         summary={
             **facts,
@@ -190,10 +170,8 @@ def _judge(
     space = Space.fit(kernels, patients, views.n)
     if not space.parts or len(usual := patients[~outliers[patients]]) < 3:
         raise DataError("No block has three patients who differ, so there is nothing to cluster.")
-    halves = halves_of(kernels, patients, views.n, seed)
-    return Judge(
-        space, halves, places_of(views, space, seed), usual, Chance.drawn(draws, seed), seed
-    )
+    halves, places = halves_of(space, seed), places_of(views, space, seed)
+    return Judge(space, halves, places, usual, Chance.drawn(draws, seed), seed)
 
 
 def _scores(table: pd.DataFrame, *, two_groups: bool) -> pd.Series:
@@ -252,7 +230,7 @@ def _member_table(
     """Return each member's own consensus, named after the joint clusters."""
     k, rng = int(runs.max()) + 1, np.random.default_rng(seed)
     own = {
-        name: cluster_names(aligned(consensus_of(run, k, rng).labels, labels))
+        name: cluster_names(aligned(consensus_of(run, k, rng), labels))
         for name, run in zip(members, runs, strict=True)
     }
     wide = pd.DataFrame(own, views.samples).loc[views.given]

@@ -1,13 +1,11 @@
 """Whether clusters come back in other patients, and in other assays."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 
 from omicsweave.numerics.agreement import adjusted_rand, correlations
 from omicsweave.numerics.kmeans import first_best, indicators, kmeans_runs
-from omicsweave.subtypes.methods.subtype_consensus.space import Kernel, Space, left_out_errors
+from omicsweave.subtypes.methods.subtype_consensus.space import Space, left_out_errors
 from omicsweave.subtypes.methods.subtype_consensus.splits import best_cuts
 
 HALVINGS = 6
@@ -18,14 +16,15 @@ SMOOTH = 0.1
 Halves = list[tuple[Space, Space]]
 
 
-def halves_of(kernels: Sequence[Kernel], patients: np.ndarray, n: int, seed: int) -> Halves:
+def halves_of(space: Space, seed: int) -> Halves:
     """Cut the patients in two several times; each half learns its own axes and weights."""
-    rngs = (np.random.default_rng([seed, turn, 2]) for turn in range(HALVINGS))
-    pairs = [
-        (Space.fit(kernels, np.sort(order[::2]), n), Space.fit(kernels, np.sort(order[1::2]), n))
-        for order in (rng.permutation(patients) for rng in rngs)
-    ]
-    return [(first, second) for first, second in pairs if first.parts and second.parts]
+    kernels, halves = list(space.kernels.values()), []
+    for turn in range(HALVINGS):
+        order = np.random.default_rng([seed, turn, 2]).permutation(space.fitted)
+        first, second = (Space.fit(kernels, np.sort(order[at::2]), space.n) for at in (0, 1))
+        if first.parts and second.parts:
+            halves.append((first, second))
+    return halves
 
 
 def clustered(space: Space, k: int, seed: int, among: np.ndarray) -> np.ndarray:

@@ -56,14 +56,19 @@ class Kernel:
         """The squared distances within the core."""
         return gram_distances(self.products[np.searchsorted(self.rows, self.core)])
 
+    def among(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return the positions of those ``samples`` that the core has, and their `distances`."""
+        _, places, own = np.intersect1d(samples, self.core, return_indices=True)
+        return places, self.distances[own].take(own, axis=1)
+
     def alignment(self, rows: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """Return the block's variance along each column of scores, as a z-score under shuffling."""
-        _, given, own = np.intersect1d(rows, self.core, return_indices=True)
-        if len(own) < 3:
+        given, squared = self.among(rows)
+        if len(given) < 3:
             return np.zeros(scores.shape[1])
         axes = scores[given] - scores[given].mean(axis=0)
         axes /= np.linalg.norm(axes, axis=0) + 1e-12
-        products = inner_products(self.distances[np.ix_(own, own)])
+        products = inner_products(squared)
         np.fill_diagonal(products, 0)
         spread = np.sqrt(2 * np.mean(products**2)) + 1e-12
         return np.einsum("ij,ij->j", axes, products @ axes) / spread
@@ -74,7 +79,7 @@ class Kernel:
         if len(columns) < 3:
             return None
         own = np.searchsorted(self.rows, self.core[columns])
-        products = self.products[:, columns].astype(float)
+        products = self.products.take(columns, axis=1).astype(float)
         products -= products[own].mean(axis=0)
         products -= products.mean(axis=1, keepdims=True)
         values, vectors = leading_eigen(products[own], min(RANK, self.n_features, len(own) - 1))

@@ -1,15 +1,13 @@
 """Run the members on resamples, and turn each clustering into a vote on every sample."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from omicsweave.numerics.kmeans import indicators
-from omicsweave.subtypes.core.affinity import affinity, average_over_blocks, nemo_graph
+from omicsweave.subtypes.core.affinity import affinity, average_over_blocks, nearest_shares
 from omicsweave.subtypes.core.resampling import draw_patients
 from omicsweave.subtypes.methods.snf.fusion import normalise
-from omicsweave.subtypes.methods.subtype_consensus.members import MEMBERS, Subsample
-from omicsweave.subtypes.methods.subtype_consensus.space import Kernel, Space
+from omicsweave.subtypes.methods.subtype_consensus.members import Subsample
+from omicsweave.subtypes.methods.subtype_consensus.space import Space
 from omicsweave.subtypes.methods.subtype_consensus.splits import SAMPLES_PER_AXIS
 
 #: Rounds of discriminant analysis that redraw the borders. Many more would drift to other clusters.
@@ -19,10 +17,8 @@ SHRINKAGE = 0.1
 
 
 def cast_votes(
-    kernels: Sequence[Kernel],
     space: Space,
     codes: np.ndarray,
-    *,
     ks: list[int],
     members: list[str],
     resamples: int,
@@ -34,8 +30,9 @@ def cast_votes(
     Only samples with a patient code from 0 are drawn. A block takes part in the share of the
     resamples that its weight gives.
     """
+    kernels = list(space.kernels.values())
     core = np.unique(np.concatenate([kernel.core for kernel in kernels]))
-    network = _network(kernels, space, core, min(10 * len(core) // size, max(3, len(core) // 4)))
+    network = _network(space, core, min(10 * len(core) // size, max(3, len(core) // 4)))
     points = space.joint[:, : max(1, min(space.dimensions, len(space.fitted) // SAMPLES_PER_AXIS))]
     runs = {k: np.empty((len(members), resamples, space.n), np.int16) for k in ks}
     for draw in range(resamples):
@@ -44,26 +41,27 @@ def cast_votes(
         taken = [b for b in usable if space.weights.get(b.name, 0) > (draw + 0.5) / resamples]
         sample = Subsample(taken or usable, space, drawn, max(ks))
         inside = np.searchsorted(core, sample.positions)
+        links = network[inside].astype(float)
         for k in ks:
             rng = np.random.default_rng([seed, draw, k])
-            labels = np.array([MEMBERS[name](sample, min(k, sample.n), rng) for name in members])
-            votes = (indicators(labels, k).swapaxes(1, 2) @ network[inside]).argmax(axis=1)
+            labels = np.array([sample.clusters(name, min(k, sample.n), rng) for name in members])
+            votes = indicators(labels, k).swapaxes(1, 2).reshape(-1, sample.n) @ links
+            votes = votes.reshape(len(members), k, -1).argmax(axis=1)
             votes[:, inside] = labels
             runs[k][:, draw] = _redrawn(points, core, votes, codes[core] >= 0, k, space.dimensions)
     return runs
 
 
-def _network(
-    kernels: Sequence[Kernel], space: Space, core: np.ndarray, neighbours: int
-) -> np.ndarray:
+def _network(space: Space, core: np.ndarray, neighbours: int) -> np.ndarray:
     """Return the network by which a sample outside a resample joins its neighbours' cluster."""
     # The faint full kernel serves a sample none of whose nearest neighbours was drawn.
-    graphs = [
-        (nemo_graph(b.distances, neighbours) + 1e-3 * normalise(affinity(b.distances, neighbours)))
-        * max(space.weights.get(b.name, 0.0), 0.01)
-        for b in kernels
-    ]
-    return average_over_blocks(graphs, [np.searchsorted(core, b.core) for b in kernels], len(core))
+    graphs, rows = [], []
+    for name, block in space.kernels.items():
+        kernel = affinity(block.distances, neighbours)
+        graph = nearest_shares(kernel.copy(), neighbours) + 1e-3 * normalise(kernel)
+        graphs.append(graph * max(space.weights.get(name, 0.0), 0.01))
+        rows.append(np.searchsorted(core, block.core))
+    return average_over_blocks(graphs, rows, len(core))
 
 
 def _redrawn(
