@@ -171,7 +171,7 @@ def test_pathway_scores_follow_the_set_and_not_a_samples_offset():
     data, activity, offset = correlated(80, rng, 0.0), *rng.standard_normal((2, 80, 1))
     data.iloc[:, :25] += activity
     data.iloc[3, 4] = np.nan
-    scores = pathway_scores(data + offset, MODULES["modules"], ["M7", "M0", "absent"])
+    scores = pathway_scores(data + offset, {"M7": GENES[175:200], "M0": GENES[:25]})
     assert list(scores) == ["M7", "M0"]
     assert np.corrcoef(scores["M0"], activity[:, 0])[0, 1] > 0.9
     assert abs(np.corrcoef(scores["M7"], offset[:, 0])[0, 1]) < 0.3

@@ -173,7 +173,7 @@ def ordered(
     return table.iloc[order].reset_index(drop=True)[list(columns)]
 
 
-def distinct_terms(table: pd.DataFrame, per_list: int, *, shared: float = 0.5) -> pd.DataFrame:
+def distinct_terms(table: pd.DataFrame, per_list: int) -> pd.DataFrame:
     """Keep each list's best sets, passing over one whose genes mostly repeat a better one's.
 
     Nested GO terms would otherwise fill a figure with one finding.
@@ -183,7 +183,7 @@ def distinct_terms(table: pd.DataFrame, per_list: int, *, shared: float = 0.5) -
         chosen: list[set[str]] = []
         for row in rows:
             genes = set(texts[row].split(", ")) - {""}
-            if all(len(genes & other) <= shared * min(len(genes), len(other)) for other in chosen):
+            if all(2 * len(genes & other) <= min(len(genes), len(other)) for other in chosen):
                 chosen.append(genes)
                 kept.append(row)
             if len(chosen) == per_list:
@@ -210,11 +210,8 @@ def plain_name(name: str) -> str:
     source, _, rest = name.partition("_")
     words = rest.replace("_", " ")
     if source == "HALLMARK":
-        return " ".join(
-            ["Hallmark", *(w if ACRONYM.search(w) else w.lower() for w in words.split())]
-        )
-    return (
-        f"{words} ({source})"
-        if source in ("Danaher", "MCPcounter", "PROGENy")
-        else CONTENT.get(name, name)
-    )
+        lowered = (word if ACRONYM.search(word) else word.lower() for word in words.split())
+        return " ".join(["Hallmark", *lowered])
+    if source in ("Danaher", "MCPcounter", "PROGENy"):
+        return f"{words} ({source})"
+    return CONTENT.get(name, name)

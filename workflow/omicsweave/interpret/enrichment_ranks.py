@@ -6,20 +6,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtr
 
+from omicsweave.blocks import has
 from omicsweave.interpret.enrichment import members_among, ordered
 from omicsweave.io.gene_sets import GeneSets
 from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.numerics.ranks import normal_scores
-from omicsweave.numerics.scaling import zscore
+from omicsweave.numerics.scaling import centre_and_scale, zscore
 
 COLUMNS = (
     *("list", "collection", "term", "name", "direction", "shift", "statistic", "p_value"),
     *("q_value", "set_size", "background_size", "inflation", "genes"),
 )
-GSEA_COLUMNS = (
-    *("list", "collection", "term", "name", "direction", "enrichment_score", "normalised_score"),
-    *("p_value", "q_value", "genes"),
-)
+GSEA_NAMES = {"ES": "enrichment_score", "NES": "normalised_score"}
+GSEA_NAMES |= {"NOM p-val": "p_value", "FDR q-val": "q_value"}
+GSEA_COLUMNS = (*COLUMNS[:5], *GSEA_NAMES.values(), "genes")
 #: Correlation assumed within a set when no data are given, as in limma's cameraPR.
 ASSUMED_CORRELATION = 0.01
 #: Residual directions that are enough to estimate a set's correlation.
@@ -34,6 +34,22 @@ def by_gene(values: pd.DataFrame, genes: pd.Series) -> pd.DataFrame:
     named = values.set_axis(symbols)
     named = named[symbols.notna()] if symbols.hasnans else named
     return named.groupby(level=0).mean() if named.index.has_duplicates else named
+
+
+def gene_values(values: pd.DataFrame, samples: pd.Index, genes: pd.Series) -> pd.DataFrame:
+    """Return samples x genes, from a block's values and the genes of the features to use."""
+    return by_gene(values.loc[values.index.intersection(samples), genes.index].T, genes).T
+
+
+def _standard_scores(data: pd.DataFrame) -> np.ndarray:
+    """Return z-scores with each gap at 0, in single precision if the data are."""
+    x = data.to_numpy()
+    z = x.astype(np.result_type(x, np.float32))
+    means, scales = centre_and_scale(z)
+    z -= means.astype(z.dtype)
+    z /= scales.astype(z.dtype)
+    z[np.isnan(z)] = 0.0
+    return z
 
 
 def rank_test(
@@ -96,25 +112,26 @@ class _Noise:
     def __init__(self, data: pd.DataFrame, sample_scores: pd.DataFrame | None) -> None:
         design = pd.DataFrame(index=data.index) if sample_scores is None else sample_scores.dropna()
         samples = data.index.intersection(design.index).sort_values()
-        x = np.nan_to_num(zscore(data.loc[samples].to_numpy(dtype=float)))
+        x = _standard_scores(data.loc[samples])
         axes = zscore(design.loc[samples].to_numpy(dtype=float)) / np.sqrt(len(samples) - 1)
         left, singular, _ = np.linalg.svd(axes, full_matrices=False)
-        basis = left[:, singular > 1e-8]
-        residuals = x - basis @ (basis.T @ x)
+        basis, cross = left[:, singular > 1e-8].astype(x.dtype), x.T @ axes.astype(x.dtype)
+        residuals = np.subtract(x, basis @ (basis.T @ x), out=x)
         self.df = len(samples) - 1 - basis.shape[1]
         spread = np.sqrt(np.einsum("ij,ij->j", residuals, residuals) / max(self.df, 1))
-        spread[spread < 1e-8] = np.inf
-        self.t = pd.DataFrame(x.T @ axes / spread[:, None], columns=design.columns)
+        spread[spread < 1e-5] = np.inf
+        self.t = pd.DataFrame(cross / spread[:, None], columns=design.columns)
         residuals /= spread
         if self.df > MAX_DIRECTIONS:
-            rng = np.random.default_rng(0)
-            residuals = rng.standard_normal((MAX_DIRECTIONS, len(samples))) @ residuals
+            directions = np.random.default_rng(0).standard_normal((MAX_DIRECTIONS, len(samples)))
+            residuals = directions.astype(x.dtype) @ residuals
             self.df = round(1 / (1 / MAX_DIRECTIONS + 1 / self.df))
-        self.residuals = np.ascontiguousarray(residuals.T)
+        self.residuals = np.ascontiguousarray(residuals.T, dtype=float)
 
     def inflation(self, sets: GeneSets, genes: np.ndarray) -> np.ndarray:
         """Return the variance of each set's mean residual, over that of independent genes."""
-        centred = self.residuals[genes] - self.residuals[genes].mean(axis=0)
+        centred = self.residuals[genes]
+        centred -= centred.mean(axis=0)
         sums = sets.members @ centred
         per_gene = max(np.einsum("ij,ij->", centred, centred) / (len(genes) - 1), 1e-300)
         independent = per_gene * sets.sizes * (1 - sets.sizes / len(genes))
@@ -175,20 +192,15 @@ def _test_rankings(
     )
 
 
-def pathway_scores(data: pd.DataFrame, sets: GeneSets, terms: list[str]) -> pd.DataFrame:
-    """Score each sample on each of ``terms``: the mean z-score of the set's genes.
+def pathway_scores(data: pd.DataFrame, sets: Mapping[str, pd.Index]) -> pd.DataFrame:
+    """Score each sample on each set of genes: the mean z-score of those that were measured.
 
     ``data`` is samples x genes. Each sample's mean over all genes is removed first, so a sample
     that is high everywhere does not score high on every set. A gap counts as the gene's mean.
     """
-    z = np.nan_to_num(zscore(data.to_numpy(dtype=float)))
-    z -= z.mean(axis=1, keepdims=True)
-    measured = sets.within(data.columns, 1, len(sets.genes))
-    rows = pd.Index(measured.terms["term"]).get_indexer(terms)
-    rows = rows[rows >= 0]
-    sums = measured.members[rows] @ z[:, measured.positions_in(data.columns)].T
-    columns = pd.Index(measured.terms["term"].iloc[rows], name=None)
-    return pd.DataFrame(sums.T / measured.sizes[rows], index=data.index, columns=columns)
+    z = _standard_scores(data)
+    means = {name: z[:, has(genes, data.columns)].mean(axis=1) for name, genes in sets.items()}
+    return pd.DataFrame(means, data.index).sub(z.mean(axis=1), axis=0)
 
 
 def gsea(
@@ -207,6 +219,8 @@ def gsea(
     """
     import gseapy
 
+    options = {"min_size": min_size, "max_size": max_size, "permutation_num": permutations}
+    options |= {"threads": 1, "seed": seed, "no_plot": True}
     parts = []
     for name, column in scores.items():
         finite = column[np.isfinite(column)]
@@ -216,25 +230,14 @@ def gsea(
             sets = whole.within(ranking.index, min_size, min(max_size, len(ranking) - 1))
             if sets.terms.empty or ranking.nunique() < 2:
                 continue
-            found = gseapy.prerank(
-                ranking,
-                sets.as_mapping(),
-                min_size=min_size,
-                max_size=max_size,
-                permutation_num=permutations,
-                threads=1,
-                seed=seed,
-                no_plot=True,
-            ).res2d.set_index("Term")
+            found = gseapy.prerank(ranking, sets.as_mapping(), **options).res2d.set_index("Term")
             found = found.reindex(sets.terms["term"]).reset_index(drop=True)
-            table = sets.terms.assign(
+            numbers = found[list(GSEA_NAMES)].astype(float).rename(columns=GSEA_NAMES)
+            table = sets.terms.join(numbers).assign(
                 list=name,
                 collection=collection,
-                direction=np.where(found["ES"].astype(float) > 0, "up", "down"),
-                enrichment_score=found["ES"].astype(float),
-                normalised_score=found["NES"].astype(float),
-                p_value=found["NOM p-val"].astype(float).clip(lower=1 / (permutations + 1)),
-                q_value=found["FDR q-val"].astype(float),
+                direction=np.where(numbers["enrichment_score"] > 0, "up", "down"),
+                p_value=numbers["p_value"].clip(lower=1 / (permutations + 1)),
                 genes=found["Lead_genes"].str.replace(";", ", "),
             )
             parts.append(table)

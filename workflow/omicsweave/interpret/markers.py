@@ -153,7 +153,7 @@ def _fits(
         if weights is not None:
             weighted, precision = y * weights[:, columns].T, weights[:, columns].T @ cells.T
         squares = np.vecdot(weighted, y).astype(float)
-        sums = np.array([counts.T, cells @ x.T, precision.T, cells @ weighted.T], float)
+        sums = np.array([counts.T, (x @ cells.T).T, precision.T, (weighted @ cells.T).T], float)
         sums = sums.reshape(4, len(cells) // len(strata), len(strata), len(x))
         for fit, own in zip(fits, np.split(sums, ends, axis=1), strict=True):
             fitted, unit, rank, explained = _fit_cells(own[2], own[3])
@@ -217,9 +217,8 @@ def _tests(
         at = np.flatnonzero(tested if common is not None else np.abs(t[group]) >= least_t)
         found = np.exp(f_log_p(t[group, at] ** 2, 1, freedom[at]))
         if common is not None:
-            found = np.maximum(
-                fisher_p(np.rint(sums[:, at]), counts[:, at])[group], found * batched
-            )
+            exact = fisher_p(np.rint(sums[:, at]), counts[:, at])[group]
+            found = np.maximum(exact, found * batched)
         p[own, at], q[own, at] = found, benjamini_hochberg(found, int(tested.sum()))
     seen = np.where(counts > 0, fitted, overall)
     extreme = np.where(t > 0, seen >= seen.max(axis=0), seen <= seen.min(axis=0))

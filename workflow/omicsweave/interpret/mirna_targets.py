@@ -37,15 +37,10 @@ def targets_among_top(
                 hits = top[top.index.isin(measured)]
                 expected = len(measured) * len(top) / len(genes)
                 counts = len(measured), len(top), len(hits), expected, np.sum(hits * loading < 0)
-                rows.append(
-                    (factor, mirna, loading, *counts, np.nan, np.nan, ", ".join(hits.index))
-                )
+                p = float(hypergeometric_tail(len(hits), len(measured), len(top), len(genes)))
+                rows.append((factor, mirna, loading, *counts, p, np.nan, ", ".join(hits.index)))
     table = pd.DataFrame(rows, columns=COLUMNS)
-    if rows:
-        sizes = table[["targets_in_top", "targets_measured", "top_genes"]].to_numpy().T
-        table["p_value"] = hypergeometric_tail(sizes[0], sizes[1], sizes[2], len(genes))
-        table["q_value"] = benjamini_hochberg(table["p_value"])
-    return table
+    return table.assign(q_value=benjamini_hochberg(table["p_value"]))
 
 
 def _largest(loadings: pd.Series, count: int) -> pd.Series:

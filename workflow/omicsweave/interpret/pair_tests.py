@@ -15,6 +15,7 @@ MIN_SAMPLES, MIN_PAIRS = 5, 3
 FEW_SAMPLES, SPARSE = 20, 5
 #: Below this p-value the usual approximations can be far too small, and a safer one takes over.
 FAR = 1e-3
+BATCH = 200
 #: Gives a number of draws of a statistic under the null hypothesis; larger is more extreme.
 Draw = Callable[[np.random.Generator, int], np.ndarray]
 
@@ -84,12 +85,12 @@ class PairTest:
     draw: Draw
 
 
-def sequential_p(observed: float, draw: Draw, limit: int, seed: int, batch: int = 200) -> float:
+def sequential_p(observed: float, draw: Draw, limit: int, seed: int) -> float:
     """Draw until 20 draws are as extreme, or ``limit`` are done (Besag and Clifford 1991)."""
     rng, reaching, done = np.random.default_rng(seed), 0, 0
     while done < limit and reaching < 20:
-        reaching += int(count_reaching(observed, draw(rng, batch)))
-        done += batch
+        reaching += int(count_reaching(observed, draw(rng, BATCH)))
+        done += BATCH
     return (reaching + 1) / (done + 1)
 
 

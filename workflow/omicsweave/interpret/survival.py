@@ -116,13 +116,10 @@ def cox_model(predictors: pd.DataFrame, survival: pd.DataFrame) -> CoxModel:
         (*likelihood_ratio(fit, cox(x[:, ~mask], time, event)), p)
         for mask, p in zip(masks, drift, strict=False)
     ]
+    columns = ["statistic", "df", "p_value", "proportional_p"]
     return CoxModel(
         terms=_terms(names, fit),
-        tests=pd.DataFrame(
-            tests,
-            predictors.columns.rename("variable"),
-            ["statistic", "df", "p_value", "proportional_p"],
-        ),
+        tests=pd.DataFrame(tests, predictors.columns.rename("variable"), columns),
         n=len(time),
         events=int(event.sum()),
         concordance=concordance(time, event, x @ np.nan_to_num(fit.coefficients)),
@@ -302,11 +299,8 @@ def restricted_means(curves: pd.DataFrame) -> pd.DataFrame:
     """
     ends = curves.groupby("group").last()
     horizon = ends["time"].where(ends["survival"] > 0, ends["time"].max()).min()
-    table = pd.DataFrame(
-        [restricted_mean(curve, horizon) for _, curve in curves.groupby("group")],
-        ends.index,
-        ["mean", "standard_error"],
-    )
+    means = [restricted_mean(curve, horizon) for _, curve in curves.groupby("group")]
+    table = pd.DataFrame(means, ends.index, ["mean", "standard_error"])
     margin = Z_95 * table["standard_error"]
     lower, upper = (table["mean"] - margin).clip(lower=0), (table["mean"] + margin)
     return table.assign(lower=lower, upper=upper.clip(upper=horizon), horizon=horizon)

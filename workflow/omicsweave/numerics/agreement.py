@@ -11,12 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 
-def _paired(first: ArrayLike, second: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    if (
-        isinstance(first, pd.Series)
-        and isinstance(second, pd.Series)
-        and not first.index.equals(second.index)
-    ):
+def _paired(first: Any, second: Any) -> tuple[np.ndarray, np.ndarray]:
+    by_id = isinstance(first, pd.Series) and isinstance(second, pd.Series)
+    if by_id and not first.index.equals(second.index):
         at = second.index.get_indexer(first.index)
         first, second = first.iloc[at >= 0], second.iloc[at[at >= 0]]
     left, right = np.asarray(first), np.asarray(second)
@@ -116,24 +113,13 @@ def class_scores(truth: ArrayLike, predicted: ArrayLike, *, match: bool = False)
     column ``cluster`` names each class's partner.
     """
     counts = cross_table(truth, predicted)
+    partner = {name: name for name in counts.index}
     if match:
         partner = {name: cluster for cluster, name in match_labels(truth, predicted).items()}
-    else:
-        partner = {name: name for name in counts.index if name in counts.columns}
-    hits, called = np.zeros((2, len(counts)))
-    for row, name in enumerate(counts.index):
-        if name in partner:
-            hits[row], called[row] = counts.at[name, partner[name]], counts[partner[name]].sum()
-    sizes = counts.to_numpy().sum(axis=1)
-    scores = pd.DataFrame(
-        {
-            "n": sizes,
-            "precision": hits / np.maximum(called, 1),
-            "recall": hits / sizes,
-            "f1": 2 * hits / (called + sizes),
-        },
-        index=counts.index.rename("class"),
-    )
-    if match:
-        scores.insert(0, "cluster", [partner.get(name) for name in counts.index])
-    return scores
+    partners = [partner.get(name) for name in counts.index]
+    paired = counts.reindex(columns=partners, fill_value=0).to_numpy()
+    hits, called, sizes = paired.diagonal(), paired.sum(axis=0), counts.to_numpy().sum(axis=1)
+    scores = {"n": sizes, "precision": hits / np.maximum(called, 1), "recall": hits / sizes}
+    scores["f1"] = 2 * hits / (called + sizes)
+    named = {"cluster": partners} if match else {}
+    return pd.DataFrame({**named, **scores}, counts.index.rename("class"))

@@ -7,11 +7,12 @@ import numpy as np
 
 from omicsweave.errors import warn
 from omicsweave.numerics.impute import fill, fit_basis
+from omicsweave.numerics.scaling import column_moments
 from omicsweave.numerics.svd import axis_signs, noise_edge, top_eigen, truncated_svd
 
 #: Up to here the exact gradient costs less than importing scikit-learn and building its trees.
 EXACT_SAMPLES = 2000
-MAX_DIMENSIONS = 50
+MAX_DIMENSIONS, BLOCK_COMPONENTS, PERPLEXITY = 50, 15, 30.0
 
 
 def embed(x: np.ndarray, method: str = "tsne", *, seed: int = 1) -> np.ndarray:
@@ -29,7 +30,7 @@ def embed(x: np.ndarray, method: str = "tsne", *, seed: int = 1) -> np.ndarray:
 
         mapper = UMAP(n_neighbors=min(15, len(x) - 1), random_state=seed, n_jobs=1)
         return mapper.fit_transform(scores).astype(float)
-    return tsne(scores, seed=seed)
+    return _tsne(scores, seed)
 
 
 def embedding_name(method: str) -> str:
@@ -41,7 +42,7 @@ def embedding_name(method: str) -> str:
     return "t-SNE"
 
 
-def joint_components(blocks: Sequence[np.ndarray], rank: int = 15) -> np.ndarray:
+def joint_components(blocks: Sequence[np.ndarray]) -> np.ndarray:
     """Join the leading components of blocks (samples x features) scaled to equal total variance.
 
     Features should have equal variance. Each component is shrunk by what noise would give it, so a
@@ -52,8 +53,9 @@ def joint_components(blocks: Sequence[np.ndarray], rank: int = 15) -> np.ndarray
     parts = []
     for block in blocks:
         present = ~np.isnan(block).all(axis=1)
-        x = np.nan_to_num(block[present] - np.nanmean(block[present], axis=0))
-        u, s, _ = truncated_svd(x, rank)
+        x = block[present] - column_moments(block[present])[0]
+        x[np.isnan(x)] = 0.0
+        u, s, _ = truncated_svd(x, BLOCK_COMPONENTS)
         part = np.full((len(block), len(s)), np.nan)
         total = np.einsum("ij,ij->", x, x) or 1.0
         signal = np.maximum(s**2 - noise_edge(*x.shape) ** 2 * total / x.size, 0.01 * s**2)
@@ -63,13 +65,13 @@ def joint_components(blocks: Sequence[np.ndarray], rank: int = 15) -> np.ndarray
     return fill(joined, fit_basis(joined)) if np.isnan(joined).any() else joined
 
 
-def tsne(scores: np.ndarray, *, perplexity: float = 30.0, seed: int = 1) -> np.ndarray:
+def _tsne(scores: np.ndarray, seed: int) -> np.ndarray:
     """Return the t-SNE layout (van der Maaten and Hinton 2008) of principal component scores.
 
     It starts from the first two components, which keeps the arrangement of distant groups.
     """
     n = len(scores)
-    perplexity = min(perplexity, (n - 1) / 3)
+    perplexity = min(PERPLEXITY, (n - 1) / 3)
     jitter = 1e-6 * np.random.default_rng(seed).standard_normal((n, 2))
     start = scores[:, :2] / scores[:, 0].std() * 1e-4 + jitter
     if n > EXACT_SAMPLES:
@@ -85,10 +87,10 @@ def _descend(affinities: np.ndarray, start: np.ndarray) -> np.ndarray:
     """Minimise the divergence by gradient descent with momentum, gains and early exaggeration."""
     n, affinities = len(start), affinities.astype(np.float32)
     y, velocity, gains = start, np.zeros((n, 2)), np.ones((n, 2))
-    rate = max(n / 12, 20.0)
+    rate, scratch = max(n / 12, 20.0), np.empty((2, n, n), np.float32)
     for step in range(400):
         early = step < 100
-        gradient = _gradient(y, affinities, 12.0 if early else 1.0)
+        gradient = _gradient(y, affinities, 12.0 if early else 1.0, scratch)
         gains = np.maximum(np.where(velocity * gradient < 0, gains + 0.2, gains * 0.8), 0.01)
         velocity = (0.5 if early else 0.8) * velocity - rate * gains * gradient
         y = y + velocity
@@ -117,22 +119,24 @@ def _affinities(x: np.ndarray, perplexity: float) -> np.ndarray:
     return (joint + joint.T) / (2 * len(x))
 
 
-def _gradient(y: np.ndarray, affinities: np.ndarray, exaggeration: float) -> np.ndarray:
+def _gradient(
+    y: np.ndarray, affinities: np.ndarray, exaggeration: float, scratch: np.ndarray
+) -> np.ndarray:
     """Return a quarter of the gradient of the Kullback-Leibler divergence."""
     norms, ones = np.einsum("ij,ij->i", y, y), np.ones(len(y))
     left = np.column_stack([-2 * y, norms + 1, ones]).astype(np.float32)
     right = np.column_stack([y, ones, norms]).astype(np.float32)
-    kernel = left @ right.T
+    kernel = np.matmul(left, right.T, out=scratch[0])
     np.reciprocal(kernel, out=kernel)
     np.fill_diagonal(kernel, 0.0)
-    forces = kernel * np.float32(-1 / (exaggeration * kernel.sum()))
+    forces = np.multiply(kernel, -1 / (exaggeration * kernel.sum()), out=scratch[1])
     forces += affinities
     forces *= kernel
     sums = forces @ right[:, :3]
     return exaggeration * (sums[:, 2:] * y - sums[:, :2])
 
 
-def graph_layout(links: np.ndarray, *, seed: int = 1, rounds: int = 200) -> np.ndarray:
+def graph_layout(links: np.ndarray, *, seed: int = 1) -> np.ndarray:
     """Lay out a network, given as a symmetric matrix of weights (Fruchterman and Reingold 1991).
 
     It starts from the spectral layout. A pull to the centre keeps separate parts in view.
@@ -145,7 +149,7 @@ def graph_layout(links: np.ndarray, *, seed: int = 1, rounds: int = 200) -> np.n
     y = n * axes * axis_signs(axes) + np.random.default_rng(seed).standard_normal((n, 2))
     first, second = np.nonzero(links)
     strengths, y = 0.4 * links[first, second], y.astype(np.float32)
-    for limit in np.geomspace(0.3 * np.sqrt(n), 0.02, rounds).tolist():
+    for limit in np.geomspace(0.3 * np.sqrt(n), 0.02, 200).tolist():
         norms = np.einsum("ij,ij->i", y, y)
         squares = (-2 * y) @ y.T
         squares += norms[:, None]

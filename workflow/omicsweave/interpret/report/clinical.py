@@ -30,7 +30,7 @@ def show_associations(
     if table.empty:
         section.text(f"There is no annotation or batch to test each {noun} against.")
         return
-    shown = table.drop(columns=["endpoint", "lower", "upper"]).dropna(axis=1, how="all")
+    shown = table.drop(columns=["endpoint", "lower", "upper"])
     section.table(
         name,
         table,

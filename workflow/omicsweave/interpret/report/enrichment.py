@@ -20,7 +20,7 @@ from omicsweave.interpret.enrichment import (
     shared_locus,
     symbols,
 )
-from omicsweave.interpret.enrichment_ranks import by_gene, gsea, rank_test
+from omicsweave.interpret.enrichment_ranks import by_gene, gene_values, gsea, rank_test
 from omicsweave.interpret.report.citations import COLLECTIONS
 from omicsweave.io.gene_sets import GeneSets, load_gene_sets, unmatched_sets
 from omicsweave.report.figures.enrichment import enrichment_dots
@@ -33,12 +33,8 @@ MAX_P = 0.05
 FIGURE_ROWS = 24
 
 
-def genes_of(block: Block | None, features: Iterable[str]) -> list[str]:
+def genes_of(block: Block | None, features: Iterable[str]) -> pd.Index:
     """Return the gene of each feature that has one. Without a block, features are symbols."""
-    return _genes(block, features).tolist()
-
-
-def _genes(block: Block | None, features: Iterable[str]) -> pd.Index:
     named = symbols(features)
     return (named if block is None else symbols(block.features["gene"].reindex(named))).dropna()
 
@@ -62,26 +58,19 @@ def add_overrepresentation(
     """
     settings = job.annotation["enrichment"]
     source = job.cohort.blocks[block] if block else None
-    listed = {key: _genes(source, features) for key, features in lists.items()}
+    listed = {key: genes_of(source, features) for key, features in lists.items()}
     if isinstance(tested, Mapping):
-        groups = [({key: listed[key]}, _genes(source, tested[key])) for key in listed]
+        groups = [({key: listed[key]}, genes_of(source, tested[key])) for key in listed]
     else:
-        groups = [(listed, _genes(source, tested))]
+        groups = [(listed, genes_of(source, tested))]
     genes = symbols([]).append([background for _, background in groups]).unique()
     whole = settings["background"] == "genome"
     collections, reason = _collections(job, genes, whole=whole)
     if not any(map(len, listed.values())):
         collections, reason = {}, reason or "they hold no gene"
+    options = _limits(job) | {"adjust_over": settings["adjust_over"]}
     parts = [
-        over_representation(
-            some,
-            collections,
-            None if whole else background,
-            max_p=max(MAX_P, settings["fdr"]),
-            min_size=settings["min_size"],
-            max_size=settings["max_size"],
-            adjust_over=settings["adjust_over"],
-        )
+        over_representation(some, collections, None if whole else background, **options)
         for some, background in groups
     ]
     table = ordered([part for part in parts if len(part)], list(listed), COLUMNS)
@@ -137,12 +126,9 @@ def add_ranked_enrichment(
         source = job.cohort.blocks[block]
         genes = source.features["gene"].reindex(scores.index).dropna()
         samples = job.cohort.tumours if sample_scores is None else sample_scores.index
-        values = source.values.loc[source.values.index.intersection(samples), genes.index]
-        scores, data = by_gene(scores, genes), by_gene(values.T, genes).T
+        scores, data = by_gene(scores, genes), gene_values(source.values, samples, genes)
     collections, reason = _collections(job, scores.index)
-    sizes = {key: settings[key] for key in ("min_size", "max_size")}
-    max_p = max(MAX_P, settings["fdr"])
-    table = rank_test(scores, collections, data, sample_scores, max_p=max_p, **sizes)
+    table = rank_test(scores, collections, data, sample_scores, **_limits(job))
     if not collections:
         return _not_tested(section, name, table, subject, reason)
 
@@ -163,6 +149,7 @@ def add_ranked_enrichment(
     )
     if settings["gsea"]:
         permutations = settings["gsea_permutations"]
+        sizes = {key: settings[key] for key in ("min_size", "max_size")}
         section.table(
             f"{name}_gsea",
             gsea(scores, collections, permutations=permutations, seed=job.seed, **sizes),
@@ -175,6 +162,13 @@ def add_ranked_enrichment(
             [references.GSEAPY],
         )
     return table
+
+
+def _limits(job: Finished) -> dict[str, Any]:
+    settings = job.annotation["enrichment"]
+    return {key: settings[key] for key in ("min_size", "max_size")} | {
+        "max_p": max(MAX_P, settings["fdr"])
+    }
 
 
 def _collections(
@@ -216,7 +210,8 @@ def _not_tested(
 def _loci(job: Finished, table: pd.DataFrame, fdr: float) -> pd.Series:
     enriched = table.loc[table["q_value"] < fdr, "genes"]
     lists = [genes.split(", ") for genes in enriched.tolist()]
-    wanted, places = symbols(set().union(*lists)), {}
+    wanted = symbols(set().union(*lists))
+    places: dict[str, tuple[str, float]] = {}
     for block in job.blocks.values() if lists else ():
         known = block.features[["gene", "chromosome", "start"]]
         known = known[has(wanted, pd.Index(known["gene"]))].dropna()
@@ -243,11 +238,10 @@ def _show(
     best = distinct_terms(enriched, max(1, min(12, FIGURE_ROWS // lists)))
     section.finding(_sentence(enriched, best, subject, fdr))
     if reading and len(best):
+        named = best.assign(name=best["name"].map(plain_name))
         section.figure(
             name,
-            partial(
-                enrichment_dots, best.assign(name=best["name"].map(plain_name)), colours=colours
-            ),
+            partial(enrichment_dots, named, colours=colours),
             f"Gene sets enriched in {subject}",
             f"The best sets with q < {fdr:g}, leaving out those that repeat the genes of a better "
             f"one. A longer line is stronger evidence. {reading}",
@@ -267,7 +261,9 @@ def _sentence(enriched: pd.DataFrame, best: pd.DataFrame, subject: str, fdr: flo
     if enriched.empty:
         return f"No gene set is enriched in {subject} (q < {fdr:g})."
     leaders = []
-    for row in best.drop_duplicates("list").nsmallest(3, "q_value").itertuples():
+    # Of two groups, what is up in one is down in the other: that is one finding.
+    firsts = best.drop_duplicates("list").sort_values("q_value", kind="stable")
+    for row in firsts.drop_duplicates("name").head(3).itertuples():
         notes = [p_text(row.q_value, "q")]
         if isinstance(locus := getattr(row, "locus", None), str):
             notes.append(f"mostly neighbouring genes at {locus}")

@@ -9,7 +9,6 @@ import pandas as pd
 from omicsweave.cohort import Cohort
 from omicsweave.interpret.survival import (
     CoxModel,
-    GroupSurvival,
     group_survival,
     holm,
     restricted_means,
@@ -65,7 +64,7 @@ def add_cox(
 def add_drift(
     section: Section,
     model: CoxModel,
-    result: GroupSurvival,
+    curves: pd.DataFrame,
     groups: pd.Series,
     cohort: Cohort,
     endpoint: str,
@@ -77,7 +76,7 @@ def add_drift(
     if model.events < CHECKED_EVENTS:
         return
     if checks.iloc[0] < FAILED:
-        means = restricted_means(result.curves)
+        means = restricted_means(curves)
         section.finding(
             f"The hazards of the {noun}s are not proportional in {endpoint} "
             f"({p_text(checks.iloc[0])}), so one hazard ratio does not describe them. "

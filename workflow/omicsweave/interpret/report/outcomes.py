@@ -11,6 +11,7 @@ import pandas as pd
 from omicsweave.catalog import references
 from omicsweave.cohort import Cohort
 from omicsweave.errors import DataError
+from omicsweave.interpret.report.clinical import SIGNIFICANT
 from omicsweave.interpret.report.hazards import add_cox, add_drift
 from omicsweave.interpret.survival import (
     EVENTS_PER_COEFFICIENT,
@@ -28,7 +29,6 @@ from omicsweave.wording import count, p_text, series
 
 PERMUTATIONS = 9999
 SMALLEST_P = 1 / (PERMUTATIONS + 1)
-SIGNIFICANT = 0.05
 #: With fewer events than this, the absence of a difference says nothing.
 FEW_EVENTS = 20
 
@@ -76,10 +76,9 @@ def add_group_survival(
     suffixes = {name: f"_{name}" if at else "" for at, name in enumerate(compared)}
     if len(found) > 1:
         section.finding(endpoints_sentence(found, f"The {noun}s"), level)
+        level = "result"
     for name, facts in found.items():
-        section.finding(
-            survival_sentence(facts, f"The {noun}s"), "result" if len(found) > 1 else level
-        )
+        section.finding(survival_sentence(facts, f"The {noun}s"), level)
         _add_remarks(section, compared[name].result, facts, noun)
         _add_curves(section, compared[name].result, cohort, facts, suffixes[name], noun, colours)
     if len(table) > 1:
@@ -94,7 +93,9 @@ def add_group_survival(
     for name, one in compared.items():
         if one.model:
             add_cox(section, one.model, name, suffixes[name], noun, colours if forest else None)
-            add_drift(section, one.model, one.result, groups, cohort, name, suffixes[name], noun)
+            add_drift(
+                section, one.model, one.result.curves, groups, cohort, name, suffixes[name], noun
+            )
     _add_methods(section, list(compared), list(covariates))
     section.fact("survival", next(iter(found.values())) | {"endpoints": found})
     return section.facts["survival"]
@@ -228,16 +229,10 @@ def _add_curves(
     note = _log_rank_text(facts).capitalize()
     time = f"Time ({cohort.time_unit})" if cohort.time_unit else "Time"
     share = "Probability of survival" if name == "survival" else f"Share without event ({name})"
+    words: dict[str, Any] = {"note": note, "time_label": time, "share_label": share}
     section.figure(
         f"survival_curves{suffix}",
-        partial(
-            survival_curves,
-            result.curves,
-            colours=colours,
-            note=note,
-            time_label=time,
-            share_label=share,
-        ),
+        partial(survival_curves, result.curves, colours=colours, **words),
         f"{'Survival' if name == 'survival' else name} by {noun}",
         "Kaplan-Meier curves: a lower curve is a worse outcome. Ticks are censored patients, and "
         "bands, where drawn, are 95% intervals. Distrust a curve's tail, where few are at risk.",

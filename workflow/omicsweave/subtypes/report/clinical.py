@@ -6,14 +6,14 @@ import pandas as pd
 
 from omicsweave.interpret.agreement import closest_levels, label_agreement
 from omicsweave.interpret.clinical import TECHNICAL, group_profile
-from omicsweave.interpret.report.clinical import show_associations
+from omicsweave.interpret.report.clinical import SIGNIFICANT, show_associations
 from omicsweave.interpret.report.outcomes import add_group_survival
 from omicsweave.numerics.agreement import class_scores, cross_table
 from omicsweave.numerics.design import is_numeric
 from omicsweave.report import style
 from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import Section
-from omicsweave.subtypes.report.run import SIGNIFICANT, SubtypeRun
+from omicsweave.subtypes.report.run import SubtypeRun
 from omicsweave.wording import count, p_text, series
 
 #: Correlations with a technical variable from which a subtype is that variable, or is partly so.

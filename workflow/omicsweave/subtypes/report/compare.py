@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.interpret.agreement import pairwise_agreement, renamed_after
+from omicsweave.interpret.report.clinical import SIGNIFICANT
 from omicsweave.interpret.report.outcomes import survival_sentence
 from omicsweave.interpret.survival import holm
 from omicsweave.io.output import read_json
@@ -15,7 +16,7 @@ from omicsweave.report.figures.heatmap import matrix_heatmap
 from omicsweave.report.section import SECTION, Section
 from omicsweave.runs.job import Finished
 from omicsweave.subtypes.report.figures.heatmaps import partition_strips
-from omicsweave.subtypes.report.run import SIGNIFICANT, SubtypeRun
+from omicsweave.subtypes.report.run import SubtypeRun
 from omicsweave.wording import count, series
 
 #: Median adjusted Rand indices from which methods agree closely, or in part.
@@ -66,11 +67,8 @@ def _add_survival(
     """State the lead's result on each endpoint, corrected for the runs that were tested on it."""
     name, found = lead.job.name, {}
     for endpoint, own in facts[name]["survival"]["endpoints"].items():
-        runs = {
-            run: f.get("survival", {}).get("endpoints", {}).get(endpoint)
-            for run, f in facts.items()
-        }
-        raw = pd.DataFrame([f for f in runs.values() if f], [run for run, f in runs.items() if f])
+        tried = {run: f["survival"]["endpoints"] for run, f in facts.items() if "survival" in f}
+        raw = pd.DataFrame({run: f[endpoint] for run, f in tried.items() if endpoint in f}).T
         p = raw[["log_rank_p", "adjusted_p"]].astype(float).apply(holm)
         found[endpoint] = own | p.loc[name].to_dict()
         sentence = survival_sentence(found[endpoint], f"The {lead.noun}s of {name}")
@@ -119,7 +117,7 @@ def _add_agreement(runs: Sequence[SubtypeRun], section: Section) -> None:
         partial(partition_strips, lead.labels.rename(lead.job.name), others, colours=lead.colours),
         "Each sample under each run",
         f"Each column is a sample. A cluster takes the colour of the {lead.job.name} {lead.noun} "
-        "that it matches best; grey samples were left out by that run.",
+        "that it matches best; white samples were left out by that run.",
         "assignments",
     )
     section.write("assignments", clusterings.rename_axis("sample"))

@@ -8,11 +8,11 @@ import pandas as pd
 from omicsweave.catalog.kinds import KINDS
 from omicsweave.interpret.agreement import closest_levels
 from omicsweave.interpret.clinical import TECHNICAL, survival_associations
-from omicsweave.interpret.report.clinical import outlook
+from omicsweave.interpret.report.clinical import SIGNIFICANT, outlook
 from omicsweave.numerics.design import is_numeric
 from omicsweave.report.section import Level, Section
-from omicsweave.subtypes.report.figures.heatmaps import group_strips
-from omicsweave.subtypes.report.run import SIGNIFICANT, SubtypeRun
+from omicsweave.subtypes.report.figures.heatmaps import partition_strips
+from omicsweave.subtypes.report.run import SubtypeRun
 from omicsweave.subtypes.report.verdict import Marks, add_histograms, described
 from omicsweave.wording import p_text, series
 
@@ -56,9 +56,10 @@ def add_groups(run: SubtypeRun, section: Section, marks: Marks, markers: pd.Data
         "soft borders, as the far end of a gradient has too. One that a single assay shows may be "
         "a batch.",
     )
+    strips = run.groups.apply(lambda inside: inside.map({True: inside.name, False: ""}))
     section.figure(
         "groups",
-        partial(group_strips, run.labels, run.groups, colours=run.colours | run.group_colours),
+        partial(partition_strips, run.labels, strips, colours=run.inks | {"": "#F0F1F3"}),
         f"The groups within the {run.noun}s",
         f"Each column is a {noun}, coloured in the rows of the groups that it belongs to.",
         run.groups.astype(int).join(run.labels),

@@ -14,13 +14,8 @@ from omicsweave.catalog.method import Recipe
 from omicsweave.cohort import Block
 from omicsweave.errors import DataError
 from omicsweave.interpret.enrichment import distinct_terms
-from omicsweave.interpret.enrichment_ranks import by_gene, pathway_scores
-from omicsweave.interpret.markers import (
-    MIN_EFFECT,
-    contrasts,
-    representative_features,
-    top_markers,
-)
+from omicsweave.interpret.enrichment_ranks import gene_values, pathway_scores
+from omicsweave.interpret.markers import MIN_EFFECT, contrasts, representative_features, top_markers
 from omicsweave.interpret.report.enrichment import add_overrepresentation, add_ranked_enrichment
 from omicsweave.io.gene_sets import load_gene_sets
 from omicsweave.io.genes import names_of
@@ -117,9 +112,8 @@ def best_markers(run: SubtypeRun, table: pd.DataFrame) -> dict[str, str]:
         best = own.iloc[np.lexsort(keys)].head(SHORTLIST)
         row = best.iloc[has(cancer_genes().index, pd.Index(best["gene"])).argmax()]
         block = blocks[row["block"]]
-        name = names_of(block.features.reindex([row["feature"]])).get(
-            row["feature"], row["feature"]
-        )
+        feature = row["feature"]
+        name = names_of(block.features.reindex([feature])).get(feature, feature)
         measure = " methylation" * (block.kind == "methylation")
         found[str(cluster)] = f"{'high' if row['direction'] == 'up' else 'low'} {name}{measure}"
     return found
@@ -138,24 +132,18 @@ def add_heatmap(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMa
         panel = candidates[representative_features(candidates, block.top, each)]
         features = run.job.cohort.blocks[name].features.reindex(panel.columns)
         panels[name] = panel.rename(columns=names_of(features))
-    source = pd.concat(
-        [run.labels, *(panel.add_prefix(f"{name}: ") for name, panel in panels.items())], axis=1
-    )
+    named = (panel.add_prefix(f"{name}: ") for name, panel in panels.items())
+    strips = run.shown_annotations
     section.figure(
         "heatmap",
         partial(
-            stacked_heatmap,
-            run.labels,
-            panels,
-            run.shown_annotations,
-            colours=run.colours,
-            width=WHOLE_PANEL,
+            stacked_heatmap, run.labels, panels, strips, colours=run.colours, width=WHOLE_PANEL
         ),
         f"The {run.noun}s in each block",
         f"Columns are samples, from the surest to the least sure within each {run.noun}. Rows are "
         "its strongest markers: red is high, blue low, black present and grey not measured. "
         "Markers are picked to differ, so this describes the groups but does not prove them real.",
-        source.rename_axis("sample"),
+        pd.concat([run.labels, *named], axis=1).rename_axis("sample"),
         paper="subtypes",
     )
 
@@ -258,27 +246,23 @@ def _add_pathways(run: SubtypeRun, section: Section, name: str, block: BlockMark
     terms = distinct_terms(table, SCORED_TERMS)
     if terms.empty:
         return
-    genes = job.cohort.blocks[name].features["gene"]
-    data = by_gene(rows(block.values, run.labels.index).T, genes).T
+    genes = job.cohort.blocks[name].features["gene"].reindex(block.values.columns).dropna()
+    data = gene_values(block.values, run.labels.index, genes)
     collections = load_gene_sets(job.annotation, job.cohort.species, pd.Index(data.columns))
-    parts = {
-        collection: pathway_scores(data, collections[collection], list(some["term"].unique()))
-        for collection, some in terms.groupby("collection")
-    }
-    terms = terms.assign(column=terms["name"] + " [" + terms["collection"] + "]")
-    columns = {row.column: parts[row.collection][row.term] for row in terms.itertuples()}
-    scores = pd.DataFrame(columns).rename_axis("sample")
+    terms, members = terms.assign(column=terms["name"] + " [" + terms["collection"] + "]"), {}
+    for collection, term, column in terms[["collection", "term", "column"]].to_numpy():
+        sets = collections[collection]
+        members[column] = sets.genes[sets.members[(sets.terms["term"] == term).to_numpy()].indices]
+    scores = rows(pathway_scores(data, members), run.labels.index).rename_axis("sample")
     section.write("pathway_scores", scores)
     if job.leading:
         raised = terms.sort_values("direction", ascending=False, kind="stable")
         each = max(1, 16 // len(run.colours))
         best = raised.drop_duplicates("column").groupby("list").head(each).sort_index()
-        panel = scores[best["column"]].set_axis(best["name"], axis=1)
+        panels = {name: scores[best["column"]].set_axis(best["name"], axis=1)}
         section.figure(
             "pathway_scores",
-            partial(
-                stacked_heatmap, run.labels, {name: panel}, pd.DataFrame(), colours=run.colours
-            ),
+            partial(stacked_heatmap, run.labels, panels, pd.DataFrame(), colours=run.colours),
             "Pathway scores of each sample",
             f"The mean z-score of a set's genes in {name}, for the best-ranked sets of each "
             f"{run.noun}, significant or not. Red is high. The file has "

@@ -8,8 +8,8 @@ import pandas as pd
 from omicsweave.interpret.agreement import renamed_after
 from omicsweave.numerics.agreement import adjusted_rand
 from omicsweave.report.figures.bars import bar_chart
+from omicsweave.report.figures.lines import line_chart
 from omicsweave.report.section import Section
-from omicsweave.subtypes.report.figures.diagnostics import adherence_trace, penalty_tuning
 from omicsweave.subtypes.report.figures.heatmaps import partition_strips
 from omicsweave.subtypes.report.run import SubtypeRun
 from omicsweave.wording import count, series
@@ -44,9 +44,7 @@ def add_own_tables(run: SubtypeRun, section: Section) -> None:
     for name, add in SHOWN.items():
         if job.has_table(name) and len(table := job.table(name)):
             add(run, section, table)
-    for name, (title, caption) in PLAIN_TABLES.items():
-        if job.has_table(name):
-            section.table(name, job.table(name), title, caption)
+    section.own_tables(job, PLAIN_TABLES)
 
 
 def _sensitivity(run: SubtypeRun, section: Section, table: pd.DataFrame) -> None:
@@ -89,7 +87,7 @@ def _adherence(run: SubtypeRun, section: Section, table: pd.DataFrame) -> None:
 def _trace(run: SubtypeRun, section: Section, table: pd.DataFrame) -> None:
     section.figure(
         "trace",
-        partial(adherence_trace, table),
+        partial(line_chart, table, {"sweep": "Sweep", "alpha": "Adherence"}, "block", "chain"),
         "Convergence of the sampler",
         "One line per chain and block. Lines of one colour should be level and overlap; a drift "
         "calls for more sweeps, and a gap means that the chains found different clusters.",
@@ -101,7 +99,7 @@ def _tuning(run: SubtypeRun, section: Section, table: pd.DataFrame) -> None:
     if len(table) > 1:
         section.figure(
             "tuning",
-            partial(penalty_tuning, table),
+            partial(line_chart, table, {"penalty": "Penalty", "bic": "BIC"}, "k"),
             "Choice of the penalty",
             "A lower BIC is a better fit for the number of features used; a ring marks the best "
             "penalty for each k.",
@@ -122,7 +120,7 @@ def _features(run: SubtypeRun, section: Section, table: pd.DataFrame) -> None:
         "Selected features",
         "The most important features of each block. Importance is a feature's correlation with "
         "the latent factors, and inclusion the posterior probability that it depends on them.",
-        shown=selected.groupby("block").head(15).dropna(axis=1, how="all"),
+        shown=selected.groupby("block").head(15),
     )
 
 

@@ -10,11 +10,11 @@ from matplotlib.colors import is_color_like, to_hex
 
 from omicsweave.errors import suggest, warn
 from omicsweave.interpret.clinical import clinical_associations, cohort_variables
+from omicsweave.interpret.report.clinical import SIGNIFICANT
 from omicsweave.report import style
 from omicsweave.runs.job import Finished
 from omicsweave.subtypes.settings import Naming
 
-SIGNIFICANT = 0.05
 #: Annotations that colour a figure, when the config names none.
 SHOWN_ANNOTATIONS = 3
 
@@ -61,20 +61,18 @@ class SubtypeRun:
             return pd.DataFrame(index=samples)
         members = self.job.table("distinct_groups").groupby("group", sort=False)["sample"]
         new = self.group_verdicts["cluster"].isna()
-        return pd.DataFrame(
-            {name: samples.isin(own) for name, own in members if new[name]}, samples
-        )
+        return pd.DataFrame({g: samples.isin(own) for g, own in members if new[g]}, samples)
 
     @cached_property
     def group_verdicts(self) -> pd.DataFrame:
         """A row for every distinct group."""
-        return (
-            self.job.table("group_verdicts").set_index("group") if self.verdict else pd.DataFrame()
-        )
+        if not self.verdict:
+            return pd.DataFrame()
+        return self.job.table("group_verdicts").set_index("group")
 
     @cached_property
-    def _inks(self) -> dict[str, str]:
-        """The config's colours; the other clusters and groups take the palette in their order."""
+    def inks(self) -> dict[str, str]:
+        """The colours of clusters and groups: the config's, or else the palette in their order."""
         names = [*self.sizes.index, *self.group_verdicts.index]
         inks = dict(zip(names, cycle(style.PALETTE), strict=False))
         given = self.job.pick(Naming)
@@ -90,12 +88,7 @@ class SubtypeRun:
     @cached_property
     def colours(self) -> dict[str, str]:
         """Each subtype's colour."""
-        return {name: self._inks[name] for name in self.sizes.index}
-
-    @cached_property
-    def group_colours(self) -> dict[str, str]:
-        """Each distinct group's colour."""
-        return {name: self._inks[name] for name in self.group_verdicts.index}
+        return {name: self.inks[name] for name in self.sizes.index}
 
     @cached_property
     def variables(self) -> pd.DataFrame:

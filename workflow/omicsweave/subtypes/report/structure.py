@@ -43,12 +43,10 @@ def add_embedding(run: SubtypeRun, section: Section) -> None:
     layout = embed(joint_components(matrices), job.annotation["embedding"], seed=job.seed)
     method = embedding_name(job.annotation["embedding"])
     points = pd.DataFrame(layout, samples, [f"{method} 1", f"{method} 2"])
-    annotations = pd.concat([run.labels.to_frame(), run.shown_annotations], axis=1)
+    known = pd.concat([run.labels.to_frame(), run.shown_annotations], axis=1)
     section.figure(
         "embedding",
-        partial(
-            sample_scatter, points, annotations, ticks=False, muted_from=1, colours=run.colours
-        ),
+        partial(sample_scatter, points, known, ticks=False, muted_from=1, colours=run.colours),
         f"The samples in two dimensions ({method})",
         "From the leading components of each block, without knowing the subtypes. Neighbours are "
         "alike, but the sizes of groups and the gaps between them mean nothing, and noise can form "
@@ -89,53 +87,42 @@ def add_evidence(run: SubtypeRun, section: Section) -> None:
             "k_choice",
         )
     if job.leading:
-        solutions = run.partitions("solutions", "k")
-        if solutions.shape[1] > 1:
-            renamed = _renamed_in_turn(run.labels, solutions)
-            nesting = _nesting(renamed)
-            section.figure(
-                "nesting",
-                partial(cluster_tree, nesting, run.colours),
-                "How the clusters nest as k rises",
-                "A disc is a cluster, with its size. A band shows where its samples go at the next "
-                "k: a firm cluster stays whole or splits cleanly, and crossing bands mark soft "
-                f"borders. A cluster keeps the colour of the {run.noun} that it continues.",
-                nesting,
-            )
-            section.figure(
-                "solutions",
-                partial(
-                    partition_strips, run.labels, renamed.add_prefix("k = "), colours=run.colours
-                ),
-                "The clusters at each k",
-                "Each column is a sample, coloured as in the figure above.",
-                renamed.add_prefix("k = "),
-            )
+        _add_solutions(run, section)
         _add_network(run, section, similarity.index)
-    section.table(
-        "clusters",
-        run.clusters,
-        f"Each sample's {run.noun}",
-        f"Confidence is the {summary['confidence']}.",
-    )
+    caption = f"Confidence is the {summary['confidence']}."
+    section.table("clusters", run.clusters, f"Each sample's {run.noun}", caption)
 
 
-def _renamed_in_turn(labels: pd.Series, solutions: pd.DataFrame) -> pd.DataFrame:
+def _add_solutions(run: SubtypeRun, section: Section) -> None:
     """Name the clusters after the reported ones, and at each larger k after those before."""
-    renamed, reference = {}, labels
-    for k, clusters in solutions.items():
-        renamed[k] = renamed_after(reference, clusters)
-        reference = max(labels, renamed[k], key=pd.Series.nunique)
-    return pd.DataFrame(renamed)
-
-
-def _nesting(solutions: pd.DataFrame) -> pd.DataFrame:
-    """Count the samples that go from each cluster to each one at the next k."""
+    found, reference = {}, run.labels
+    for k, clusters in run.partitions("solutions", "k").items():
+        found[k] = renamed_after(reference, clusters)
+        reference = max(run.labels, found[k], key=pd.Series.nunique)
+    if len(found) < 2:
+        return
     steps = [
-        pd.DataFrame({"k": k, "cluster": solutions[k], "next_k": after, "next": solutions[after]})
-        for k, after in pairwise(solutions.columns)
+        pd.DataFrame({"k": k, "cluster": found[k], "next_k": after, "next": found[after]})
+        for k, after in pairwise(found)
     ]
-    return pd.concat(steps).value_counts(sort=False).rename("samples").reset_index()
+    nesting = pd.concat(steps).value_counts(sort=False).rename("samples").reset_index()
+    section.figure(
+        "nesting",
+        partial(cluster_tree, nesting, run.colours),
+        "How the clusters nest as k rises",
+        "A disc is a cluster, with its size. A band shows where its samples go at the next k: a "
+        "firm cluster stays whole or splits cleanly, and crossing bands mark soft borders. A "
+        f"cluster keeps the colour of the {run.noun} that it continues.",
+        nesting,
+    )
+    solutions = pd.DataFrame(found).add_prefix("k = ")
+    section.figure(
+        "solutions",
+        partial(partition_strips, run.labels, solutions, colours=run.colours),
+        "The clusters at each k",
+        "Each column is a sample, coloured as in the figure above.",
+        solutions,
+    )
 
 
 def _add_network(run: SubtypeRun, section: Section, samples: pd.Index) -> None:
@@ -146,16 +133,10 @@ def _add_network(run: SubtypeRun, section: Section, samples: pd.Index) -> None:
     nodes = pd.DataFrame(graph_layout(links + links.T, seed=run.job.seed), samples, ["x", "y"])
     sizes = _node_sizes(run)
     nodes = nodes.assign(cluster=run.labels, size=sizes)
+    block_colours = style.block_colours(run.job.cohort.blocks)
     section.figure(
         "network",
-        partial(
-            patient_network,
-            nodes,
-            edges,
-            run.colours,
-            style.block_colours(run.job.cohort.blocks),
-            str(sizes.name),
-        ),
+        partial(patient_network, nodes, edges, run.colours, block_colours, str(sizes.name)),
         "The patient network",
         "Each sample is joined to its five most similar ones. An edge has the colour of the one "
         "block in which the two are close neighbours, or is grey if they are in several. "
@@ -200,7 +181,7 @@ def add_blocks(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMar
             partial(partition_strips, run.labels, alone.rename(columns=names), colours=run.colours),
             "Each block clustered alone",
             f"Each column is a sample. A block that carries the {run.noun}s repeats the top strip; "
-            "grey samples lack the assay.",
+            "white samples lack the assay.",
             "block_clusters",
         )
     section.table(
@@ -215,13 +196,11 @@ def add_blocks(run: SubtypeRun, section: Section, markers: Mapping[str, BlockMar
 
 def _block_sentence(ari: pd.Series, noun: str) -> str:
     best = f"{ari.index[0]} (adjusted Rand index {ari.iloc[0]:.2f})"
-    if len(enough := ari[ari >= REPRODUCES]):
-        blocks = series(f"{name} ({value:.2f})" for name, value in enough.items())
+    sentence = f"No block alone gives these {noun}s; the closest is {best}."
+    if blocks := series(f"{name} ({x:.2f})" for name, x in ari.items() if x >= REPRODUCES):
         sentence = (
             f"One block alone gives nearly the same {noun}s, by adjusted Rand index: {blocks}."
         )
-    else:
-        sentence = f"No block alone gives these {noun}s; the closest is {best}."
     if len(idle := ari.index[ari < UNRELATED]):
         sentence += f" The clusters of {series(idle)} hardly resemble them."
     return sentence

@@ -52,7 +52,7 @@ def add_verdict(run: SubtypeRun, section: Section, marks: Marks) -> None:
         text = f"Confidence is below {DOUBTFUL:g} for {doubtful:,} of {tumours}."
         section.finding(text, evidence="clusters")
     section.fact("subtypes", {"k": len(run.sizes), "stable": run.job.summary.get("stable")})
-    section.fact("colours", run.colours | run.group_colours)
+    section.fact("colours", run.inks)
     section.fact("marks", {name: ", ".join(own) for name, own in marks.items()})
     if (truth := run.planted) is not None:
         scores = label_agreement(truth, run.labels)
@@ -173,13 +173,11 @@ def add_histograms(run: SubtypeRun, section: Section, name: str, verdicts: pd.Se
     """Draw how far each of some sets lies from the other patients."""
     table = run.job.table("positions")
     # Of two clusters, each is the rest of the other.
-    names = (
-        verdicts.index[:1] if set(verdicts.index) == set(run.sizes.index[:2]) else verdicts.index
-    )
+    names = verdicts.index[: 1 if set(verdicts.index) == set(run.sizes.index[:2]) else None]
     if len(table := table[table["set"].isin(names)]):
         section.figure(
             name,
-            partial(gap_histograms, table, verdicts, run.colours | run.group_colours),
+            partial(gap_histograms, table, verdicts, run.inks),
             "Is there a gap?",
             "Patients along the axis that best tells a set (coloured) from the rest (grey), each "
             "placed by an axis fitted without them. A distinct set has an empty stretch before it.",
@@ -188,12 +186,9 @@ def add_histograms(run: SubtypeRun, section: Section, name: str, verdicts: pd.Se
 
 
 def _searched(gaps: pd.DataFrame) -> str:
-    together = gaps["place"] != gaps["blocks"]
-    places = gaps["blocks"].where(
-        ~together, gaps["blocks"].str.split(", ").map(series) + " together"
-    )
     return "; ".join(
-        f"{p} ({count(n, 'patient')})" for p, n in zip(places, gaps["patients"], strict=True)
+        f"{series(blocks.split(', '))}{' together' * (place != blocks)} ({count(n, 'patient')})"
+        for place, blocks, n in gaps[["place", "blocks", "patients"]].to_numpy()
     )
 
 

@@ -67,10 +67,10 @@ def fit_splits(white: np.ndarray, starts: np.ndarray) -> Splits:
         spread = np.maximum(np.array([1 - squares, squares]) - shares * means**2, 0)
         pooled = np.maximum(spread.sum(axis=0), LEAST_VARIANCE)
         variances = (n * spread + POOLING * pooled) / (n * shares + POOLING)
-        # The log odds of the second side are a parabola along the axis; tanh takes half of them.
+        # The log odds of the first side are a parabola along the axis.
         level = np.log(shares**2 / variances) - means**2 / variances
-        bend, slope, offset = np.diff([-1 / variances, 2 * means / variances, level], axis=1) / 4
-        chances = 0.5 + 0.5 * np.tanh((bend * along + slope) * along + offset)
+        bend, slope, offset = np.diff([1 / variances, -2 * means / variances, -level], axis=1) / 2
+        chances = 1 / (1 + np.exp(((bend * along + slope) * along + offset).clip(-40, 40)))
     return Splits(axes, shares, means, variances)
 
 

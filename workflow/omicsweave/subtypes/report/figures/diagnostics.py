@@ -1,4 +1,4 @@
-"""How a clustering was chosen, and whether its fit settled."""
+"""How a clustering was chosen, and how far its clusters lie apart."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import LEGEND, legend_keys
 from omicsweave.subtypes.report.figures.heatmaps import with_spare_colours
 
 
@@ -30,14 +29,9 @@ def choice_of_k(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
             axes.fill_between(*null, color=style.LIGHT, linewidth=0)
             axes.plot(*null[:2], color=style.GREY, linestyle="--")
         axes.plot(table["k"], table[name], "o-", color=style.BLUE, markersize=4)
-        _ring(axes, table["k"][table["chosen"]], table[name][table["chosen"]])
+        style.ring(axes, table["k"][table["chosen"]], table[name][table["chosen"]])
         axes.set(xticks=table["k"], xlabel="Number of clusters", title=labels[name])
-        axes.locator_params(axis="y", nbins=4)
     return figure
-
-
-def _ring(axes: Axes, x: pd.Series, y: pd.Series) -> None:
-    axes.plot(x, y, "o", markersize=11, markerfacecolor="none", markeredgecolor=style.RED)
 
 
 def gap_histograms(
@@ -48,18 +42,17 @@ def gap_histograms(
     ax: Axes | None = None,
 ) -> Figure:
     """Count, for each ``set``, its ``member`` samples and the others by their ``position``."""
-    sets = positions.groupby("set", sort=False)
-    figure, panels = style.panels(sets.ngroups, 3, (2.5, 1.7), ax=ax)
-    for axes, (name, own) in zip(panels, sets, strict=True):
+    figure, panels = style.facets(positions, "set", ("", "Patients"), (2.5, 1.6), ax=ax)
+    for axes, own in panels.items():
+        name = own["set"].iloc[0]
         along = own["position"].clip(-0.75, 1.75)
         edges = np.linspace(-0.75, 1.75, 31 if len(own) > 150 else 21)
         inside = np.histogram(along[own["member"]], edges)[0]
         axes.stairs(np.histogram(along, edges)[0], edges, fill=True, color=style.LIGHT)
-        axes.stairs(inside, edges, fill=True, color=colours[str(name)])
-        axes.set_title(f"{name}: {verdicts[str(name)]}")
+        axes.stairs(inside, edges, fill=True, color=colours[name])
+        axes.set_title(f"{name}: {verdicts[name]}")
         axes.set(xticks=[0, 1], xticklabels=["rest", name], xlabel=f"in {own['place'].iloc[0]}")
         axes.locator_params(axis="y", nbins=3, integer=True)
-    panels[0].set_ylabel("Patients")
     return figure
 
 
@@ -77,20 +70,14 @@ def cluster_tree(
         links = nesting[nesting["k"] == k]
         # A cluster stands under the mean of its sources, which keeps the bands from crossing.
         pull = links["samples"] * [across[k, name] for name in links["cluster"]]
-        order = (
-            pull.groupby(links["next"]).sum() / links.groupby("next")["samples"].sum()
-        ).sort_values()
+        means = pull.groupby(links["next"]).sum() / links.groupby("next")["samples"].sum()
+        order = means.sort_values()
         across |= {(after, name): (at + 0.5) / len(order) for at, name in enumerate(order.index)}
         for source, target, n in links[["cluster", "next", "samples"]].to_numpy():
             if n >= 0.1 * sizes[after, target]:
-                x = across[k, source], across[after, target]
+                x, width = (across[k, source], across[after, target]), 0.5 + 18 * n / total
                 axes.plot(
-                    x,
-                    (row, row + 1),
-                    color=inks[source],
-                    alpha=0.4,
-                    lw=0.5 + 18 * n / total,
-                    solid_capstyle="butt",
+                    x, (row, row + 1), c=inks[source], alpha=0.4, lw=width, solid_capstyle="butt"
                 )
     places = [(across[node], levels.index(node[0])) for node in sizes]
     areas = [230 + 700 * n / total for n in sizes.values()]
@@ -98,33 +85,6 @@ def cluster_tree(
     axes.scatter(*np.transpose(places), s=areas, c="white", edgecolors=edges, lw=2.2, zorder=3)
     for place, n in zip(places, sizes.values(), strict=True):
         axes.text(*place, f"{n}", ha="center", va="center", size=6.5)
-    axes.set(xticks=[], xlim=(0, 1), ylim=(len(levels) - 0.55, -0.55), frame_on=False)
-    axes.set_yticks(range(len(levels)), [f"k = {k}" for k in levels])
-    axes.tick_params(length=0)
-    return figure
-
-
-def penalty_tuning(tuning: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
-    """Plot ``bic`` against ``penalty``, a line per ``k``, ringing the ``chosen`` fit."""
-    figure, axes = style.new_figure(size=(5.2, 2.8), ax=ax)
-    colours = style.colours(f"k = {k}" for k in tuning["k"])
-    for k, rows in tuning.sort_values("penalty").groupby("k"):
-        axes.plot(rows["penalty"], rows["bic"], "o-", color=colours[f"k = {k}"], markersize=3)
-    _ring(axes, tuning["penalty"][tuning["chosen"]], tuning["bic"][tuning["chosen"]])
-    axes.set(xlabel="Penalty", ylabel="BIC")
-    axes.locator_params(nbins=5)
-    axes.legend(handles=legend_keys(colours), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
-    return figure
-
-
-def adherence_trace(trace: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
-    """Plot each block's ``alpha`` by ``sweep``, a line per ``chain``."""
-    figure, axes = style.new_figure(size=(6.2, 2.8), ax=ax)
-    colours = style.colours(trace["block"])
-    for (block, _), rows in trace.groupby(["block", "chain"]):
-        rows = rows.iloc[:: max(1, len(rows) // 200)]
-        axes.plot(rows["sweep"], rows["alpha"], color=colours[block], linewidth=0.6, alpha=0.7)
-    axes.set(xlabel="Sweep", ylabel="Adherence")
-    axes.locator_params(nbins=5)
-    axes.legend(handles=legend_keys(colours), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+    style.name_rows(axes, [f"k = {k}" for k in levels])
+    axes.set(xticks=[], xlim=(0, 1), frame_on=False)
     return figure

@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import LEGEND, legend_keys
 from omicsweave.wording import cell
 
 OTHER_SUPPORT = {
@@ -51,15 +50,8 @@ def patient_network(
     areas = largest * (0.15 + 0.85 * shares.fillna(0.0))
     known = shares.notna().to_numpy()
     fills = nodes["cluster"].map(colours).to_numpy()
-    axes.scatter(
-        nodes["x"],
-        nodes["y"],
-        s=areas,
-        c=np.where(known, fills, "white"),
-        edgecolors=np.where(known, "white", fills).tolist(),
-        linewidths=0.5,
-        zorder=3,
-    )
+    faces, rims = np.where(known, fills, "white"), np.where(known, "white", fills).tolist()
+    axes.scatter(nodes["x"], nodes["y"], areas, faces, edgecolors=rims, linewidths=0.5, zorder=3)
     axes.set_axis_off()
 
     present = set(edges["support"])
@@ -73,12 +65,12 @@ def patient_network(
         for value, area in (((low, 0.15 * largest), (high, largest)) if high > low else ())
     ]
     groups = (
-        ("Subtype", legend_keys(colours), "upper left", 0.99),
+        ("Subtype", style.legend_keys(colours), "upper left", 0.99),
         ("Edge supported by", lines, "center left", 0.42),
         (style.shorten(size_label), dots, "lower left", 0.02),
     )
     for title, handles, corner, height in groups:
         if handles:
-            options: dict = LEGEND | {"handletextpad": 0.5, "alignment": "left", "loc": corner}
+            options = style.LEGEND | {"handletextpad": 0.5, "alignment": "left", "loc": corner}
             figure.legend(handles=handles, title=title, bbox_to_anchor=(0.73, height), **options)
     return figure
