@@ -1,4 +1,7 @@
-"""Usage: snfpy_fuse.py K BLOCK.tsv... Prints CPU seconds, then the clusters."""
+"""Usage: snfpy_fuse.py K BLOCK.tsv... Prints CPU seconds, then the clusters.
+
+A K of 0 takes the package's defaults, and has it estimate the number of clusters.
+"""
 
 import sys
 import time
@@ -21,7 +24,9 @@ blocks = [np.loadtxt(path, delimiter="\t", skiprows=1)[:, 1:] for path in sys.ar
 times = []
 for _ in range(5 if len(blocks[0]) < 500 else 1):
     start = time.process_time()
-    kernels = snf.make_affinity(blocks, metric="euclidean", K=20, mu=0.5, normalize=False)
-    clusters = spectral_clustering(snf.snf(kernels, K=20, t=20), n_clusters=k, random_state=0)
+    options = {"metric": "euclidean", "normalize": False} if k else {}
+    fused = snf.snf(snf.make_affinity(blocks, **options))
+    count = k or snf.get_n_clusters(fused)[0]
+    clusters = spectral_clustering(fused, n_clusters=count, random_state=0)
     times.append(time.process_time() - start)
 print(min(times), *clusters)

@@ -106,3 +106,11 @@ def test_clusters_of_a_sorted_subset_of_the_labelled_samples():
     label = pd.Series(list("xxyyzz"), index=list("abcdef"))
     clusters = pd.Series(["C1", "C2", "C2"], index=list("acd"))
     assert adjusted_rand(label, clusters) == adjusted_rand(clusters, label) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_network_of_tight_cliques_has_a_finite_layout():
+    cliques = np.arange(300) // 3
+    weights = np.random.default_rng(0).lognormal(0, 4, 100)[cliques]
+    links = (cliques[:, None] == cliques) * weights * (1 - np.eye(300))
+    assert np.isfinite(embedding.graph_layout(links)).all()

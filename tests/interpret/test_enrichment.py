@@ -12,6 +12,7 @@ from omicsweave.interpret.enrichment import (
     shared_locus,
 )
 from omicsweave.interpret.enrichment_ranks import gsea, pathway_scores, rank_test
+from omicsweave.interpret.report.enrichment import _sentence
 from omicsweave.io.gene_sets import GeneSets, gene_ontology, read_gmt, shipped_sets
 from tests.support import material
 
@@ -183,3 +184,9 @@ def test_nested_terms_and_gene_clusters_are_recognised():
     places = {"A": ("9", 21.0e6), "B": ("9", 21.4e6), "C": ("9", 80e6), "D": ("1", 21e6)}
     assert shared_locus("ABC", places) == "chr9:21 Mb"
     assert shared_locus("ABCD", places) is None
+
+
+def test_a_set_that_is_up_in_one_group_and_down_in_the_other_is_named_once():
+    found = {"list": ["C1", "C2"], "direction": ["up", "down"], "q_value": 0.01}
+    table = pd.DataFrame(found).assign(collection="go", term="GO:1", name="axon")
+    assert _sentence(table, table, "the profiles", 0.05).endswith("by 'axon' up in C1 (q = 0.01).")

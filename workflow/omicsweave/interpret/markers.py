@@ -153,7 +153,7 @@ def _fits(
         if weights is not None:
             weighted, precision = y * weights[:, columns].T, weights[:, columns].T @ cells.T
         squares = np.vecdot(weighted, y).astype(float)
-        sums = np.array([counts.T, (x @ cells.T).T, precision.T, (weighted @ cells.T).T], float)
+        sums = np.array([counts.T, cells @ x.T, precision.T, cells @ weighted.T], float)
         sums = sums.reshape(4, len(cells) // len(strata), len(strata), len(x))
         for fit, own in zip(fits, np.split(sums, ends, axis=1), strict=True):
             fitted, unit, rank, explained = _fit_cells(own[2], own[3])

@@ -64,8 +64,9 @@ def first_best(scores: np.ndarray) -> np.ndarray:
 
 
 def indicators(labels: np.ndarray, k: int | None = None) -> np.ndarray:
-    """Add a last axis of 0/1 columns, one per cluster. A negative label has no 1."""
-    return (labels[..., None] == np.arange(k or labels.max() + 1)).astype(float)
+    """Add a last axis of 0/1 columns, one per cluster. The label -1 has no 1."""
+    k = k or labels.max() + 1
+    return np.eye(k + 1, k).take(labels, axis=0)
 
 
 def _distances(x: np.ndarray, squares: np.ndarray, centres: np.ndarray) -> np.ndarray:

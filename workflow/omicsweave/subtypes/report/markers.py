@@ -252,7 +252,8 @@ def _add_pathways(run: SubtypeRun, section: Section, name: str, block: BlockMark
     terms, members = terms.assign(column=terms["name"] + " [" + terms["collection"] + "]"), {}
     for collection, term, column in terms[["collection", "term", "column"]].to_numpy():
         sets = collections[collection]
-        members[column] = sets.genes[sets.members[(sets.terms["term"] == term).to_numpy()].indices]
+        row = (sets.terms["term"] == term).argmax()
+        members[column] = sets.genes[sets.members[row : row + 1].indices]
     scores = rows(pathway_scores(data, members), run.labels.index).rename_axis("sample")
     section.write("pathway_scores", scores)
     if job.leading:

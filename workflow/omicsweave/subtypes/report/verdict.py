@@ -180,7 +180,8 @@ def add_histograms(run: SubtypeRun, section: Section, name: str, verdicts: pd.Se
             partial(gap_histograms, table, verdicts, run.inks),
             "Is there a gap?",
             "Patients along the axis that best tells a set (coloured) from the rest (grey), each "
-            "placed by an axis fitted without them. A distinct set has an empty stretch before it.",
+            "placed by an axis fitted without them. A distinct set has an empty stretch before it. "
+            "The number counts the patients in a row's tallest bar.",
             table,
         )
 

@@ -1,6 +1,7 @@
 """Measure how far samples thin out between two sets. No gradient does that, whatever its shape."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -117,9 +118,9 @@ def _deepest(counts: np.ndarray) -> np.ndarray:
         both = valley + peak
         ratio = x_log_x[valley] + x_log_x[peak] - x_log_x.take(both, mode="clip")
         ratio -= valley * np.log(share) + peak * np.log(1 - share)
-        roots = np.sign(both * share - valley) * np.sqrt(2 * np.maximum(ratio, 0))
-        sides.append(np.where(room[:, None] >= PEAKS, roots, 0).max(axis=-1))
-    return np.minimum(*sides).max(axis=-1).clip(0)
+        ratio *= (both * share > valley) & (room[:, None] >= PEAKS)
+        sides.append(reduce(np.maximum, np.moveaxis(ratio, -1, 0)))
+    return np.sqrt(2 * np.minimum(*sides).max(axis=-1).clip(0))
 
 
 def _inner_halves(points: np.ndarray, side: np.ndarray, along: np.ndarray) -> np.ndarray | None:

@@ -95,7 +95,7 @@ class Subsample:
         for name, rows, distances in zip(self._names, self.rows, self.distances, strict=True):
             squared, weight = distances, UNSHARED
             if name in self._space.parts:
-                part = self._space.weighted(name)
+                part = self._space.weighted[name]
                 scores = part.scores[np.searchsorted(part.rows, self.positions[rows])]
                 squared = squared_distances(scores).astype(np.float32)
                 weight += float(np.sort(self._space.shared[name])[-4:].mean())

@@ -153,15 +153,18 @@ class Space:
         """Return what each of a block's components counts for."""
         return UNSHARED + np.maximum(self.shared[name], self.cut[name])
 
-    def weighted(self, name: str) -> Components:
-        """Return a block's denoised components, each scaled by its worth.
+    @cached_property
+    def weighted(self) -> dict[str, Components]:
+        """Per block, its denoised components, each scaled by its worth.
 
         Square roots of their sizes keep the first few from drowning the rest.
         """
-        part = self.parts[name]
-        share = part.denoised().sizes / part.sizes.sum() * self.worth(name)
-        share *= max(self.weights[name], 0.01)
-        return replace(part, sizes=np.sqrt(share * part.n_features * part.n_fitted))
+        weighted = {}
+        for name, part in self.parts.items():
+            share = part.denoised().sizes / part.sizes.sum() * self.worth(name)
+            share *= max(self.weights[name], 0.01)
+            weighted[name] = replace(part, sizes=np.sqrt(share * part.n_features * part.n_fitted))
+        return weighted
 
     def echo(self, name: str) -> float:
         """Return the clearest cut in another block that this one, however faintly, also follows."""
@@ -191,7 +194,7 @@ class Space:
         enough = min(ENOUGH, max(evidence.values()))
         return {name: min(1.0, e / enough) if enough else 1.0 for name, e in evidence.items()}
 
-    @property
+    @cached_property
     def dimensions(self) -> int:
         """How many components stand above the noise."""
         return sum(int(np.count_nonzero(recurring(part))) for part in self.parts.values())
@@ -199,7 +202,7 @@ class Space:
     @cached_property
     def joint(self) -> np.ndarray:
         """Samples x the leading components of the weighted, joined blocks."""
-        joined = join([self.weighted(name) for name in self.parts], self.n)
+        joined = join(list(self.weighted.values()), self.n)
         joined -= joined[self.fitted].mean(axis=0)
         values, axes = top_eigen(joined[self.fitted].T @ joined[self.fitted], JOINT_RANK)
         return joined @ axes[:, values > 1e-8 * values[0]]

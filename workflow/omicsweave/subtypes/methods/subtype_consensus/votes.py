@@ -33,8 +33,7 @@ def cast_votes(
     kernels = list(space.kernels.values())
     core = np.unique(np.concatenate([kernel.core for kernel in kernels]))
     network = _network(space, core, min(10 * len(core) // size, max(3, len(core) // 4)))
-    points = space.joint[:, : max(1, min(space.dimensions, len(space.fitted) // SAMPLES_PER_AXIS))]
-    runs = {k: np.empty((len(members), resamples, space.n), np.int16) for k in ks}
+    runs = {k: np.empty((len(members), resamples, len(core)), np.int16) for k in ks}
     for draw in range(resamples):
         drawn = np.sort(draw_patients(codes, np.random.default_rng([seed, draw, 1]))[:size])
         usable = [kernel for kernel in kernels if np.isin(kernel.core, drawn).sum() > 1]
@@ -48,8 +47,9 @@ def cast_votes(
             votes = indicators(labels, k).swapaxes(1, 2).reshape(-1, sample.n) @ links
             votes = votes.reshape(len(members), k, -1).argmax(axis=1)
             votes[:, inside] = labels
-            runs[k][:, draw] = _redrawn(points, core, votes, codes[core] >= 0, k, space.dimensions)
-    return runs
+            runs[k][:, draw] = votes
+    usual = codes[core] >= 0
+    return {k: np.array([_redrawn(space, core, own, usual, k) for own in runs[k]]) for k in ks}
 
 
 def _network(space: Space, core: np.ndarray, neighbours: int) -> np.ndarray:
@@ -65,20 +65,16 @@ def _network(space: Space, core: np.ndarray, neighbours: int) -> np.ndarray:
 
 
 def _redrawn(
-    points: np.ndarray,
-    core: np.ndarray,
-    votes: np.ndarray,
-    usual: np.ndarray,
-    k: int,
-    dimensions: int,
+    space: Space, core: np.ndarray, votes: np.ndarray, usual: np.ndarray, k: int
 ) -> np.ndarray:
     """Redraw the borders of runs x core samples by discriminant analysis, and label all samples.
 
-    Networks and k-means lean to clusters of one size and round shape. With too few ``dimensions``
+    Networks and k-means lean to clusters of one size and round shape. With too few dimensions
     above the noise to tell k centres apart, the core keeps its labels.
     """
+    points = space.joint[:, : max(1, min(space.dimensions, len(space.fitted) // SAMPLES_PER_AXIS))]
     x, chances = points[core[usual]], indicators(votes[:, usual], k).swapaxes(1, 2)
-    redraw = dimensions >= k - 1
+    redraw = space.dimensions >= k - 1
     for turn in range(ROUNDS if redraw else 1, 0, -1):
         sizes = chances.sum(axis=2, keepdims=True) + 1e-9
         centres = chances @ x / sizes
@@ -88,9 +84,10 @@ def _redrawn(
         axes = np.linalg.solve(within, centres.swapaxes(1, 2)).swapaxes(1, 2)
         offsets = np.log(sizes) - 0.5 * np.sum(axes * centres, axis=2, keepdims=True)
         scores = axes @ (x if turn > 1 else points).T + offsets
-        chances = np.exp(scores - scores.max(axis=1, keepdims=True))
-        chances /= chances.sum(axis=1, keepdims=True)
-    labels = chances.argmax(axis=1)
+        if turn > 1:
+            chances = np.exp(scores - scores.max(axis=1, keepdims=True))
+            chances /= chances.sum(axis=1, keepdims=True)
+    labels = scores.argmax(axis=1).astype(np.int16)
     if not redraw:
         labels[:, core] = votes
     return labels

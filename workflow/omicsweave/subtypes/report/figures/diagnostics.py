@@ -41,18 +41,21 @@ def gap_histograms(
     *,
     ax: Axes | None = None,
 ) -> Figure:
-    """Count, for each ``set``, its ``member`` samples and the others by their ``position``."""
-    figure, panels = style.facets(positions, "set", ("", "Patients"), (2.5, 1.6), ax=ax)
-    for axes, own in panels.items():
-        name = own["set"].iloc[0]
+    """Count, in a row for each ``set``, its ``member`` samples and the rest by ``position``."""
+    sets, names = positions.groupby("set", sort=False), []
+    figure, axes = style.new_figure(size=(6.0, 0.5 + 0.75 * sets.ngroups), ax=ax)
+    for row, (name, own) in enumerate(sets):
         along = own["position"].clip(-0.75, 1.75)
         edges = np.linspace(-0.75, 1.75, 31 if len(own) > 150 else 21)
-        inside = np.histogram(along[own["member"]], edges)[0]
-        axes.stairs(np.histogram(along, edges)[0], edges, fill=True, color=style.LIGHT)
-        axes.stairs(inside, edges, fill=True, color=colours[name])
-        axes.set_title(f"{name}: {verdicts[name]}")
-        axes.set(xticks=[0, 1], xticklabels=["rest", name], xlabel=f"in {own['place'].iloc[0]}")
-        axes.locator_params(axis="y", nbins=3, integer=True)
+        counts = [np.histogram(some, edges)[0] for some in (along, along[own["member"]])]
+        floor, tallest = row + 0.4, max(counts[0])
+        for heights, ink in zip(counts, (style.LIGHT, colours[str(name)]), strict=True):
+            axes.stairs(floor - 0.85 * heights / tallest, edges, baseline=floor, fill=True, fc=ink)
+        axes.text(edges[counts[0].argmax()] - 0.02, floor - 0.8, f"{tallest}", ha="right", size=7)
+        names.append(f"{name}: {verdicts[str(name)]}, in {own['place'].iloc[0]}")
+    style.name_rows(axes, names)
+    axes.set(xticks=[0, 1], xticklabels=["centre of the rest", "centre of the set"])
+    axes.spines["left"].set_visible(False)
     return figure
 
 

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
-from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -36,13 +34,16 @@ def patient_network(
     kinds |= OTHER_SUPPORT
     figure = style.canvas((6.8, 4.8), ax)
     axes = figure.add_axes((0.0, 0.0, 0.72, 1.0))
-    ends = [nodes.loc[edges[end], ["x", "y"]].to_numpy() for end in ("source", "target")]
+    first, second = (nodes.loc[edges[end], ["x", "y"]].to_numpy() for end in ("source", "target"))
     # Long edges cross the whole picture, so they are fainter.
-    lengths = np.linalg.norm(ends[0] - ends[1], axis=1)
-    opacity = np.clip(0.9 * np.quantile(lengths, 0.4) / np.maximum(lengths, 1e-12), 0.15, 0.9)
-    inks = to_rgba_array([kinds[support][1] for support in edges["support"]], opacity)
+    lengths = np.linalg.norm(first - second, axis=1)
+    opacity = np.clip(np.quantile(lengths, 0.4) / np.maximum(lengths, 1e-12), 0.2, 1)
+    # One broken line for all edges of a look is far quicker to write than a line for each.
+    segments = np.stack([first, second, first * np.nan], axis=1)
     width = 1.1 if len(edges) < 600 else 0.7
-    axes.add_collection(LineCollection(list(np.stack(ends, 1)), colors=inks, linewidths=width))
+    for (support, fifths), own in edges.groupby([edges["support"], np.rint(5 * opacity)]):
+        x, y = segments[edges.index.get_indexer(own.index)].reshape(-1, 2).T
+        axes.plot(x, y, color=kinds[str(support)][1], alpha=0.18 * fifths, linewidth=width)
 
     largest = float(np.clip(11_000 / len(nodes), 30, 150))
     low, high = nodes["size"].min(), nodes["size"].max()
