@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from omicsweave.blocks import has
@@ -68,7 +69,7 @@ def add_overrepresentation(
     collections, reason = _collections(job, genes, whole=whole)
     if not any(map(len, listed.values())):
         collections, reason = {}, reason or "they hold no gene"
-    options = _limits(job) | {"adjust_over": settings["adjust_over"]}
+    options: dict[str, Any] = _limits(job) | {"adjust_over": settings["adjust_over"]}
     parts = [
         over_representation(some, collections, None if whole else background, **options)
         for some, background in groups
@@ -90,7 +91,7 @@ def add_overrepresentation(
         "In brackets, listed genes over the set's size. † marks a set whose listed genes are "
         "mostly neighbours on the genome."
     )
-    _show(job, section, name, table, subject, caption, reading if figure else None, colours)
+    _show(job, section, name, table, table, subject, caption, reading * figure, colours)
     section.methods(
         f"Over-representation of gene sets ({_described(collections, settings)}) was tested with "
         f"the one-sided hypergeometric test against {against if whole else 'the genes tested'}, "
@@ -138,9 +139,11 @@ def add_ranked_enrichment(
         "genes named are its members in the outer tenth of the ranking."
     )
     reading = "Sets to the right lie at the top of the ranking, sets to the left at its bottom."
-    _show(
-        job, section, name, table, subject, caption, reading if figure else None, colours, leading
-    )
+    featured = table[table["list"].isin(leading)] if leading else table
+    if scores.shape[1] == 2 and np.allclose(scores.sum(axis=1), 0, atol=1e-6):
+        # Of two groups, what is down in one is up in the other.
+        featured = featured[featured["direction"] == "up"]
+    _show(job, section, name, table, featured, subject, caption, reading * figure, colours)
     section.methods(
         f"Gene sets ({_described(collections, settings)}) were tested along rankings with a "
         "competitive test of normal scores whose variance allows for correlation between genes, "
@@ -225,15 +228,15 @@ def _show(
     section: Section,
     name: str,
     table: pd.DataFrame,
+    featured: pd.DataFrame,
     subject: str,
     caption: str,
-    reading: str | None,
+    reading: str,
     colours: Mapping[Any, str] | None,
-    leading: Sequence[str] = (),
 ) -> None:
+    """Add the table, a finding on its ``featured`` rows and, given its ``reading``, a figure."""
     fdr = job.annotation["enrichment"]["fdr"]
-    enriched = table[table["q_value"] < fdr]
-    enriched = enriched[enriched["list"].isin(leading)] if leading else enriched
+    enriched = featured[featured["q_value"] < fdr]
     lists = max(enriched["list"].nunique(), 1)
     best = distinct_terms(enriched, max(1, min(12, FIGURE_ROWS // lists)))
     section.finding(_sentence(enriched, best, subject, fdr))
@@ -261,9 +264,8 @@ def _sentence(enriched: pd.DataFrame, best: pd.DataFrame, subject: str, fdr: flo
     if enriched.empty:
         return f"No gene set is enriched in {subject} (q < {fdr:g})."
     leaders = []
-    # Of two groups, what is up in one is down in the other: that is one finding.
-    firsts = best.drop_duplicates("list").sort_values("q_value", kind="stable")
-    for row in firsts.drop_duplicates("name").head(3).itertuples():
+    firsts = best.sort_values("q_value", kind="stable").drop_duplicates("name")
+    for row in firsts.drop_duplicates("list").head(3).itertuples():
         notes = [p_text(row.q_value, "q")]
         if isinstance(locus := getattr(row, "locus", None), str):
             notes.append(f"mostly neighbouring genes at {locus}")

@@ -199,7 +199,7 @@ def _add_remarks(
     section: Section, result: GroupSurvival, facts: Mapping[str, Any], noun: str
 ) -> None:
     groups, name = result.groups, facts["endpoint"]
-    if facts["log_rank_p"] < SIGNIFICANT:
+    if differ := facts["log_rank_p"] < SIGNIFICANT:
         worst, best = groups.loc[facts["worst"]], groups.loc[facts["best"]]
         section.finding(
             f"Before any adjustment, {name} is worst in {worst.name} "
@@ -207,11 +207,9 @@ def _add_remarks(
             f"and best in {best.name} ({best['events']:,.0f} in {best['patients']:,.0f})."
         )
     if facts["events"] < max(FEW_EVENTS, EVENTS_PER_COEFFICIENT * len(groups)):
-        section.finding(
-            f"With {count(facts['events'], 'event')} in {count(len(groups), noun)}, only a very "
-            f"large difference in {name} could show, and hazard ratios are imprecise.",
-            "warning",
-        )
+        few = f"With {count(facts['events'], 'event')} in {count(len(groups), noun)}"
+        weak = f"only a very large difference in {name} could show, and " * (not differ)
+        section.finding(f"{few}, {weak}hazard ratios are imprecise.", "warning")
     if lost := facts["patients"] - facts["adjusted_patients"]:
         section.text(f"The Cox model leaves out {count(lost, 'patient')} with a missing covariate.")
 

@@ -108,7 +108,9 @@ def _add_findings(run: SubtypeRun, section: Section, table: pd.DataFrame, marks:
     credible = (several & np.array(beyond_rna)) | table["coincides_with"].notna()
     noted = table[credible & ~table["technical"]]
     # A group that is a known class says most.
-    best = noted.iloc[noted["coincides_with"].isna().argsort(kind="stable")].head(3)
+    noted = noted.iloc[noted["coincides_with"].isna().argsort(kind="stable")]
+    # Nested groups with the same marks are one finding.
+    best = noted[~noted["marks"].duplicated() | (noted["marks"] == "")].head(3)
     if len(best):
         named = series(
             described(name, size, marks)
@@ -139,10 +141,11 @@ def _add_survival(run: SubtypeRun, section: Section, new: pd.Index) -> None:
     said = []
     for row in found.sort_values("p_value").drop_duplicates("score").to_dict("records"):
         events = cohort.endpoints[row["endpoint"]]["event"].reindex(members.index)
+        own = (events * members[row["score"]]).sum()
+        fate = outlook(row["effect"]) if own else "better"
         said.append(
-            f"{row['score']} differs in {row['variable']} ({outlook(row['effect'])}; "
-            f"{(events * members[row['score']]).sum():.0f} of the {events.sum():.0f} events; "
-            f"{p_text(row['q_value'], 'q')})"
+            f"{row['score']} differs in {row['variable']} ({fate}; "
+            f"{own:.0f} of the {events.sum():.0f} events; {p_text(row['q_value'], 'q')})"
         )
     names = {"score": "group", "variable": "endpoint", "n": "patients", "effect": "hazard_ratio"}
     table = table[[*names, "lower", "upper", "p_value", "q_value"]]

@@ -13,7 +13,7 @@ from omicsweave.catalog.kinds import COPY_NUMBER, KINDS
 from omicsweave.catalog.method import Recipe
 from omicsweave.cohort import Block
 from omicsweave.errors import DataError
-from omicsweave.interpret.enrichment import distinct_terms
+from omicsweave.interpret.enrichment import distinct_terms, plain_name
 from omicsweave.interpret.enrichment_ranks import gene_values, pathway_scores
 from omicsweave.interpret.markers import MIN_EFFECT, contrasts, representative_features, top_markers
 from omicsweave.interpret.report.enrichment import add_overrepresentation, add_ranked_enrichment
@@ -260,7 +260,7 @@ def _add_pathways(run: SubtypeRun, section: Section, name: str, block: BlockMark
         raised = terms.sort_values("direction", ascending=False, kind="stable")
         each = max(1, 16 // len(run.colours))
         best = raised.drop_duplicates("column").groupby("list").head(each).sort_index()
-        panels = {name: scores[best["column"]].set_axis(best["name"], axis=1)}
+        panels = {name: scores[best["column"]].set_axis(best["name"].map(plain_name), axis=1)}
         section.figure(
             "pathway_scores",
             partial(stacked_heatmap, run.labels, panels, pd.DataFrame(), colours=run.colours),

@@ -199,11 +199,9 @@ def _gap_sentence(run: SubtypeRun, gaps: pd.DataFrame) -> str:
     found = f"No gap divides the clusters ({p}; one counts below {GAP_P:g})."
     if run.verdict == "distinct":
         found = f"A gap divides the clusters, most clearly in {deepest} ({p})."
-    left = series(
-        [count(len(summary["outliers"]), "outlier")] * bool(summary["outliers"])
-        + [f"{summary['replicates']:,} much like another"] * bool(summary["replicates"])
-    )
-    return f"{found} It was sought in {_searched(gaps)}{f', without {left}' * bool(left)}."
+    left = {"outlier": len(summary["outliers"]), "possible replicate": summary["replicates"]}
+    without = series(count(n, noun) for noun, n in left.items() if n)
+    return f"{found} It was sought in {_searched(gaps)}{f', without {without}' * bool(without)}."
 
 
 def _support_sentence(run: SubtypeRun) -> str:

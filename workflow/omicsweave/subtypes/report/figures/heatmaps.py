@@ -110,7 +110,7 @@ def _draw_stack(
     top = 0.2
     for name, entries in keys.items():
         corner = ((left + across + right) / width, 1 - top / height)
-        options = style.LEGEND | {"loc": "upper left", "alignment": "left"}
+        options: dict = style.LEGEND | {"loc": "upper left", "alignment": "left"}
         figure.legend(handles=entries, title=style.shorten(name), bbox_to_anchor=corner, **options)
         top += 0.16 * len(entries) + 0.3
     return figure

@@ -41,9 +41,11 @@ def patient_network(
     # One broken line for all edges of a look is far quicker to write than a line for each.
     segments = np.stack([first, second, first * np.nan], axis=1)
     width = 1.1 if len(edges) < 600 else 0.7
-    for (support, fifths), own in edges.groupby([edges["support"], np.rint(5 * opacity)]):
+    for (support, _), own in edges.assign(look=np.rint(5 * opacity)).groupby(["support", "look"]):
         x, y = segments[edges.index.get_indexer(own.index)].reshape(-1, 2).T
-        axes.plot(x, y, color=kinds[str(support)][1], alpha=0.18 * fifths, linewidth=width)
+        axes.plot(
+            x, y, color=kinds[str(support)][1], alpha=0.18 * own["look"].max(), linewidth=width
+        )
 
     largest = float(np.clip(11_000 / len(nodes), 30, 150))
     low, high = nodes["size"].min(), nodes["size"].max()
@@ -72,6 +74,10 @@ def patient_network(
     )
     for title, handles, corner, height in groups:
         if handles:
-            options = style.LEGEND | {"handletextpad": 0.5, "alignment": "left", "loc": corner}
+            options: dict = style.LEGEND | {
+                "handletextpad": 0.5,
+                "alignment": "left",
+                "loc": corner,
+            }
             figure.legend(handles=handles, title=title, bbox_to_anchor=(0.73, height), **options)
     return figure
