@@ -82,3 +82,12 @@ def test_a_covariate_whose_effect_changes_with_time_becomes_the_strata(tmp_path)
     assert "stratified by stage" in said(section)
     [term] = read_result(tmp_path / "cox_stratified.tsv").itertuples()
     assert term.lower < 2 < term.upper
+
+
+@pytest.mark.parametrize("differ", [False, True])
+def test_few_events_are_said_to_hide_a_difference_only_if_none_shows(tmp_path, differ):
+    study, section = cohort(np.arange(1.0, N + 1)), Section(tmp_path, drawn=False)
+    groups = pd.Series(np.where(np.arange(20) < 10, "a", "b"), SAMPLES[:20]) if differ else ARM[:20]
+    add_group_survival(section, groups, study)
+    assert "hazard ratios are imprecise" in said(section)
+    assert ("only a very large difference" in said(section)) != differ
