@@ -9,7 +9,7 @@ from omicsweave.interpret.enrichment import (
     distinct_terms,
     hypergeometric_tail,
     over_representation,
-    shared_locus,
+    shared_loci,
 )
 from omicsweave.interpret.enrichment_ranks import gsea, pathway_scores, rank_test
 from omicsweave.interpret.report.enrichment import _sentence
@@ -182,8 +182,9 @@ def test_nested_terms_and_gene_clusters_are_recognised():
     table = pd.DataFrame({"list": list("aaab"), "genes": ["A, B, C, D", "A, B, E", "E, F", "A, B"]})
     assert distinct_terms(table, 5).index.tolist() == [0, 2, 3]
     places = {"A": ("9", 21.0e6), "B": ("9", 21.4e6), "C": ("9", 80e6), "D": ("1", 21e6)}
-    assert shared_locus("ABC", places) == "chr9:21 Mb"
-    assert shared_locus("ABCD", places) is None
+    lists = pd.Series(["A, B, C", "A, B, C, D", "A", "unknown, B, A", "A, D", "X, Y"])
+    found = shared_loci(lists, pd.DataFrame(places, ["chromosome", "start"]).T)
+    assert found.dropna().to_dict() == {0: "chr9:21 Mb", 3: "chr9:21 Mb"}
 
 
 def test_a_set_that_is_up_in_one_group_and_down_in_the_other_is_named_once():

@@ -59,7 +59,7 @@ def hypergeometric_tail(
 
 def symbols(genes: Iterable[str]) -> pd.Index:
     """Return genes as an Index, without stepping through those that pandas holds: that is slow."""
-    return pd.Index(genes if isinstance(genes, pd.Index | pd.Series) else list(genes), dtype="str")
+    return pd.Index(genes if hasattr(genes, "dtype") else list(genes), dtype="str")
 
 
 def over_representation(
@@ -191,18 +191,26 @@ def distinct_terms(table: pd.DataFrame, per_list: int) -> pd.DataFrame:
     return table.iloc[kept]
 
 
-def shared_locus(genes: Iterable[str], places: Mapping[str, tuple[str, float]]) -> str | None:
-    """Name the place where over half of some genes lie within 2 Mb, if there is one.
+def shared_loci(lists: pd.Series, places: pd.DataFrame) -> pd.Series:
+    """Name, for each list of genes as text, the place where over half lie within 2 Mb, if any.
 
-    ``places`` holds each gene's chromosome and start. A cluster such as the interferons on 9p21
-    enters a list through one deletion, which the test counts as many independent hits.
+    ``places`` holds each gene's ``chromosome`` and ``start``. A cluster such as the interferons on
+    9p21 enters a list through one deletion, which the test counts as many independent hits.
     """
-    genes = list(genes)
-    placed, most = sorted(places[gene] for gene in genes if gene in places), len(genes) // 2
-    for (chromosome, start), (other, end) in zip(placed, placed[most:], strict=False):
-        if most and chromosome == other and end - start <= 2e6:
-            return f"chr{chromosome}:{start / 1e6:.0f} Mb"
-    return None
+    places = places.sort_values(["chromosome", "start"])
+    split = pc.split_pattern(pa.array(lists.tolist(), pa.string()), ", ")
+    at = pc.index_in(split.flatten(), pa.array(places.index, pa.string())).fill_null(-1).to_numpy()
+    owners = split.value_parent_indices().to_numpy()[at >= 0]
+    owners, at = np.divmod(np.sort(owners * len(places) + at[at >= 0]), max(len(places), 1))
+    # Along the genome, compare each gene with the one that lies half of its list further on.
+    half = split.value_lengths().to_numpy()[owners] // 2
+    first = np.flatnonzero((half > 0) & (np.arange(len(at)) + half < len(at)))
+    last = first + half[first]
+    chromosome, start = (places[name].to_numpy()[at] for name in ("chromosome", "start"))
+    near = (owners[first] == owners[last]) & (start[last] - start[first] <= 2e6)
+    first = first[near][chromosome[first[near]] == chromosome[last[near]]]
+    found = {owners[i]: f"chr{chromosome[i]}:{start[i] / 1e6:.0f} Mb" for i in first[::-1]}
+    return pd.Series([found.get(row) for row in range(len(lists))], lists.index, "str")
 
 
 def plain_name(name: str) -> str:

@@ -91,8 +91,9 @@ def rank_test(
     noise = None if data is None else _Noise(data.reindex(columns=scores.index), sample_scores)
     parts = []
     for collection, whole in gene_sets.items():
-        universe = int(np.count_nonzero(whole.positions_in(scores.index) >= 0))
-        sets = whole.within(scores.index, min_size, min(max_size, universe - 1))
+        sets = whole.within(scores.index, min_size, max_size)
+        if len(sets.genes) <= max_size:  # A set of all the genes has nothing to compare with.
+            sets = sets.within(None, min_size, len(sets.genes) - 1)
         if sets.terms.empty or scores.empty:
             continue
         genes = sets.positions_in(scores.index)

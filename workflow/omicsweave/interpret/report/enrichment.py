@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import has
 from omicsweave.catalog import references
 from omicsweave.cohort import Block, Cohort
 from omicsweave.config.annotation import Enrichment
@@ -18,7 +17,7 @@ from omicsweave.interpret.enrichment import (
     ordered,
     over_representation,
     plain_name,
-    shared_locus,
+    shared_loci,
     symbols,
 )
 from omicsweave.interpret.enrichment_ranks import by_gene, gene_values, gsea, rank_test
@@ -191,8 +190,10 @@ def _collections(
         for sentence in unmatched_sets(job.annotation, job.cohort.species, _measured(job.cohort)):
             warn(sentence)
     if not whole:
-        cut = {key: sets.within(genes, low, len(genes)) for key, sets in collections.items()}
-        collections = {key: sets for key, sets in cut.items() if (sets.sizes <= high).any()}
+        for key, sets in list(collections.items()):
+            sizes = sets.members @ (sets.positions_in(genes) >= 0).astype(np.int32)
+            if not np.any((low <= sizes) & (sizes <= high)):
+                del collections[key]
     reason = f"no gene set holds {low} to {high} of the {count(len(genes), 'gene')} measured"
     return collections, "" if collections else reason
 
@@ -212,15 +213,11 @@ def _not_tested(
 
 def _loci(job: Finished, table: pd.DataFrame, fdr: float) -> pd.Series:
     enriched = table.loc[table["q_value"] < fdr, "genes"]
-    lists = [genes.split(", ") for genes in enriched.tolist()]
-    wanted = symbols(set().union(*lists))
-    places: dict[str, tuple[str, float]] = {}
-    for block in job.blocks.values() if lists else ():
-        known = block.features[["gene", "chromosome", "start"]]
-        known = known[has(wanted, pd.Index(known["gene"]))].dropna()
-        rows = zip(*(column.tolist() for _, column in known.items()), strict=True)
-        places |= {gene: (chromosome, start) for gene, chromosome, start in rows}
-    return pd.Series([shared_locus(genes, places) for genes in lists], enriched.index, "str")
+    known = [block.features[["gene", "chromosome", "start"]] for block in job.blocks.values()]
+    if enriched.empty or not known:
+        return pd.Series(dtype="str")
+    places = pd.concat(known).dropna()
+    return shared_loci(enriched, places.drop_duplicates("gene", keep="last").set_index("gene"))
 
 
 def _show(
