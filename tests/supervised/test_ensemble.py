@@ -77,3 +77,12 @@ def test_numbers_serve_as_labels(planted):
     blocks, sheet = planted(sizes=(10, 10))
     labels = pd.Series(np.repeat([0.0, 1.0], 10), sheet.index)
     assert set(ensemble(blocks, labels, repeats=1).predictions["predicted"]) == {"0", "1"}
+
+
+@pytest.mark.parametrize("widths", [(90, 70), (30, 25)])
+def test_single_precision_leaves_the_probabilities(planted, monkeypatch, widths):
+    blocks, sheet = planted(widths=widths)
+    double = ensemble(blocks, sheet["label"], repeats=1).predictions
+    monkeypatch.setattr("omicsweave.supervised.core.reduction.SINGLE_SIZE", 1)
+    single = ensemble(blocks, sheet["label"], repeats=1).predictions
+    assert 0 < (single["confidence"] - double["confidence"]).abs().max() < 1e-3

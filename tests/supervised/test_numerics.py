@@ -1,12 +1,17 @@
 """Folds, measures, paths and forests, against independent implementations."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 from sklearn.linear_model import LogisticRegression
 
+from omicsweave.catalog.method import Recipe
+from omicsweave.cohort import Block
 from omicsweave.numerics import forest
 from omicsweave.numerics.censored import concordance
 from omicsweave.numerics.classifiers import fit_logistic, fit_stacking, softmax
@@ -16,6 +21,8 @@ from omicsweave.numerics.kmeans import indicators
 from omicsweave.numerics.metrics import classification_measures
 from omicsweave.numerics.penalised import Penalty, cox_loss, cox_path, linear_path, multinomial_path
 from omicsweave.numerics.survival_metrics import weighted_concordance
+from omicsweave.prepare.recipe import fit_recipe
+from omicsweave.supervised.core.narrowing import narrowed
 
 
 @settings(max_examples=40, deadline=None, derandomize=True)
@@ -138,3 +145,18 @@ def test_the_linear_lasso_is_optimal_on_the_rows_it_is_given():
     assert np.allclose(pull[beta != 0], 0.25 * (np.sign(beta) * l1)[beta != 0], atol=1e-4)
     assert np.abs(pull).max() < 0.2501
     assert beta[1] > 1 > 0 > beta[2]
+
+
+@pytest.mark.parametrize("n_subsets", [1, 4])
+def test_a_narrowed_block_gives_each_subset_the_features_of_the_whole(n_subsets):
+    rng = np.random.default_rng(0)
+    values = pd.DataFrame(rng.normal(50, 1, (40, 600)).astype(np.float32)).rename(columns=str)
+    values = values.mask(rng.random(values.shape) < 0.02)
+    whole = Block("a", "continuous", values, pd.DataFrame(index=values.columns))
+    whole = replace(whole, filter=True, eligible=np.arange(600) % 3 > 0)
+    subsets = [values.index[np.arange(40) % 4 != fold] for fold in range(n_subsets)]
+    narrow, recipe = narrowed(whole, subsets, 30), Recipe(max_features=30)
+    assert narrow.values.shape[1] < 300
+    for samples in subsets:
+        chosen = [fit_recipe(block, recipe, samples).features for block in (narrow, whole)]
+        assert chosen[0].equals(chosen[1])

@@ -12,6 +12,7 @@ from scipy.special import chdtrc, ndtri
 
 from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.permutations import count_reaching
+from omicsweave.numerics.survival_metrics import weighted_concordance
 
 #: The normal quantile of a two-sided 95% interval.
 Z_95 = float(ndtri(0.975))
@@ -85,12 +86,17 @@ class LogRank:
     expected: np.ndarray
 
 
+def breslow(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distinct times, and the cumulative hazard by each at a relative ``risk`` of 1."""
+    times, place, _, events = _risk_table(time, event)
+    at_risk = np.bincount(place, np.broadcast_to(risk, place.shape))[::-1].cumsum()[::-1]
+    return times, np.cumsum(events / at_risk)
+
+
 def log_rank_scores(time: ArrayLike, event: ArrayLike, risk: ArrayLike = 1.0) -> np.ndarray:
     """Return each patient's observed minus expected events, given their relative ``risk``."""
-    _, place, _, events = _risk_table(time, event)
-    risks = np.broadcast_to(np.asarray(risk, dtype=float), place.shape)
-    at_risk = np.bincount(place, risks)[::-1].cumsum()[::-1]
-    return np.asarray(event, dtype=float) - risks * np.cumsum(events / at_risk)[place]
+    times, hazard = breslow(time, event, risk)
+    return np.asarray(event, dtype=float) - np.asarray(risk) * hazard[np.searchsorted(times, time)]
 
 
 def log_rank(
@@ -151,16 +157,5 @@ def concordance(time: ArrayLike, event: ArrayLike, risk: ArrayLike) -> float:
     Tied risks count a half. A patient censored at the time of another's event outlived them.
     It is NaN if no pair is comparable.
     """
-    times, risks = np.asarray(time, dtype=float), np.asarray(risk, dtype=float)
-    died = np.asarray(event, dtype=float) > 0
-    # Places in time, with the censored just after those who die at the same time.
-    place = 2 * np.unique(times, return_inverse=True)[1] + ~died
-    cases = np.flatnonzero(died)
-    pairs = agreeing = 0.0
-    for piece in pieces(len(cases), CHUNK_CELLS // max(len(times), 1)):
-        chunk = cases[piece, None]
-        outlived = place > place[chunk]
-        pairs += np.count_nonzero(outlived)
-        agreeing += np.count_nonzero(outlived & (risks < risks[chunk]))
-        agreeing += np.count_nonzero(outlived & (risks == risks[chunk])) / 2
-    return agreeing / pairs if pairs else float("nan")
+    outcome = (np.asarray(each, dtype=float) for each in (time, event, risk))
+    return float(weighted_concordance(np.ones((1, np.size(time))), *outcome)[0])

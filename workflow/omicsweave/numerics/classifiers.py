@@ -1,8 +1,10 @@
 """Small dense models: discriminant analysis, ridges, logistic regression and stacking."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 
 def softmax(scores: np.ndarray) -> np.ndarray:
@@ -22,15 +24,30 @@ class Linear:
         return x @ self.weights + self.offset
 
 
+def times_each(
+    multiply: Callable[[np.ndarray], np.ndarray], *parts: np.ndarray
+) -> list[np.ndarray]:
+    """Multiply a large matrix by several narrow ones, in one pass over it."""
+    ends = np.cumsum([part.shape[1] for part in parts])
+    return np.split(multiply(np.hstack(parts)), ends[:-1], axis=1)
+
+
+def ridge_solver(products: np.ndarray, ridge: float) -> Callable[[np.ndarray], np.ndarray]:
+    """Return the function that divides by cross-products with ``ridge`` added to their diagonal."""
+    penalised = products.copy().T
+    penalised.flat[:: len(products) + 1] += ridge
+    factor = cho_factor(penalised, lower=True, overwrite_a=True, check_finite=False)
+    return lambda y: cho_solve(factor, y.astype(products.dtype), check_finite=False)
+
+
 def fit_ridge(x: np.ndarray, y: np.ndarray, ridge: float) -> Linear:
     """Regress the columns of ``y`` on ``x``. The map gives their departures from their means."""
     mean = x.mean(axis=0)
     centred = x - mean
     if len(x) < x.shape[1]:
-        products = centred @ centred.T + ridge * np.eye(len(x))
-        weights = centred.T @ np.linalg.solve(products, y - y.mean(axis=0))
+        weights = centred.T @ ridge_solver(centred @ centred.T, ridge)(y - y.mean(axis=0))
     else:
-        weights = np.linalg.solve(centred.T @ centred + ridge * np.eye(x.shape[1]), centred.T @ y)
+        weights = ridge_solver(centred.T @ centred, ridge)(centred.T @ y)
     return Linear(weights, -mean @ weights)
 
 
@@ -68,14 +85,15 @@ class KernelRidge:
 def fit_kernel_ridge(x: np.ndarray, y: np.ndarray, width: float, ridge: float) -> KernelRidge:
     """Regress centred class indicators on a kernel; ``width`` is in units of total variance."""
     width *= max(float(x.var(axis=0).sum()), 1e-300)
-    kernel = _gaussian(x, x, width)
-    kernel.flat[:: len(x) + 1] += ridge
-    return KernelRidge(x, np.linalg.solve(kernel, y - y.mean(axis=0)), width)
+    return KernelRidge(x, ridge_solver(_gaussian(x, x, width), ridge)(y - y.mean(axis=0)), width)
 
 
 def _gaussian(a: np.ndarray, b: np.ndarray, width: float) -> np.ndarray:
-    squares = (a**2).sum(axis=1)[:, None] + (b**2).sum(axis=1) - 2 * a @ b.T
-    return np.exp(-np.maximum(squares, 0) / width)
+    # Two more columns bring the squared lengths into the product.
+    left = np.column_stack([2 * a, -(a**2).sum(axis=1), -np.ones(len(a))])
+    exponents = left @ np.column_stack([b, np.ones(len(b)), (b**2).sum(axis=1)]).T
+    np.minimum(exponents, 0, out=exponents)
+    return np.exp(np.divide(exponents, width, out=exponents), out=exponents)
 
 
 def fit_logistic(x: np.ndarray, y: np.ndarray, ridge: float) -> Linear:
@@ -146,9 +164,8 @@ def fit_stacking(
         step[free] = np.linalg.solve(hessian + ridge * np.eye(len(hessian)), gradient[free])
         for _ in range(20):
             trial = np.maximum(weights - step, 0)
-            if (
-                proposed := log_loss(scores(trial), y) + ridge / 2 * float(trial @ trial)
-            ) <= current:
+            proposed = log_loss(scores(trial), y) + ridge / 2 * float(trial @ trial)
+            if proposed <= current:
                 break
             step /= 2
         else:

@@ -1,22 +1,19 @@
-"""The compiled inner loops of `omicsweave.numerics.penalised`. All of them work in place."""
+"""The compiled inner loop of `omicsweave.numerics.penalised`.
+
+It works in place, and its arrays come from outside, since allocating them would double the time
+that it takes to compile.
+"""
 
 from typing import Any
 
 import numpy as np
 from numba import njit
 
+LINEAR, MULTINOMIAL, COX = range(3)
 MAX_NEWTON_STEPS, MAX_SWEEPS = 200, 50
 #: The least weight of a sample, which bounds a step where classes separate.
 LEAST_WEIGHT = 1e-5
-OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "fastmath": True, "error_model": "numpy"}
-
-
-@njit(**OPTIONS)
-def _add_terms(xt: np.ndarray, beta: np.ndarray, eta: np.ndarray) -> None:
-    for j in range(len(xt)):
-        if beta[j] != 0.0:
-            for i in range(len(eta)):
-                eta[i] += beta[j] * xt[j, i]
+OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": True, "error_model": "numpy"}
 
 
 @njit(**OPTIONS)
@@ -26,151 +23,124 @@ def _descend(
     weight: np.ndarray,
     residual: np.ndarray,
     beta: np.ndarray,
-    eta: np.ndarray,
     l1: np.ndarray,
     l2: np.ndarray,
+    curvatures: np.ndarray,
     tolerance: float,
 ) -> float:
-    """Solve a weighted least-squares step roughly; return the largest gain of its first sweep."""
-    n = len(eta)
-    active, curvatures = np.empty(len(xt), np.int64), np.empty(len(xt))
-    count, first = 0, 0.0
-    for i in range(n):
-        eta[i] += residual[i] / weight[i]
+    """Solve a weighted least-squares step roughly; return the largest gain of its first sweep.
+
+    Later sweeps visit only the features that the first one gave a curvature.
+    """
+    n, first = len(weight), 0.0
     for sweep in range(MAX_SWEEPS):
         largest = 0.0
-        for slot in range(len(xt) if sweep == 0 else count):
-            j = slot if sweep == 0 else active[slot]
-            if not strong[j]:
+        for j in range(len(xt)):
+            if sweep == 0:
+                curvatures[j] = 0.0
+            if not strong[j] or (sweep > 0 and curvatures[j] == 0.0):
                 continue
-            x, pull = xt[j], 0.0
+            pull = 0.0
             for i in range(n):
-                pull += x[i] * residual[i]
+                pull += xt[j, i] * residual[i]
             if sweep == 0:
                 if beta[j] == 0.0 and abs(pull) <= l1[j]:
                     continue
                 total = 1e-12
                 for i in range(n):
-                    total += weight[i] * x[i] * x[i]
-                active[count], curvatures[j] = j, total
-                count += 1
+                    total += weight[i] * xt[j, i] * xt[j, i]
+                curvatures[j] = total
             pull += curvatures[j] * beta[j]
-            shrunk = max(abs(pull) - l1[j], 0.0) / (curvatures[j] + l2[j])
+            shrunk = (abs(pull) - l1[j]) / (curvatures[j] + l2[j]) if abs(pull) > l1[j] else 0.0
             step = (shrunk if pull > 0 else -shrunk) - beta[j]
             beta[j] += step
-            largest = max(largest, curvatures[j] * step * step)
+            gain = curvatures[j] * step * step
+            largest = gain if gain > largest else largest
             for i in range(n):
-                residual[i] -= step * weight[i] * x[i]
-        if sweep == 0:
-            first = largest
-        if largest < max(tolerance, 0.02 * first):
+                residual[i] -= step * weight[i] * xt[j, i]
+        first = largest if sweep == 0 else first
+        if largest < tolerance or largest < 0.02 * first:
             break
-    for i in range(n):
-        eta[i] -= residual[i] / weight[i]
     return first
 
 
-@njit(**OPTIONS)
-def multinomial_newton(
+@njit(cache=True, **OPTIONS)
+def newton(
+    family: int,
     xt: np.ndarray,
     y: np.ndarray,
+    given: np.ndarray,
     strong: np.ndarray,
     beta: np.ndarray,
     residual: np.ndarray,
     l1: np.ndarray,
     l2: np.ndarray,
     tolerance: float,
+    room: np.ndarray,
+    curvatures: np.ndarray,
 ) -> None:
-    """Fit one class at a time. ``y`` is classes x samples; one row alone is fitted against 0."""
+    """Fit the ``strong`` features to one row of ``y``, outputs x samples, at a time.
+
+    For `LINEAR`, ``given`` has the samples' weights. For `COX`, it has the rank of their times and
+    ``y`` their events; a sample's weight is its expected number of events, which bounds the
+    curvature from above. `MULTINOMIAL` fits one row alone against 0. ``room`` has two rows for
+    each of ``y``, and two more.
+    """
     k, n = y.shape
-    eta, odds, weight = np.zeros((k, n)), np.empty((k, n)), np.empty(n)
+    eta, odds, weight, baseline = room[:k], room[k : 2 * k], room[2 * k], room[2 * k + 1]
     for c in range(k):
-        _add_terms(xt, beta[c], eta[c])
         for i in range(n):
-            odds[c, i] = np.exp(min(max(eta[c, i], -250.0), 250.0))
-    done = False
+            eta[c, i] = 0.0
+        for j in range(len(xt)):
+            if beta[c, j] != 0.0:
+                for i in range(n):
+                    eta[c, i] += beta[c, j] * xt[j, i]
+    done, stale = False, k
     for step in range(MAX_NEWTON_STEPS + 1):
         gain = 0.0
         for c in range(k):
-            for i in range(n):
-                total = 1.0 if k == 1 else 0.0
-                for other in range(k):
-                    total += odds[other, i]
-                p = odds[c, i] / total
-                weight[i], residual[c, i] = max(p * (1 - p), LEAST_WEIGHT) / n, (y[c, i] - p) / n
-            if not done:
-                made = _descend(
-                    xt, strong[c], weight, residual[c], beta[c], eta[c], l1, l2, tolerance
-                )
-                gain = max(gain, made)
+            # At first every row's odds are stale, and later only those of the row just fitted.
+            for back in range(0 if family == LINEAR else stale):
                 for i in range(n):
-                    odds[c, i] = np.exp(min(max(eta[c, i], -250.0), 250.0))
+                    value = eta[c - 1 - back, i]
+                    value = 250.0 if value > 250.0 else -250.0 if value < -250.0 else value
+                    odds[c - 1 - back, i] = np.exp(value)
+            if family == COX:
+                for i in range(n):
+                    baseline[i], weight[i] = 0.0, 0.0
+                for i in range(n):
+                    baseline[int(given[i])] += odds[0, i]
+                    weight[int(given[i])] += y[0, i]
+                for t in range(n - 2, -1, -1):
+                    baseline[t] += baseline[t + 1]
+                hazard = 0.0
+                for t in range(n):
+                    hazard += weight[t] / baseline[t] if weight[t] > 0 else 0.0
+                    baseline[t] = hazard
+            for i in range(n):
+                if family == LINEAR:
+                    weight[i], residual[c, i] = given[i], (y[c, i] - eta[c, i]) * given[i]
+                    continue
+                if family == COX:
+                    mean = variance = odds[0, i] * baseline[int(given[i])]
+                else:
+                    total = 1.0 if k == 1 else 0.0
+                    for other in range(k):
+                        total += odds[other, i]
+                    mean = odds[c, i] / total
+                    variance = mean * (1 - mean)
+                weight[i] = (variance if variance > LEAST_WEIGHT else LEAST_WEIGHT) / n
+                residual[c, i] = (y[c, i] - mean) / n
+            stale = 0 if done else 1
+            if not done:
+                for i in range(n):
+                    eta[c, i] += residual[c, i] / weight[i]
+                made = _descend(
+                    xt, strong[c], weight, residual[c], beta[c], l1, l2, curvatures, tolerance
+                )
+                gain = made if made > gain else gain
+                for i in range(n):
+                    eta[c, i] -= residual[c, i] / weight[i]
         if done:
             return
         done = gain < tolerance or step == MAX_NEWTON_STEPS - 1
-
-
-@njit(**OPTIONS)
-def least_squares(
-    xt: np.ndarray,
-    y: np.ndarray,
-    weight: np.ndarray,
-    strong: np.ndarray,
-    beta: np.ndarray,
-    residual: np.ndarray,
-    l1: np.ndarray,
-    l2: np.ndarray,
-    tolerance: float,
-) -> None:
-    """Fit a linear model, with a positive ``weight`` for each sample."""
-    n = len(y)
-    eta = np.zeros(n)
-    _add_terms(xt, beta[0], eta)
-    for i in range(n):
-        residual[0, i] = (y[i] - eta[i]) * weight[i]
-    for _ in range(MAX_NEWTON_STEPS):
-        if (
-            _descend(xt, strong[0], weight, residual[0], beta[0], eta, l1, l2, tolerance)
-            < tolerance
-        ):
-            return
-
-
-@njit(**OPTIONS)
-def cox_newton(
-    xt: np.ndarray,
-    place: np.ndarray,
-    event: np.ndarray,
-    deaths: np.ndarray,
-    strong: np.ndarray,
-    beta: np.ndarray,
-    residual: np.ndarray,
-    l1: np.ndarray,
-    l2: np.ndarray,
-    tolerance: float,
-) -> None:
-    """Fit Cox's model. ``place`` ranks each sample's time, and ``deaths`` counts events per rank.
-
-    A sample's weight is its expected number of events, which bounds the curvature from above.
-    """
-    n, n_times = len(event), len(deaths)
-    eta, hazard, weight = np.zeros(n), np.empty(n), np.empty(n)
-    _add_terms(xt, beta[0], eta)
-    gain = 1e30
-    for step in range(MAX_NEWTON_STEPS + 1):
-        totals = np.zeros(n_times)
-        for i in range(n):
-            hazard[i] = np.exp(min(max(eta[i], -250.0), 250.0))
-            totals[place[i]] += hazard[i]
-        for t in range(n_times - 2, -1, -1):
-            totals[t] += totals[t + 1]
-        baseline = 0.0
-        for t in range(n_times):
-            baseline += deaths[t] / totals[t]
-            totals[t] = baseline
-        for i in range(n):
-            expected = hazard[i] * totals[place[i]]
-            weight[i], residual[0, i] = max(expected, LEAST_WEIGHT) / n, (event[i] - expected) / n
-        if gain < tolerance or step == MAX_NEWTON_STEPS:
-            return
-        gain = _descend(xt, strong[0], weight, residual[0], beta[0], eta, l1, l2, tolerance)

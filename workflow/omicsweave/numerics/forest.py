@@ -84,15 +84,18 @@ def grow_forest(
         room = 2 * batch.size
         feature, child = np.empty(room, np.int32), np.empty(room, np.int32)
         roots, threshold = np.empty(len(batch), np.int64), np.zeros(room)
-        data = (xt, order, codes.astype(np.int64), n_classes, np.ascontiguousarray(batch))
-        used = _grow(*data, int(rng.integers(1, 2**31 - 1)), roots, feature, threshold, child, gini)
+        data = (xt, order, codes.astype(np.int64), np.ascontiguousarray(batch))
+        # Allocating these inside would cost compiling time.
+        lists, spans = np.empty((len(xt) + 1, len(x) + 1), int), np.empty((2 * len(x), 2), int)
+        working = (lists, spans, np.arange(len(xt)), *np.empty((2, n_classes)))
+        nodes = (roots, feature, threshold, child)
+        used = _grow(*data, int(rng.integers(1, 2**31 - 1)), *nodes, gini, *working)
         shifted = child[:used] + np.int32(total) * (feature[:used] != LEAF)
         parts.append((roots + total, feature[:used].copy(), threshold[:used].copy(), shifted))
         total += used
     roots, feature, threshold, child = (np.concatenate(each) for each in zip(*parts, strict=True))
-    return GrownForest(
-        Forest(roots, feature, threshold, child, n_classes), counts == 0, gini / trees
-    )
+    forest = Forest(roots, feature, threshold, child, n_classes)
+    return GrownForest(forest, counts == 0, gini / trees)
 
 
 @njit(cache=True, nogil=True, boundscheck=True)
@@ -118,7 +121,6 @@ def _grow(
     xt: np.ndarray,
     order: np.ndarray,
     codes: np.ndarray,
-    n_classes: int,
     counts: np.ndarray,
     state: int,
     roots: np.ndarray,
@@ -126,15 +128,17 @@ def _grow(
     threshold: np.ndarray,
     child: np.ndarray,
     gini: np.ndarray,
+    lists: np.ndarray,
+    spans: np.ndarray,
+    candidates: np.ndarray,
+    total: np.ndarray,
+    left: np.ndarray,
 ) -> int:
     """Grow a tree per row of ``counts``, and return the number of nodes.
 
     A node is a stretch of ``lists``, which holds its samples sorted by every predictor.
     """
-    d, n = xt.shape
-    lists, spans = np.empty((d, n + 1), np.int64), np.empty((2 * n, 2), np.int64)
-    spare, candidates = np.empty(n + 1, np.int64), np.arange(d)
-    total, left = np.empty(n_classes), np.empty(n_classes)
+    d, n_classes, spare = len(xt), len(total), lists[-1]
     used, tries = 0, int(d**0.5)
     for tree in range(len(counts)):
         weight, root, size = counts[tree], used, 0

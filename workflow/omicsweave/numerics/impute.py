@@ -19,20 +19,27 @@ def fit_basis(centred: np.ndarray, rank: int = 20, rounds: int = 30) -> np.ndarr
     if rank < 1 or not filled.any():
         return np.zeros((p, 0))
     u, s, v = truncated_svd(filled, rank)
-    rank = 0
-    while rank < len(s) and s[rank] > np.sqrt(_noise(filled, s[:rank])) * noise_edge(n, p):
+
+    def noise_beyond(values: np.ndarray) -> float:
+        """Return the variance per cell that components of these singular values leave."""
+        left = max(total - values @ values, 1e-10 * total)
+        return left / ((n - len(values)) * (p - len(values)))
+
+    rank, total = 0, np.einsum("ij,ij->", filled, filled)
+    while rank < len(s) and s[rank] > np.sqrt(noise_beyond(s[:rank])) * noise_edge(n, p):
         rank += 1
     if rank == 0:
         return np.zeros((p, 0))
     u, s, v = u[:, :rank], s[:rank], v[:, :rank]
     for _ in range(rounds):
-        noise = _noise(filled, s) / (1 - gaps.mean())
+        noise = noise_beyond(s) / (1 - gaps.mean())
         signal = np.maximum(s**2 - noise * max(n, p), 0.0)
         if not gaps.any():
             break
         guess = ((u * (signal / np.maximum(s, 1e-300))) @ v.T)[gaps]
         change = np.sum((guess - filled[gaps]) ** 2)
         filled[gaps] = guess
+        total = np.einsum("ij,ij->", filled, filled)
         if change <= 1e-4 * (guess @ guess):
             break
         # The subspace moves little between rounds, so one power step stands in for a full SVD.
@@ -40,13 +47,6 @@ def fit_basis(centred: np.ndarray, rank: int = 20, rounds: int = 30) -> np.ndarr
         rotation, s, v = truncated_svd(left.T @ filled)
         u = left @ rotation
     return v * np.sqrt(signal / (n * noise))
-
-
-def _noise(x: np.ndarray, singular_values: np.ndarray) -> float:
-    """Return the variance per cell that these components leave unexplained."""
-    total, rank = np.einsum("ij,ij->", x, x), len(singular_values)
-    left = max(total - singular_values @ singular_values, 1e-10 * total)
-    return left / ((x.shape[0] - rank) * (x.shape[1] - rank))
 
 
 def fill(centred: np.ndarray, basis: np.ndarray) -> np.ndarray:
@@ -57,7 +57,6 @@ def fill(centred: np.ndarray, basis: np.ndarray) -> np.ndarray:
     projected = filled @ basis
     for row in np.flatnonzero(gaps.any(axis=1)):
         absent = basis[gaps[row]]
-        filled[row, gaps[row]] = absent @ np.linalg.solve(
-            precision - absent.T @ absent, projected[row]
-        )
+        scores = np.linalg.solve(precision - absent.T @ absent, projected[row])
+        filled[row, gaps[row]] = absent @ scores
     return filled

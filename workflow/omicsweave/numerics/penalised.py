@@ -6,12 +6,12 @@ et al. 2010; Simon et al. 2011). scikit-learn has neither Cox regression nor per
 Paths are generators, so that cross-validation can stop them once its loss has turned.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from omicsweave.numerics.descent import cox_newton, least_squares, multinomial_newton
+from omicsweave.numerics.descent import COX, LINEAR, MULTINOMIAL, newton
 
 TOLERANCE = 1e-7
 #: Large enough to hold every penalised feature at 0.
@@ -28,18 +28,25 @@ class Penalty:
 
 
 class Path:
-    """A solution that moves along the path. ``xt`` is features x samples.
-
-    ``newton(strong, beta, residual, l1, l2)`` solves for the features in ``strong``, in place.
-    """
+    """A solution that moves along the path. ``xt`` is features x samples; see `newton`."""
 
     def __init__(
-        self, xt: np.ndarray, width: int, penalty: Penalty, newton: Callable[..., None]
+        self,
+        family: int,
+        xt: np.ndarray,
+        y: np.ndarray,
+        given: np.ndarray,
+        penalty: Penalty,
+        tolerance: float,
     ) -> None:
-        self.xt, self.penalty, self.newton = xt, penalty, newton
-        self.beta = np.zeros((width, len(xt)))
-        self.residual = np.zeros((width, xt.shape[1]))
-        self.pull = np.zeros_like(self.beta)
+        self.xt, y, given = (np.ascontiguousarray(x, dtype=float) for x in (xt, y, given))
+        width, self.penalty, self.smooth = len(y), penalty, not penalty.l1.any()
+        self._problem = (family, self.xt, y, given)
+        self._working = (tolerance, np.empty((2 * width + 2, y.shape[1])), np.empty(len(xt)))
+        #: ``beta @ xt``, which the solver keeps in the first rows of its room.
+        self.fitted = self._working[1][:width]
+        self.beta, self.pull = np.zeros((2, width, len(xt)))
+        self.residual = np.zeros_like(y)
         self._solve(INFINITE, np.tile((penalty.l1 == 0) & (penalty.l2 == 0), (width, 1)))
         factors = penalty.l1[penalty.l1 > 0]
         #: The smallest strength at which no lasso feature is in the model.
@@ -47,16 +54,13 @@ class Path:
 
     def follow(self, strengths: Iterable[float]) -> Iterator[np.ndarray]:
         """Yield the coefficients, outputs x features, at each of the falling strengths."""
-        previous, before, smooth = self.entry, self.beta.copy(), not self.penalty.l1.any()
+        previous, before = self.entry, self.beta.copy()
         for strength in strengths:
-            if strength < (INFINITE if smooth else self.entry):
+            if strength < (INFINITE if self.smooth else self.entry):
                 # Coefficients move almost evenly along a geometric grid: start where they head.
                 ahead, before = 2 * self.beta - before, self.beta
-                self.beta = (
-                    np.where(ahead * before > 0, ahead, 0.0)
-                    if previous < self.entry
-                    else before.copy()
-                )
+                moving = previous < self.entry
+                self.beta = np.where(ahead * before > 0, ahead, 0.0) if moving else before.copy()
                 likely = self.pull >= (2 * strength - previous) * self.penalty.l1
                 self._solve(strength, likely | (before != 0))
                 previous = strength
@@ -65,7 +69,9 @@ class Path:
     def _solve(self, strength: float, strong: np.ndarray) -> None:
         l1, l2 = strength * self.penalty.l1, strength * self.penalty.l2 + self.penalty.fixed
         while True:
-            self.newton(strong, self.beta, self.residual, l1, l2)
+            newton(*self._problem, strong, self.beta, self.residual, l1, l2, *self._working)
+            if self.smooth:
+                return
             # One matrix-vector product per class is twice as fast as one thin matrix product.
             self.pull = np.abs(self.xt @ self.residual[:, :, None])[:, :, 0]
             missed = (self.pull > l1) & ~strong
@@ -81,13 +87,8 @@ def multinomial_path(
 
     Two classes have one row of coefficients, the log odds of the second.
     """
-    xt = np.ascontiguousarray(xt)
-    targets = np.ascontiguousarray(y.T[1:] if y.shape[1] == 2 else y.T)
-
-    def newton(*state: np.ndarray) -> None:
-        multinomial_newton(xt, targets, *state, tolerance)
-
-    return Path(xt, len(targets), penalty, newton)
+    targets = y.T[1:] if y.shape[1] == 2 else y.T
+    return Path(MULTINOMIAL, xt, targets, np.empty(0), penalty, tolerance)
 
 
 def linear_path(
@@ -97,13 +98,9 @@ def linear_path(
 
     The other samples get next to no weight, which saves a copy of ``xt``.
     """
-    xt, values, weight = np.ascontiguousarray(xt), np.ascontiguousarray(y), np.full(len(y), 1e-100)
+    weight = np.full(len(y), 1e-100)
     weight[rows] = 1 / len(rows)
-
-    def newton(*state: np.ndarray) -> None:
-        least_squares(xt, values, weight, *state, tolerance * values[rows].var())
-
-    return Path(xt, 1, penalty, newton)
+    return Path(LINEAR, xt, y[None], weight, penalty, tolerance * y[rows].var())
 
 
 def cox_path(
@@ -114,42 +111,24 @@ def cox_path(
     tolerance: float = TOLERANCE,
 ) -> Path:
     """Start a path for Cox regression with Breslow's ties."""
-    xt = np.ascontiguousarray(xt)
-    place, events = np.unique(time, return_inverse=True)[1], event.astype(float)
-
-    def newton(*state: np.ndarray) -> None:
-        cox_newton(xt, place, events, np.bincount(place, events), *state, tolerance)
-
-    return Path(xt, 1, penalty, newton)
+    return Path(COX, xt, event[None], np.searchsorted(np.sort(time), time), penalty, tolerance)
 
 
-def cox_loss(time: np.ndarray, event: np.ndarray) -> Callable[[np.ndarray], float]:
-    """Return the function from risks to minus Breslow's log partial likelihood."""
-    place = np.unique(time, return_inverse=True)[1]
-    deaths = np.bincount(place, event)
+def cox_loss(
+    time: np.ndarray, event: np.ndarray, among: np.ndarray | bool = True
+) -> Callable[[np.ndarray], np.ndarray]:
+    """Return the function from risks to minus Breslow's log partial likelihood.
 
-    def loss(risk: np.ndarray) -> float:
-        shifted = risk - risk.max()
-        at_risk = np.bincount(place, np.exp(shifted))[::-1].cumsum()[::-1]
-        return float(deaths @ np.log(at_risk + 1e-300) - event @ shifted)
+    Samples lie along the last axis of the risks, and of ``among``, which marks those that count.
+    """
+    order = np.argsort(-time, kind="stable")
+    cases = np.flatnonzero(event[order])
+    last = np.searchsorted(-time[order], -time[order][cases], "right") - 1
+    counted = (among * np.ones(len(time)))[..., order]
+
+    def loss(risk: np.ndarray) -> np.ndarray:
+        shifted = (risk - risk.max(axis=-1, keepdims=True)).take(order, axis=-1)
+        at_risk = np.cumsum(np.exp(shifted) * counted, axis=-1).take(last, axis=-1)
+        return np.vecdot(np.log(at_risk + 1e-300) - shifted[..., cases], counted[..., cases])
 
     return loss
-
-
-def best_step(
-    paths: Sequence[Iterator[np.ndarray]],
-    loss: Callable[[Sequence[np.ndarray]], float],
-    patience: int | None,
-) -> tuple[int, float, Sequence[np.ndarray]]:
-    """Follow the folds' paths together; return the step of least loss, that loss and its fits.
-
-    ``loss`` takes each fold's coefficients. The search ends ``patience`` steps after the best.
-    """
-    best: tuple[int, float, Sequence[np.ndarray]] = (0, np.inf, ())
-    for step, betas in enumerate(zip(*paths, strict=True)):
-        total = loss(betas)
-        if not best[2] or total < best[1] - 1e-9:
-            best = (step, total, betas)
-        elif patience and step - best[0] >= patience:
-            break
-    return best

@@ -15,21 +15,20 @@ def column_moments(x: np.ndarray, rows: np.ndarray | None = None) -> tuple[np.nd
     """
     means, variances = np.empty(x.shape[1]), np.empty(x.shape[1])
     for columns in pieces(x.shape[1], max(CHUNK_CELLS // 16 // max(len(x), 1), 64)):
-        part = np.asarray(x[:, columns] if rows is None else x[rows, columns], dtype=float)
-        mean = part.mean(axis=0)
-        count: np.ndarray | int = len(part)
-        if np.isnan(mean).any():
-            seen = ~np.isnan(part)
-            count = seen.sum(axis=0)
-            mean = np.where(seen, part, 0.0).sum(axis=0) / np.maximum(count, 1)
-            centred = np.where(seen, part - mean, 0.0)
-        else:
-            centred = part - mean
-        variance = np.einsum("ij,ij->j", centred, centred) / np.maximum(count - 1, 1)
-        means[columns] = mean
-        # Rounding leaves a constant column such as 0.1, 0.1, 0.1 with a trace of variance.
-        variances[columns] = np.where(variance > (1e-12 * mean) ** 2, variance, 0.0)
-    return means, variances
+        # Features first, as a stored block keeps them.
+        part = x[:, columns].T
+        part = np.array(part, float) if rows is None else np.asarray(part.take(rows, 1), float)
+        count, total, gaps = part.shape[1], part.sum(axis=1), None
+        if np.isnan(total).any():
+            part[gaps := np.isnan(part)] = 0.0
+            count, total = count - gaps.sum(axis=1), part.sum(axis=1)
+        means[columns] = total / np.maximum(count, 1)
+        part -= means[columns, None]
+        if gaps is not None:
+            part[gaps] = 0.0
+        variances[columns] = np.einsum("ij,ij->i", part, part) / np.maximum(count - 1, 1)
+    # Rounding leaves a constant column such as 0.1, 0.1, 0.1 with a trace of variance.
+    return means, np.where(variances > (1e-12 * means) ** 2, variances, 0.0)
 
 
 def centre_and_scale(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,9 +1,12 @@
 """Measures of a predicted risk, for draws x samples ``weights``, as in `metrics`."""
 
 import numpy as np
-from numba import njit
 
+from omicsweave.numerics.chunks import pieces
 from omicsweave.numerics.metrics import class_aucs, ratio
+
+#: Events whose pairs are formed at once.
+PAIRED_EVENTS = 64
 
 
 def weighted_concordance(
@@ -11,43 +14,20 @@ def weighted_concordance(
 ) -> np.ndarray:
     """Return Harrell's concordance, with each pair weighed by the product of its two weights."""
     # From the last time to the first; a patient censored at another's event outlived them.
-    order = np.lexsort((event, -time))
-    place = np.unique(risk[order], return_inverse=True)[1]
-    by_sample = np.ascontiguousarray(weights.T[order], dtype=float)
-    return ratio(*_pairs(by_sample, time[order].astype(float), event[order] > 0, place))
-
-
-@njit(cache=True, nogil=True, fastmath=True)
-def _pairs(
-    weights: np.ndarray, time: np.ndarray, event: np.ndarray, place: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Sum the agreeing and the comparable pairs, with the survivors in a Fenwick tree by risk."""
-    n, draws = weights.shape
-    tree, tied = np.zeros((n + 1, draws)), np.zeros((n, draws))
-    survivors, agreeing, comparable = np.zeros(draws), np.zeros(draws), np.zeros(draws)
-    added = 0
-    for i in range(n):
-        if not event[i]:
-            continue
-        while time[added] > time[i] or not event[added]:
-            node = place[added] + 1
-            for d in range(draws):
-                survivors[d] += weights[added, d]
-                tied[place[added], d] += weights[added, d]
-            while node <= n:
-                for d in range(draws):
-                    tree[node, d] += weights[added, d]
-                node += node & -node
-            added += 1
-        node = place[i]
-        for d in range(draws):
-            comparable[d] += weights[i, d] * survivors[d]
-            agreeing[d] += weights[i, d] * tied[node, d] / 2
-        while node > 0:
-            for d in range(draws):
-                agreeing[d] += weights[i, d] * tree[node, d]
-            node -= node & -node
-    return agreeing, comparable
+    place = (event > 0) - 2 * np.unique(time, return_inverse=True)[1]
+    order = np.argsort(place, kind="stable")
+    place, risk, weights = place[order], risk[order], np.ascontiguousarray(weights.T[order], float)
+    cases = np.flatnonzero(event[order])
+    #: For each event, how many patients outlived it.
+    ends = np.searchsorted(place, place[cases])
+    lead, pairs = np.zeros((2, weights.shape[1]))
+    running = np.vstack([pairs, weights]).cumsum(axis=0)
+    for piece in pieces(len(cases), PAIRED_EVENTS):
+        own, end = cases[piece], ends[piece.stop - 1]
+        signs = np.sign(risk[own, None] - risk[:end]) * (np.arange(end) < ends[piece, None])
+        lead += np.einsum("ij,ij->j", signs @ weights[:end], weights[own])
+        pairs += np.einsum("ij,ij->j", running[ends[piece]], weights[own])
+    return ratio(pairs + lead, 2 * pairs)
 
 
 def censoring_weights(time: np.ndarray, event: np.ndarray, horizon: float) -> np.ndarray:

@@ -15,7 +15,7 @@ def top_eigen(matrix: np.ndarray, rank: int | None = None) -> tuple[np.ndarray, 
     if size >= LANCZOS_SIZE and rank <= size // 40:
         from scipy.sparse.linalg import eigsh
 
-        start = np.random.default_rng(0).standard_normal(size)
+        start = np.random.default_rng(0).standard_normal(size).astype(matrix.dtype)
         values, vectors = eigsh(matrix, k=rank, which="LA", v0=start)
     elif rank <= size // 4:
         from scipy.linalg import eigh

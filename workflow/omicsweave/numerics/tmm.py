@@ -3,6 +3,7 @@
 import numpy as np
 
 RATIO_TRIM, ABUNDANCE_TRIM = 0.3, 0.05
+PRIOR_COUNT = 2.0
 
 
 def reference_sample(counts: np.ndarray) -> int:
@@ -28,11 +29,7 @@ def tmm_factors(counts: np.ndarray) -> np.ndarray:
 
 
 def log_cpm(
-    counts: np.ndarray,
-    sizes: np.ndarray | None = None,
-    *,
-    prior: float = 2.0,
-    mean_size: float | None = None,
+    counts: np.ndarray, sizes: np.ndarray | None = None, *, mean_size: float | None = None
 ) -> np.ndarray:
     """Return edgeR's ``cpm(log=TRUE)`` for samples x features.
 
@@ -40,7 +37,7 @@ def log_cpm(
     count is scaled by each size over ``mean_size``, which a new cohort takes from the old.
     """
     sizes = counts.sum(axis=1) * tmm_factors(counts) if sizes is None else sizes
-    priors = prior * sizes / (sizes.mean() if mean_size is None else mean_size)
+    priors = PRIOR_COUNT * sizes / (sizes.mean() if mean_size is None else mean_size)
     logged = counts + priors[:, None]
     logged *= (1e6 / (sizes + 2 * priors))[:, None]
     return np.log2(logged, out=logged)

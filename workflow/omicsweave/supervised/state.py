@@ -30,6 +30,8 @@ TYPES = {
 
 def to_state(value: Any) -> Any:
     """Return what `omicsweave.io.model.save_model` takes."""
+    if isinstance(value, str | None):
+        return value
     if isinstance(value, FittedRecipe):
         return {TYPE_KEY: "FittedRecipe", **value.state()}
     if is_dataclass(value):

@@ -1,6 +1,6 @@
 """Combine what each block says of a sample into one prediction, whichever blocks it has."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -17,6 +17,7 @@ from omicsweave.numerics.classifiers import (
     fit_ridge,
     fit_stacking,
     softmax,
+    times_each,
 )
 from omicsweave.supervised.core.data import COVARIATES, Data, Training
 
@@ -48,8 +49,10 @@ class Reader:
     members: Mapping[str, Linear]
 
     def __call__(self, x: np.ndarray, present: np.ndarray) -> Reading:
-        evidence = np.stack([member(x) for member in self.members.values()])
-        return Reading(self.components(x) * present[:, None], evidence * present[:, None])
+        maps = [self.components, *self.members.values()]
+        terms = zip(times_each(x.__matmul__, *(m.weights for m in maps)), maps, strict=True)
+        components, *evidence = ((term + m.offset) * present[:, None] for term, m in terms)
+        return Reading(components, np.stack(evidence))
 
 
 @dataclass(frozen=True)
@@ -204,16 +207,14 @@ def fit_committee(
     Covariates join each pool as one more member. Each block also gets a pool without them.
     """
     patterns = {tuple(name for name in pattern if name in readers) for pattern in patterns} - {()}
-    alone = {(name,) for name in readers}
+    assays = patterns | {(name,) for name in readers}
     if training.data.covariates.shape[1]:
-        patterns = {(*pattern, COVARIATES) for pattern in patterns | alone}
         everyone = np.arange(len(training.data))
         readers = {**readers, COVARIATES: _covariate_reader(training, everyone)}
         trials = [_with_covariates(trial, training) for trial in trials]
     readings = Committee(readers, (), training.log_prior).read(training.data)
-    pools = [
-        _fit_pool(training, readings, trials, blocks, kernel) for blocks in sorted(patterns | alone)
-    ]
+    pools = [p for each in sorted(assays) for p in _pools(training, readings, trials, each, kernel)]
+    pools.sort(key=lambda pool: tuple(pool.blocks))
     return (Committee if training.values is None else Regressor)(readers, pools, training.log_prior)
 
 
@@ -233,14 +234,15 @@ def _with_covariates(trial: Trial, training: Training) -> Trial:
     return Trial(trial.train, trial.test, {**trial.readings, COVARIATES: reading})
 
 
-def _fit_pool(
+def _pools(
     training: Training,
     readings: Mapping[str, Reading],
     trials: Sequence[Trial],
-    blocks: Sequence[str],
+    assays: tuple[str, ...],
     kernel: bool,
-) -> Pool:
-    assays = [name for name in blocks if name != COVARIATES]
+) -> Iterator[Pool]:
+    """Yield the pool of some assays with any covariates, and for one assay also that without."""
+    blocks = (*assays, COVARIATES) if COVARIATES in readings else assays
     has = np.column_stack([training.data.present[name] for name in assays])
     complete, y = np.asarray(has.all(axis=1)), training.y
     judged = complete if complete.sum() >= ENOUGH_COMPLETE else np.asarray(has.any(axis=1))
@@ -269,19 +271,26 @@ def _fit_pool(
         ],
         axis=1,
     )
-    rows = np.concatenate(held_out)
+    weighed = {blocks: _weigh(training, np.concatenate(held_out), evidence)}
+    if len(assays) == 1 and blocks != assays:
+        # The covariates' one member stands before the two that read the joined components.
+        weighed[assays] = _weigh(training, np.concatenate(held_out), np.delete(evidence, -3, 0))
+    curved = kernel and any(weights[-1] > 0 for weights, _ in weighed.values())
+    final = unweighted(readings, np.arange(len(y)), curved)
+    for read, (weights, margin) in weighed.items():
+        yield Pool(read, final.discriminant, final.kernel if weights[-1] else None, weights, margin)
+
+
+def _weigh(training: Training, rows: np.ndarray, evidence: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the `Pool.weights` and `Pool.margin` that suit the evidence on held-out ``rows``."""
     # A patient's samples are one witness, so the ridge grows with their number.
     ridge = STACKING_RIDGE * len(rows) / len(np.unique(training.groups[rows]))
-    margin = 0.0
     if training.values is None:
-        weights = fit_stacking(evidence, y[rows], training.log_prior, ridge)
-    else:
-        centred = training.values[rows] - training.log_prior
-        weights = fit_blend(evidence[:, :, 0], centred, ridge)
-        errors = np.abs(centred - weights @ evidence[:, :, 0])
-        margin = float(np.quantile(errors, min(COVERAGE * (1 + 1 / len(rows)), 1.0)))
-    final = unweighted(readings, np.arange(len(y)), kernel and weights[-1] > 0)
-    return Pool(blocks, final.discriminant, final.kernel, weights, margin)
+        return fit_stacking(evidence, training.y[rows], training.log_prior, ridge), 0.0
+    centred = training.values[rows] - training.log_prior
+    weights = fit_blend(evidence[:, :, 0], centred, ridge)
+    errors = np.abs(centred - weights @ evidence[:, :, 0])
+    return weights, float(np.quantile(errors, min(COVERAGE * (1 + 1 / len(rows)), 1.0)))
 
 
 def _joined(readings: Mapping[str, Reading], blocks: Sequence[str], rows: np.ndarray) -> np.ndarray:

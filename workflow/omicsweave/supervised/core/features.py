@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from omicsweave.blocks import has
 from omicsweave.supervised.core.data import COVARIATES, Training
 from omicsweave.supervised.core.learner import Fit
 from omicsweave.supervised.core.preparation import Preparation
@@ -37,13 +38,13 @@ def feature_table(
     for name, features in preparation.features().items():
         if name not in fit.importance:
             continue
-        votes = sum(features.isin(each[name]) for each in selections if name in each)
+        votes = sum(has(each[name], features) for each in selections if name in each)
         table = {"block": name, "feature": features, "importance": fit.importance[name]}
-        table |= {"stability": votes / len(selections), "selected": features.isin(selected[name])}
+        table |= {"stability": votes / len(selections), "selected": has(selected[name], features)}
         if classes:
             x = training.data.inputs[name]
-            has = training.y * training.data.present.get(name, np.ones(len(x)))[:, None]
-            means = has.T @ x / np.maximum(has.sum(axis=0), 1)[:, None]
+            y = training.y * training.data.present.get(name, np.ones(len(x)))[:, None]
+            means = y.T @ x / np.maximum(y.sum(axis=0), 1)[:, None]
             table["highest_in"] = np.array(classes, dtype=object)[means.argmax(axis=0)]
         elif training.values is not None:
             x, y = training.data.inputs[name], training.values - training.values.mean()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omicsweave.blocks import has
 from omicsweave.errors import DataError, warn
 from omicsweave.numerics.folds import splits, stratified_folds
 from omicsweave.numerics.parallel import thread_map
@@ -19,14 +20,8 @@ from omicsweave.supervised.core.model import Model, class_columns, forecast
 from omicsweave.supervised.core.performance import Evaluation, Forecasts, Scorer, Truth
 from omicsweave.supervised.core.preparation import Preparation
 from omicsweave.supervised.core.study import Study
+from omicsweave.supervised.core.verdicts import CROSSED, TEST
 from omicsweave.supervised.result import Supervised
-
-CROSS_VALIDATION, TEST = "cross_validation", "test"
-
-
-def default_repeats(n_samples: int) -> int:
-    """Repeats average out the luck of the folds, which fades as the cohort grows."""
-    return 5 if n_samples <= 250 else 2 if n_samples <= 600 else 1
 
 
 def evaluate(
@@ -51,16 +46,14 @@ def evaluate(
         for repeat, fold_of in enumerate(assignment)
         for fold, (inside, held_out) in enumerate(splits(fold_of))
     ]
+    study = study.narrowed([train, *(train[inside] for _, _, inside, _ in parts)])
 
     def in_fold(repeat: int, fold: int, inside: np.ndarray, held_out: np.ndarray) -> tuple:
         fold_seed = [seed, repeat + 1, fold]
         preparation, _, fit, data = _fit(study, learner, train[inside], train[held_out], fold_seed)
-        return (
-            _forecasts(fit, data, name),
-            selected_features(fit, preparation),
-            fit.chosen,
-            fit.selections,
-        )
+        chosen = {"repeat": repeat + 1, "fold": fold + 1, **fit.chosen}
+        selected = selected_features(fit, preparation)
+        return (_forecasts(fit, data, name), repeat, held_out), selected, chosen, fit.selections
 
     for block in study.blocks.values():
         # pandas builds an index's look-up table at first use, which two threads must not share.
@@ -70,18 +63,11 @@ def evaluate(
     fits.append(partial(_fit, study, learner, train, test, [seed], final=True))
     *by_fold, (preparation, training, fit, data) = thread_map(call, fits, threads)
 
-    crossed, selections, choices = _Collector(study, train, assignment), [], []
-    for (repeat, fold, _, held_out), (made, selected, chosen, _) in zip(
-        parts, by_fold, strict=True
-    ):
-        crossed.add(made, repeat, held_out)
-        selections.append(selected)
-        choices.append({"repeat": repeat + 1, "fold": fold + 1, **chosen})
-    evaluations = [crossed.evaluation(CROSS_VALIDATION)]
+    made, selections, choices, listed = zip(*by_fold, strict=True)
+    evaluations = [_evaluation(CROSSED, study, train, assignment, made)]
     if len(test):
-        tested = _Collector(study, test, np.full((1, len(test)), -1))
-        tested.add(_forecasts(fit, data, name), 0, np.arange(len(test)))
-        evaluations.append(tested.evaluation(TEST))
+        tested = [(_forecasts(fit, data, name), 0, np.arange(len(test)))]
+        evaluations.append(_evaluation(TEST, study, test, np.full((1, len(test)), -1), tested))
 
     scored = [Scorer(each, seed).tables(_subgroups(study)) for each in evaluations]
     tables = {key: _stack([each[key] for each in scored]) for key in scored[0]}
@@ -94,11 +80,10 @@ def evaluate(
         named = {"sample": study.samples[train][table["sample"]]} if "sample" in table else {}
         tables[key] = table.assign(**named)
     for key, table in fit.selections.items():
-        tables[key] = with_stability(table, [listed[key] for *_, listed in by_fold])
-    facts: dict[str, Any] = {"n_samples": len(study.samples)}
-    facts |= {"n_training": len(train), "n_test": len(test)}
-    facts |= {"n_patients": len(set(study.groups)), "n_repeats": len(assignment)}
-    facts |= {"n_folds": len(set(assignment[0]))}
+        tables[key] = with_stability(table, [each[key] for each in listed])
+    facts: dict[str, Any] = {"n_samples": len(study.samples), "n_training": len(train)}
+    facts |= {"n_test": len(test), "n_patients": len(set(study.groups))}
+    facts |= {"n_repeats": len(assignment), "n_folds": len(set(assignment[0]))}
     facts |= {"paired": study.design.paired, "batched": list(preparation.batch_means)}
     outcome: dict[str, Any] = {"classes": study.classes} if study.classes else {}
     if study.time is not None:
@@ -123,19 +108,21 @@ def _assign_folds(
         if given.min() < 0 or given.max() < 1:
             raise DataError("`folds` must put every training sample in one of two or more folds.")
         return given[None]
-    repeats = default_repeats(len(train)) if repeats is None else repeats
-    if folds < 2 or repeats < 1:
-        raise DataError(f"Give at least 2 `folds` and 1 of `repeats`; found {folds} and {repeats}.")
+    # Repeats average out the luck of the folds, which fades as the cohort grows.
+    repeats = repeats or (5 if len(train) <= 250 else 2 if len(train) <= 600 else 1)
+    if folds < 2:
+        raise DataError(f"Give at least 2 `folds`; found {folds}.")
     codes, groups = study.codes[train], study.groups[train]
     sizes = pd.Series(groups).groupby(codes).nunique()
     sizes = sizes if study.time is None else sizes.loc[[1]]
     if study.values is not None:
         sizes = pd.Series([len(set(groups))])
     elif sizes.min() < folds:
+        least = sizes.min()
         who = (
             f"Class '{study.classes[sizes.idxmin()]}' has" if study.classes else "The events are of"
         )
-        warn(f"{who} {sizes.min()} patients, so {sizes.min()} folds were used and not {folds}.")
+        warn(f"{who} {least} patients, so {least} folds were used and not {folds}.")
     rng, n_folds = np.random.default_rng(seed), min(folds, sizes.min())
     return np.array([stratified_folds(codes, groups, n_folds, rng) for _ in range(repeats)])
 
@@ -151,9 +138,8 @@ def _fit(
     preparation, training = study.prepare(train, for_new_data=final)
     data = study.data(preparation, test)
     patterns = list((training.data if final else data).patterns())
-    request = Request(
-        np.random.default_rng(seed), patterns, final, len(test) > 0, preparation.features()
-    )
+    rng = np.random.default_rng(seed)
+    request = Request(rng, patterns, final, len(test) > 0, preparation.features())
     if final:
         for name in study.blocks.keys() - preparation.recipes.keys():
             warn(f"Block '{name}' does not vary among the training samples, and was left out.")
@@ -171,35 +157,31 @@ def _forecasts(fit: Fit, data: Data, name: str) -> list[Made]:
         made.append((other, "alternative", forecast(predictor, data), slice(None)))
     for reads, predictor in fit.baselines.items():
         some = data.only(*reads)
-        if len(has := np.flatnonzero(some.complete)):
-            made.append((*_baseline_name(reads), forecast(predictor, some.take(has)), has))
+        if len(at := np.flatnonzero(some.complete)):
+            judged = some if len(at) == len(some) else some.take(at)
+            made.append((*_baseline_name(reads), forecast(predictor, judged), at))
     return made
 
 
-class _Collector:
-    """Gathers each model's predictions over the folds."""
-
-    def __init__(self, study: Study, rows: np.ndarray, folds: np.ndarray) -> None:
-        self.study, self.rows, self.folds = study, rows, folds
-        self.models: dict[str, Forecasts] = {}
-
-    def add(self, made: Sequence[Made], repeat: int, held_out: np.ndarray) -> None:
-        """Take in the `_forecasts` of one fold."""
-        for name, role, (values, calls), which in made:
-            if name not in self.models:
-                empty = np.full((*self.folds.shape, values.shape[1]), np.nan)
-                self.models[name] = Forecasts(role, empty, np.zeros_like(self.folds))
-            model, at = self.models[name], held_out[which]
-            model.values[repeat, at], model.calls[repeat, at] = values, calls
-
-    def evaluation(self, name: str) -> Evaluation:
-        """Join the predictions with the truth."""
-        study, rows = self.study, self.rows
-        time, values = (None if x is None else x[rows] for x in (study.time, study.values))
-        truth = Truth(study.codes[rows], study.classes, time, values, study.times)
-        return Evaluation(
-            name, study.samples[rows], truth, study.groups[rows], self.folds, self.models
-        )
+def _evaluation(
+    name: str,
+    study: Study,
+    rows: np.ndarray,
+    folds: np.ndarray,
+    by_fold: Sequence[tuple[list[Made], int, np.ndarray]],
+) -> Evaluation:
+    """Join the truth with the folds' `_forecasts`, each with its repeat and held-out samples."""
+    models: dict[str, Forecasts] = {}
+    for made, repeat, held_out in by_fold:
+        for model, role, (values, calls), which in made:
+            if model not in models:
+                empty = np.full((*folds.shape, values.shape[1]), np.nan)
+                models[model] = Forecasts(role, empty, np.zeros_like(folds))
+            at = repeat, held_out[which]
+            models[model].values[at], models[model].calls[at] = values, calls
+    time, measured = (None if x is None else x[rows] for x in (study.time, study.values))
+    truth = Truth(study.codes[rows], study.classes, time, measured, study.times)
+    return Evaluation(name, study.samples[rows], truth, study.groups[rows], folds, models)
 
 
 def _baseline_name(reads: tuple[str, ...]) -> tuple[str, str]:
@@ -215,10 +197,8 @@ def _prediction_table(evaluation: Evaluation) -> pd.DataFrame:
     tables = []
     for name, model in evaluation.models.items():
         repeat, at = np.nonzero(~np.isnan(model.values[:, :, 0]))
-        table = {
-            "sample": evaluation.samples[at],
-            "repeat": (repeat + 1) * (evaluation.name != TEST),
-        }
+        table = {"sample": evaluation.samples[at]}
+        table["repeat"] = (repeat + 1) * (evaluation.name != TEST)
         table["fold"] = evaluation.folds[repeat, at] + 1
         values, truth = model.values[repeat, at], evaluation.truth
         if truth.time is not None:
@@ -240,5 +220,5 @@ def _stack(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 def _subgroups(study: Study) -> pd.DataFrame:
     """Add, to the subgroups asked for, whether a sample has every assay."""
     table = pd.DataFrame() if study.design.subgroups is None else study.design.subgroups
-    complete = np.all([study.samples.isin(b.values.index) for b in study.blocks.values()], axis=0)
+    complete = np.all([has(b.values.index, study.samples) for b in study.blocks.values()], axis=0)
     return table.reindex(study.samples).assign(assays=np.where(complete, "all", "some missing"))

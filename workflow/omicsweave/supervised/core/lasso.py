@@ -1,19 +1,11 @@
 """The lasso on all features of all blocks, with the covariates unpenalised."""
 
-from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
 
 from omicsweave.numerics.classifiers import log_loss
-from omicsweave.numerics.penalised import (
-    TOLERANCE,
-    Path,
-    Penalty,
-    best_step,
-    linear_path,
-    multinomial_path,
-)
+from omicsweave.numerics.penalised import TOLERANCE, Path, Penalty, linear_path, multinomial_path
 from omicsweave.supervised.core.data import Training
 from omicsweave.supervised.core.linear_models import LinearClassifier
 
@@ -83,9 +75,13 @@ class Lasso:
                 return float(np.sum((fitted.T - truth) ** 2) / truth.var())
             return log_loss(self._per_class(fitted).T, truth)
 
-        following = [path.follow(strengths) for path in paths]
-        step, _, refits = best_step(following, deviance, PATIENCE if grid is None else None)
-        beta = deque(whole.follow(strengths[: step + 1]), maxlen=1)[0]
+        step, least, refits = 0, np.inf, ()
+        for at, betas in enumerate(zip(*(path.follow(strengths) for path in paths), strict=True)):
+            if (loss := deviance(betas)) < least - 1e-9 or not at:
+                step, least, refits = at, loss, betas
+            elif grid is None and at - step >= PATIENCE:
+                break
+        *_, beta = whole.follow(strengths[: step + 1])
         return self.classifier(beta), float(strengths[step]), list(map(self.classifier, refits))
 
     def _per_class(self, rows: np.ndarray) -> np.ndarray:

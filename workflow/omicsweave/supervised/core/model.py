@@ -152,12 +152,7 @@ class Model:
             prepared = {name: replace(block, batches=batches) for name, block in prepared.items()}
         samples = new_samples(prepared, covariates, patients)
         received = receive_all(
-            prepared,
-            self.preparation,
-            self.profiles,
-            samples,
-            min_coverage=min_coverage,
-            scaling=scaling,
+            prepared, self.preparation, self.profiles, samples, min_coverage, scaling
         )
         frames = {name: each.frame for name, each in received.items() if each.frame is not None}
         data = self.preparation.arrange(frames, samples.sheet)
@@ -169,12 +164,8 @@ class Model:
         checks = with_doubt(checks, swayed, "platform and biology cannot be told apart")
         leading = table.columns[: 3 if "confidence" not in table or "risk" in table else 2]
         table = pd.concat([table[leading], checks, table.drop(columns=leading)], axis=1)
-        return Calls(
-            table,
-            coverage_table(received),
-            data,
-            {name: received[name].measured for name in frames},
-        )
+        measured = {name: received[name].measured for name in frames}
+        return Calls(table, coverage_table(received), data, measured)
 
     def columns(self, data: Data) -> dict[str, Any]:
         """Return the calls on prepared samples, as the columns of a table."""
@@ -199,10 +190,8 @@ class Model:
                 blocks[name] = blocks[name] + data.present[name][:, None] * step
             other = replace(self, groups={}).columns(replace(data, blocks=blocks))
             if "lower" in table:
-                changed.append(
-                    abs(other["predicted"] - table["predicted"])
-                    > (table["upper"] - table["lower"]) / 2
-                )
+                moved = abs(other["predicted"] - table["predicted"])
+                changed.append(moved > (table["upper"] - table["lower"]) / 2)
             else:
                 call = "predicted" if self.classes else "risk_group"
                 changed.append(other[call] != table[call])

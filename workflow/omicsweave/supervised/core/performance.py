@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from omicsweave.numerics.censored import kaplan_meier
 from omicsweave.numerics.metrics import (
     classification_measures,
     confidence_bins,
@@ -14,6 +15,7 @@ from omicsweave.numerics.metrics import (
     regression_measures,
     wilson_interval,
 )
+from omicsweave.numerics.survival_metrics import horizon_measures, weighted_concordance
 
 DRAWS = 1000
 #: Measures that are not a share of successes.
@@ -26,6 +28,7 @@ FEWEST_AT_HORIZON = 5
 #: of a score. So each counts as this much of an independent test patient.
 CROSS_VALIDATED_WORTH = 0.5
 Key = tuple[str, int | None]
+ENDS = ["estimate", "lower", "upper"]
 
 
 @dataclass(frozen=True)
@@ -98,39 +101,29 @@ class Scorer:
         self.imagined = rng.laplace(size=(repeats, draws)) * (np.arange(draws) > 0)
         self._scored: dict[tuple[str, bytes], dict[Key, np.ndarray]] = {}
 
-    def tables(self, subgroups: pd.DataFrame | None = None) -> dict[str, pd.DataFrame]:
+    def tables(self, subgroups: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Return the tables of performance, comparison, subgroups and any calibration."""
-        ends = ["estimate", "lower", "upper"]
-        layouts: dict[str, tuple[Iterator[dict[str, Any]], list[str] | None]] = {
+        paired = ["model_estimate", "baseline_estimate", "difference", "lower", "upper"]
+        layouts: dict[str, tuple[Iterator[Any], list[str] | None]] = {
             "performance": (self._performance(), None),
-            "comparison": (
-                self._comparison(),
-                ["baseline", "role", "measure", "samples", "model", "baseline_estimate", *ends],
-            ),
-            "subgroups": (
-                self._subgroups(subgroups),
-                ["variable", "level", "measure", "samples", *ends],
-            ),
+            "comparison": (self._comparison(), ["baseline", "role", "measure", "samples", *paired]),
         }
+        columns = ["variable", "level", "measure", "samples", *ENDS]
+        layouts["subgroups"] = self._subgroups(subgroups), columns
         if self.truth.classes:
-            layouts["calibration"] = (self._calibration(), None)
+            columns = ["confidence", "accuracy", "lower", "upper", "samples"]
+            layouts["calibration"] = self._calibration(), columns
         if (time := self.truth.time) is not None:
-            curve = ["time", "predicted", "observed", "lower", "upper", "samples"]
-            layouts["calibration"] = (self._survival_calibration(time), curve)
-            layouts["horizons"] = (
-                self._horizons(time),
-                ["model", "role", "time", "measure", *ends],
-            )
-        tables = {
-            name: pd.DataFrame(list(rows), columns=columns)
-            for name, (rows, columns) in layouts.items()
-        }
-        tables["comparison"] = tables["comparison"].rename(
-            columns={"model": "model_estimate", "estimate": "difference"}
-        )
+            columns = ["time", "predicted", "observed", "lower", "upper", "samples"]
+            layouts["calibration"] = self._survival_calibration(time), columns
+            layouts["horizons"] = self._horizons(time), ["model", "role", "time", "measure", *ENDS]
+        tables = {key: pd.DataFrame(rows, columns=names) for key, (rows, names) in layouts.items()}
         for table in tables.values():
             table.insert(0, "evaluation", self.evaluation.name)
         return tables
+
+    def _patients(self, kept: np.ndarray) -> int:
+        return len(np.unique(self.evaluation.groups[kept]))
 
     def _measure(
         self, model: Forecasts, repeat: int, kept: np.ndarray, weights: np.ndarray
@@ -141,8 +134,6 @@ class Scorer:
             return classification_measures(weights, truth.codes[kept], values, calls)
         if truth.values is not None:
             return regression_measures(weights, truth.values[kept], values[:, 0])
-        from omicsweave.numerics.survival_metrics import weighted_concordance
-
         assert truth.time is not None
         outcome = (truth.time[kept], truth.codes[kept])
         return {("concordance", None): weighted_concordance(weights, *outcome, values[:, 0])}
@@ -155,20 +146,15 @@ class Scorer:
             self._scored[key] = {m: np.array([one[m] for one in each]) for m in each[0]}
         return self._scored[key]
 
-    def _interval(self, key: Key, draws: np.ndarray, kept: np.ndarray) -> dict[str, float]:
-        measure, of_class = key
-        row = _summarise(draws)
+    def _interval(self, key: Key, draws: np.ndarray, kept: np.ndarray) -> tuple[float, ...]:
+        (measure, of_class), (estimate, lower, upper) = key, _summarise(draws)
+        if measure in NO_SHARES:
+            return estimate, lower, upper
         # Resampling cannot show errors that a small sample happens to lack; Wilson's bound can.
-        if measure not in NO_SHARES:
-            whole = of_class is None or measure == "auc"
-            among = kept if whole else kept & (self.truth.codes == of_class)
-            patients = max(len(np.unique(self.evaluation.groups[among])), 1)
-            lower, upper = wilson_interval(row["estimate"], patients * self.worth)
-            row |= {
-                "lower": min(row["lower"], float(lower)),
-                "upper": max(row["upper"], float(upper)),
-            }
-        return row
+        whole = of_class is None or measure == "auc"
+        patients = self._patients(kept if whole else kept & (self.truth.codes == of_class))
+        low, high = map(float, wilson_interval(estimate, max(patients, 1) * self.worth))
+        return estimate, min(lower, low), max(upper, high)
 
     def _performance(self) -> Iterator[dict[str, Any]]:
         for name, model in self.evaluation.models.items():
@@ -184,7 +170,7 @@ class Scorer:
                     "role": model.role,
                     "measure": measure,
                     "class": None if of_class is None else self.truth.classes[of_class],
-                    **self._interval(key, draws, kept),
+                    **dict(zip(ENDS, self._interval(key, draws, kept), strict=True)),
                     "sd_over_repeats": draws[:, 0].std(ddof=1) if len(draws) > 1 else np.nan,
                     "mean_over_folds": by_fold[key],
                     "chance": self._chance(key, kept),
@@ -208,63 +194,45 @@ class Scorer:
         guesses |= {"r_squared": 0.0, "spearman": 0.0}
         return (guesses | {"balanced_accuracy": 1 / np.count_nonzero(sizes)}).get(key[0], np.nan)
 
-    def _comparison(self) -> Iterator[dict[str, Any]]:
+    def _comparison(self) -> Iterator[tuple]:
         for name, model in self.evaluation.models.items():
             kept = model.judged & self.own.judged
             if model is self.own or not kept.any():
                 continue
             ours, theirs = self._draws(self.own_name, kept), self._draws(name, kept)
-            doubt = self.imagined / len(np.unique(self.evaluation.groups[kept]))
+            doubt = self.imagined / self._patients(kept)
             for key in (key for key in ours if key[0] in COMPARED and key[1] is None):
-                yield {
-                    "baseline": name,
-                    "role": model.role,
-                    "measure": key[0],
-                    "samples": int(kept.sum()),
-                    "model": ours[key][:, 0].mean(),
-                    "baseline_estimate": theirs[key][:, 0].mean(),
-                    **_summarise(ours[key] - theirs[key] + doubt),
-                }
+                both = ours[key][:, 0].mean(), theirs[key][:, 0].mean()
+                difference = _summarise(ours[key] - theirs[key] + doubt)
+                yield name, model.role, key[0], int(kept.sum()), *both, *difference
 
-    def _subgroups(self, subgroups: pd.DataFrame | None) -> Iterator[dict[str, Any]]:
-        for variable, column in () if subgroups is None else subgroups.items():
-            column = column.reindex(self.evaluation.samples)
+    def _subgroups(self, subgroups: pd.DataFrame) -> Iterator[tuple]:
+        for variable, column in subgroups.reindex(self.evaluation.samples).items():
             for level in sorted(column.dropna().unique(), key=str):
                 kept = (column == level).to_numpy(bool, na_value=False) & self.own.judged
-                if SMALLEST_SUBGROUP <= kept.sum() < len(kept):
-                    where = {"variable": variable, "level": str(level), "samples": int(kept.sum())}
+                if SMALLEST_SUBGROUP <= (n := int(kept.sum())) < len(kept):
                     for key, draws in self._draws(self.own_name, kept).items():
                         if key[0] in COMPARED and key[1] is None:
-                            yield where | {"measure": key[0], **self._interval(key, draws, kept)}
+                            yield variable, str(level), key[0], n, *self._interval(key, draws, kept)
 
-    def _calibration(self) -> Iterator[dict[str, Any]]:
+    def _calibration(self) -> Iterator[tuple]:
         kept = self.own.judged
         calls = self.own.calls[:, kept]
         confidence = np.take_along_axis(self.own.values[:, kept], calls[:, :, None], 2).ravel()
-        right = (calls == self.truth.codes[kept]).ravel()
-        patients = len(np.unique(self.evaluation.groups[kept]))
-        bins = confidence_bins(confidence)
+        right, bins = (calls == self.truth.codes[kept]).ravel(), confidence_bins(confidence)
         for inside in (bins == b for b in np.unique(bins)):
-            lower, upper = wilson_interval(right[inside].mean(), inside.mean() * patients)
-            yield {
-                "confidence": confidence[inside].mean(),
-                "accuracy": right[inside].mean(),
-                "lower": lower,
-                "upper": upper,
-                "samples": inside.sum() / len(calls),
-            }
+            accuracy = right[inside].mean()
+            ends = wilson_interval(accuracy, inside.mean() * self._patients(kept))
+            yield confidence[inside].mean(), accuracy, *ends, inside.sum() / len(calls)
 
     def _judged_times(self, time: np.ndarray) -> list[tuple[int, float]]:
         """List the times that these samples can judge, each with its column of the forecasts."""
+        times = enumerate(self.truth.times, 1)
         return [
-            (at, t)
-            for at, t in enumerate(self.truth.times, 1)
-            if can_judge(time, self.truth.codes, t)
+            (at, horizon) for at, horizon in times if can_judge(time, self.truth.codes, horizon)
         ]
 
-    def _horizons(self, time: np.ndarray) -> Iterator[dict[str, Any]]:
-        from omicsweave.numerics.survival_metrics import horizon_measures
-
+    def _horizons(self, time: np.ndarray) -> Iterator[tuple]:
         for name, model in self.evaluation.models.items():
             if model.role not in ("model", "covariates") or not (kept := model.judged).all():
                 continue
@@ -274,43 +242,28 @@ class Scorer:
                     for weights, values in zip(self.weights, model.values, strict=True)
                 ]
                 for measure in each[0]:
-                    row = self._interval(
-                        (measure, None), np.array([one[measure] for one in each]), kept
+                    ends = self._interval(
+                        (measure, None), np.array([e[measure] for e in each]), kept
                     )
-                    yield {
-                        "model": name,
-                        "role": model.role,
-                        "time": horizon,
-                        "measure": measure,
-                        **row,
-                    }
+                    yield name, model.role, horizon, measure, *ends
 
-    def _survival_calibration(self, time: np.ndarray) -> Iterator[dict[str, Any]]:
-        from omicsweave.numerics.censored import kaplan_meier
-
+    def _survival_calibration(self, time: np.ndarray) -> Iterator[tuple]:
+        event = self.truth.codes
         for at, horizon in self._judged_times(time):
             predicted = self.own.values[:, :, at].mean(axis=0)
-            bins = confidence_bins(predicted, int(np.clip(self.truth.codes.sum() // 25, 3, 5)))
+            bins = confidence_bins(predicted, int(np.clip(event.sum() // 25, 3, 5)))
             for inside in (bins == b for b in np.unique(bins)):
-                curve = kaplan_meier(time[inside], self.truth.codes[inside])
+                curve = kaplan_meier(time[inside], event[inside])
                 seen = curve.loc[curve["time"] <= horizon, "survival"].to_numpy().min(initial=1.0)
                 # Wilson's interval, on Peto's effective number, holds at a survival of 0 or 1 too.
                 beyond = np.sum(time[inside] > horizon)
-                size = (
-                    min(beyond / seen, inside.sum()) if beyond else self.truth.codes[inside].sum()
-                )
-                lower, upper = wilson_interval(seen, max(size, 1))
-                yield {
-                    "time": horizon,
-                    "predicted": predicted[inside].mean(),
-                    "observed": seen,
-                    "lower": lower,
-                    "upper": upper,
-                    "samples": int(inside.sum()),
-                }
+                size = min(beyond / seen, inside.sum()) if beyond else event[inside].sum()
+                ends = wilson_interval(seen, max(size, 1))
+                yield horizon, predicted[inside].mean(), seen, *ends, int(inside.sum())
 
 
-def _summarise(draws: np.ndarray) -> dict[str, float]:
-    estimate, resampled = float(draws[:, 0].mean()), draws[:, 1:]
-    lower, upper = np.quantile(resampled, [0.025, 0.975])
-    return {"estimate": estimate, "lower": min(lower, estimate), "upper": max(upper, estimate)}
+def _summarise(draws: np.ndarray) -> tuple[float, float, float]:
+    """Return the `ENDS` of repeats x draws."""
+    estimate = float(draws[:, 0].mean())
+    lower, upper = np.quantile(draws[:, 1:], [0.025, 0.975])
+    return estimate, min(lower, estimate), max(upper, estimate)

@@ -81,10 +81,13 @@ class Preparation:
             if self.limit and recipe.kind not in DISCRETE:
                 bound = self.limit * (1.0 if recipe.scale else recipe.scales)
                 values = values.clip(-bound, bound)
-            present[name], blocks[name] = sheet.index.isin(frame.index), values
-            if not frame.index.equals(sheet.index):
-                blocks[name] = np.zeros((len(sheet), len(recipe.columns)), order="F")
-                blocks[name][sheet.index.get_indexer(frame.index)] = values
+            at = frame.index.get_indexer(sheet.index)
+            present[name], blocks[name] = at >= 0, values
+            if not len(frame):
+                blocks[name] = np.zeros((len(sheet), len(recipe.columns)))
+            elif not np.array_equal(at, np.arange(len(frame))):
+                blocks[name] = values.T.take(at, axis=1).T
+                blocks[name][at < 0] = 0.0
         return Data(blocks, present, self.coding.apply(sheet))
 
     def features(self) -> dict[str, pd.Index]:

@@ -9,6 +9,9 @@ from omicsweave.numerics.svd import top_eigen
 
 #: A block with more samples and more features than this keeps only its leading axes.
 EXACT_SIZE, LEADING_AXES = 1200, 200
+#: From this size, products are held in single precision, which halves the cost of all that follows.
+#: The ridges that read them are far firmer than its rounding.
+SINGLE_SIZE = 500
 
 
 @dataclass(frozen=True)
@@ -21,24 +24,38 @@ class Reduced:
     back: Callable[[np.ndarray], np.ndarray]
 
 
+def is_wide(x: np.ndarray) -> bool:
+    """Say whether a block is best handled through the products of its samples."""
+    return len(x) <= min(x.shape[1], EXACT_SIZE)
+
+
+def row_products(x: np.ndarray) -> np.ndarray:
+    """Return ``x @ x.T``."""
+    x = x.astype(np.float32) if len(x) >= SINGLE_SIZE else x
+    return x @ x.T
+
+
+def spectrum(products: np.ndarray, rank: int | None) -> tuple[np.ndarray, np.ndarray]:
+    """Return up to ``rank`` eigenvalues that stand above rounding, or one, and their vectors."""
+    squares, vectors = top_eigen(products, rank)
+    floor = 1e-6 if products.dtype == np.float32 else 1e-11
+    kept = max(1, int(np.sum(squares > floor * squares[0])))
+    squares, vectors = squares[:kept].astype(float), vectors[:, :kept].astype(float)
+    return np.maximum(squares, 1e-200), vectors
+
+
 def reduce_block(x: np.ndarray, most_axes: int | None = None) -> Reduced:
     """Rotate centred data. The axes of a wide block are never formed: that would cost most."""
-    if len(x) <= min(x.shape[1], EXACT_SIZE):
-        squares, left = _spectrum(x @ x.T, most_axes)
+    if is_wide(x):
+        squares, left = spectrum(row_products(x), most_axes)
         lengths = np.sqrt(squares)
-        return Reduced(left * lengths, lambda weights: x.T @ (left / lengths @ weights))
+        return Reduced(left * lengths, lambda w: ((w.T / lengths) @ left.T @ x).T)
     if x.shape[1] <= EXACT_SIZE:
-        axes = _spectrum(x.T @ x, most_axes)[1]
+        axes = spectrum(row_products(x.T), most_axes)[1]
         return Reduced(x @ axes, axes.__matmul__)
     axes = np.random.default_rng(0).standard_normal((x.shape[1], LEADING_AXES))
     for _ in range(2):
         axes = np.linalg.qr(x.T @ (x @ axes)).Q
     scores = x @ axes
-    rotation = _spectrum(scores.T @ scores, most_axes)[1]
+    rotation = spectrum(row_products(scores.T), most_axes)[1]
     return Reduced(scores @ rotation, (axes @ rotation).__matmul__)
-
-
-def _spectrum(products: np.ndarray, rank: int | None) -> tuple[np.ndarray, np.ndarray]:
-    squares, vectors = top_eigen(products, rank)
-    kept = max(1, int(np.sum(squares > 1e-12 * squares[0])))
-    return np.maximum(squares[:kept], 1e-200), np.ascontiguousarray(vectors[:, :kept])

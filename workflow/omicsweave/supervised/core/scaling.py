@@ -46,8 +46,10 @@ class Rescaled:
 
 def distances(x: np.ndarray, recipe: FittedRecipe) -> np.ndarray:
     """Return each sample's root mean square z-score."""
-    squares = ((x - recipe.means) / recipe.scales) ** 2
-    return np.sqrt(np.nansum(squares, axis=1) / np.maximum(np.sum(~np.isnan(x), axis=1), 1))
+    z = x - recipe.means
+    z /= recipe.scales
+    z[gaps := np.isnan(z)] = 0.0
+    return np.sqrt(np.einsum("ij,ij->i", z, z) / np.maximum(z.shape[1] - gaps.sum(axis=1), 1))
 
 
 def rescale(

@@ -1,13 +1,13 @@
 """The entrance of every supervised method: blocks, outcome and design, checked and lined up."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import all_samples, as_blocks
+from omicsweave.blocks import all_samples, as_blocks, has
 from omicsweave.catalog.method import Recipe
 from omicsweave.cohort import Block
 from omicsweave.errors import DataError, NotApplicable, examples, warn
@@ -16,6 +16,7 @@ from omicsweave.numerics.patients import patient_codes
 from omicsweave.supervised.core.batches import whole_batches, with_batches
 from omicsweave.supervised.core.coding import as_text
 from omicsweave.supervised.core.data import Data, Training
+from omicsweave.supervised.core.narrowing import narrowed
 from omicsweave.supervised.core.preparation import Preparation, Samples, fit_preparation
 
 #: Patients that a class needs: one to test on, one to tune on and one to learn from.
@@ -78,6 +79,13 @@ class Study:
         """Describe some of the samples to a preparation."""
         patients = pd.Series(self.groups[rows], self.samples[rows])
         return Samples(self.sheet.iloc[rows], patients, self.design.remove)
+
+    def narrowed(self, subsets: Iterable[np.ndarray]) -> "Study":
+        """Drop the features that no preparation on one of these sets of samples would choose."""
+        if self.design.paired or self.design.remove is not None:
+            return self
+        named, limit = [self.samples[rows] for rows in subsets], self.recipe.max_features
+        return replace(self, blocks={n: narrowed(b, named, limit) for n, b in self.blocks.items()})
 
     def data(self, preparation: Preparation, rows: np.ndarray) -> Data:
         """Apply a preparation to some of the samples."""
@@ -256,7 +264,7 @@ def _with_outcome(blocks: Mapping[str, Block], known: pd.Index, outcome: str) ->
     if known.has_duplicates:
         raise DataError(f"The outcome repeats the samples {examples(known[known.duplicated()])}.")
     measured = all_samples({name: block.values for name, block in blocks.items()})
-    samples = known[known.isin(measured)].sort_values()
+    samples = known[has(measured, known)].sort_values()
     if samples.empty:
         raise DataError(
             f"No sample has both an assay and {outcome}: the blocks have {examples(measured, 3)}, "
@@ -289,16 +297,15 @@ def _split(samples: pd.Index, design: Design) -> tuple[pd.Index, np.ndarray]:
 
 def complete_cases(training: Training, method: str, *, warn_of_loss: bool) -> Training:
     """Keep the training samples that have every block."""
-    has = training.data.complete
-    complete = training if has.all() else training.take(np.flatnonzero(has))
+    complete = training.only(*training.data.inputs)
     if not complete.learnable:
         raise DataError(
             f"{method} trains on samples that have every block, and a training fold has "
-            f"{has.sum()}, of {len(set(complete.codes))} class(es). Choose fewer `blocks`, or use "
-            "ensemble."
+            f"{len(complete.data)}, of {len(set(complete.codes))} class(es). Choose fewer "
+            "`blocks`, or use ensemble."
         )
-    if warn_of_loss and not has.all():
-        warn(f"{np.sum(~has)} samples lack an assay: {method} predicts but cannot train on them.")
+    if warn_of_loss and (lacking := len(training.data) - len(complete.data)):
+        warn(f"{lacking} samples lack an assay: {method} predicts but cannot train on them.")
     if warn_of_loss and (lost := len(set(training.codes)) - len(set(complete.codes))):
         warn(f"{lost} class(es) have no sample with every assay, so {method} never predicts them.")
     return complete

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import all_samples
+from omicsweave.blocks import all_samples, has
 from omicsweave.catalog.kinds import DISCRETE
 from omicsweave.cohort import Block
 from omicsweave.errors import DataError, examples, warn
@@ -63,8 +63,8 @@ def profile_block(
 ) -> Profile:
     """Describe the training samples of a block."""
     recipe = preparation.recipes[name]
-    owners = samples.patients[samples.patients.index.isin(block.values.index)].sort_index()
-    some = owners.index[owners.isin(owners.unique()[:: -(-len(owners) // PROFILE_SAMPLES)])]
+    owners = samples.patients[has(block.values.index, samples.patients.index)].sort_index()
+    some = owners.index[pd.factorize(owners)[0] % -(-len(owners) // PROFILE_SAMPLES) == 0]
     frame = preparation.adjusted(name, block, replace(samples, sheet=samples.sheet.loc[some]))
     low, high = np.quantile(distances(frame.to_numpy(), recipe), [0.05, 0.95])
     genes = genes_of(block, recipe.features)
@@ -146,9 +146,8 @@ def receive_all(
     preparation: Preparation,
     profiles: Mapping[str, Profile],
     samples: Samples,
-    *,
-    min_coverage: float = MIN_COVERAGE,
-    scaling: str = "auto",
+    min_coverage: float,
+    scaling: str,
 ) -> dict[str, Received]:
     """Ready each of a model's blocks, and refuse if none is usable."""
     recipes = preparation.recipes
@@ -204,7 +203,7 @@ def sample_checks(
     """Return each sample's ``coverage`` of the blocks it has, its doubts, and their evidence."""
     samples = new.sheet.index
     table = pd.DataFrame({"coverage": 0.0, "doubtful": False, "reason": None}, index=samples)
-    found, wanted = np.zeros((2, len(samples)))
+    (found, wanted), doubts = np.zeros((2, len(samples))), {}
     for name, each in received.items():
         checks = each.samples.reindex(samples)
         coverage, size = checks["coverage"], each.facts["model_features"]
@@ -212,27 +211,20 @@ def sample_checks(
         table[f"distance_{name}"] = checks["distance"]
         found += coverage.fillna(0.0).to_numpy() * size
         wanted += coverage.notna().to_numpy() * size
-        lacking = (
-            "missing assay" if each.facts["status"] in ("used", "absent") else "unusable assay"
-        )
-        table = with_doubt(
-            table, coverage.isna() & (not profiles[name].minor), f"{lacking}: {name}"
-        )
-        table = with_doubt(table, coverage < FULL_COVERAGE, f"low coverage of {name} features")
-        table = with_doubt(
-            table, checks["unlike"].eq(True), f"{name} values unlike the training data"
-        )
-    table = with_doubt(table, wanted == 0, "no usable assay")
-    if preparation.paired:
-        table = with_doubt(table, ~new.patients.duplicated(keep=False), "no paired sample")
+        lacking = "missing" if each.facts["status"] in ("used", "absent") else "unusable"
+        doubts[f"{lacking} assay: {name}"] = coverage.isna() & (not profiles[name].minor)
+        doubts[f"low coverage of {name} features"] = coverage < FULL_COVERAGE
+        doubts[f"{name} values unlike the training data"] = checks["unlike"].eq(True)
+    doubts["no usable assay"] = wanted == 0
+    doubts["no paired sample"] = ~new.patients.duplicated(keep=False) & preparation.paired
     coding = preparation.coding
-    for name, gap in dict(
-        zip(coding.sources, np.isnan(coding.raw(new.sheet)).T, strict=True)
-    ).items():
-        table = with_doubt(table, gap & (not coding.minor), f"missing or unknown covariate: {name}")
+    for name, gap in zip(coding.sources, np.isnan(coding.raw(new.sheet)).T, strict=True):
+        doubts[f"missing or unknown covariate: {name}"] = gap & (not coding.minor)
     for name in sorted({name for each in preparation.recipes.values() for name in each.removed}):
         gap = new.sheet.reindex(columns=[name])[name].isna()
-        table = with_doubt(table, gap, f"missing {name}, which the model takes out")
+        doubts[f"missing {name}, which the model takes out"] = gap
+    for reason, marked in doubts.items():
+        table = with_doubt(table, marked, reason)
     return table.assign(coverage=found / np.maximum(wanted, 1))
 
 
@@ -256,19 +248,17 @@ def with_doubt(table: pd.DataFrame, marked: Any, reason: str) -> pd.DataFrame:
 def genes_of(block: Block, features: pd.Index) -> list[str | None]:
     """Return the gene of each of some features, where it is known."""
     known = block.features["gene"] if "gene" in block.features else pd.Series(dtype=object)
-    return [None if pd.isna(gene) else str(gene) for gene in known.reindex(features)]
+    return known.reindex(features).to_numpy(dtype=object, na_value=None).tolist()
 
 
 def match_features(block: Block, features: pd.Index, genes: Sequence[str | None]) -> pd.Index:
     """Name the block's own for each feature: by id, or else as the only one of its gene."""
-    lacking = ~features.isin(block.values.columns)
+    lacking = ~has(block.values.columns, features)
     # Two probes of one gene can be methylated quite differently, so probes match by id alone.
     if not lacking.any() or "gene" not in block.features or block.kind == "methylation":
         return features
     theirs = block.features["gene"].dropna().drop_duplicates(keep=False)
-    theirs = theirs[~theirs.index.isin(features)]
+    theirs = theirs[~has(features, theirs.index)]
     ours = pd.Series(genes, dtype=object)
-    by_gene = ours.mask(ours.duplicated(keep=False)).map(
-        dict(zip(theirs, theirs.index, strict=True))
-    )
+    by_gene = ours.mask(ours.duplicated(keep=False)).map(pd.Series(theirs.index, theirs))
     return pd.Index(np.where(lacking & by_gene.notna().to_numpy(), by_gene, features))

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+CROSSED, TEST = "cross_validation", "test"
+
 
 def overall(performance: pd.DataFrame, evaluation: str) -> pd.DataFrame:
     """Return the rows of an evaluation that concern all classes."""

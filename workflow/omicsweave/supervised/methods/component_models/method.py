@@ -8,8 +8,10 @@ import pandas as pd
 
 from omicsweave.blocks import Blocks
 from omicsweave.catalog.method import Recipe
+from omicsweave.catalog.setting import keys_of
 from omicsweave.catalog.validate import checked
 from omicsweave.errors import DataError
+from omicsweave.factors.settings import AjiveSettings
 from omicsweave.numerics.classifiers import fit_logistic
 from omicsweave.numerics.folds import splits, stratified_folds
 from omicsweave.numerics.forest import grow_forest
@@ -63,8 +65,7 @@ def component_models(
     blocks, labels
         Two or more blocks, samples x features, and each sample's class.
     """
-    design = design or Design()
-    study = classification_study(blocks, labels, design, recipe)
+    study = classification_study(blocks, labels, design or Design(), recipe)
     if len(study.blocks) < 2:
         raise DataError("component_models needs at least two blocks. For one, use ensemble.")
     learner, name = _Learner(settings, seed), f"{settings['classifier']}, integrative"
@@ -98,17 +99,9 @@ class _Learner:
         complete = complete_cases(training, "aJIVE", warn_of_loss=request.final)
         resamples = RESAMPLES if request.final else FOLD_RESAMPLES
         settings = self.settings
-        found = decompose(
-            complete.data,
-            settings["per_block"],
-            resamples=resamples,
-            seed=self.seed,
-            ranks=settings["ranks"],
-            joint_rank=settings["joint_rank"],
-            noise_check=settings["noise_check"],
-            skip=settings["skip"],
-            partial=settings["partial"],
-        )
+        options = {key: value for key, value in settings.items() if key in keys_of(AjiveSettings)}
+        options |= {"resamples": resamples, "seed": self.seed}
+        found = decompose(complete.data, settings["per_block"], **options)
         pca, alone = pca_projections(complete.data, settings["per_block"])
         sets = {**found.sets, "pca": pca}
         logistic = {name: self._logistic(projection, complete) for name, projection in sets.items()}

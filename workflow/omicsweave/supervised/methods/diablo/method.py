@@ -25,9 +25,8 @@ from omicsweave.supervised.core.learner import Fit, Request
 from omicsweave.supervised.core.linear_models import covariates_alone
 from omicsweave.supervised.core.model import Predictor
 from omicsweave.supervised.core.study import Design, classification_study, complete_cases
-from omicsweave.supervised.methods.diablo import tuning as diablo_tuning
 from omicsweave.supervised.methods.diablo.sparse_pls import SparsePls, fit_sparse_pls
-from omicsweave.supervised.methods.diablo.tuning import Rules, Tuner
+from omicsweave.supervised.methods.diablo.tuning import Rules, Tuner, choose_components
 from omicsweave.supervised.methods.diablo.votes import Vote, fit_voter
 from omicsweave.supervised.result import Supervised
 from omicsweave.supervised.settings import FOLDS, UNSCALED, DiabloSettings
@@ -55,8 +54,7 @@ def diablo(
     blocks, labels
         Samples x features, and each sample's class.
     """
-    design = design or Design()
-    study = classification_study(blocks, labels, design, recipe)
+    study = classification_study(blocks, labels, design or Design(), recipe)
     keep = settings["keep"] or {}
     for name in keep.keys() - study.blocks.keys():
         raise DataError(f"`keep`: no block '{name}'. {suggest(name, study.blocks)}")
@@ -107,13 +105,11 @@ class _Learner:
         """Return the tuned fit, its components x blocks of counts, and its predictor."""
         blocks, y = training.data.blocks, training.y
         components = min(self.components, len(y) - 1)
-        settings = self.settings
+        settings, folds = self.settings, self.settings["inner_folds"]
         rules = Rules(settings["link"], settings["distance"], settings["error"])
         if settings["choose_components"]:
-            components = diablo_tuning.choose_components(
-                training, components, settings["inner_folds"], rules, rng
-            )
-        tuner = Tuner(training, training.inner_splits(rng, settings["inner_folds"]), rules)
+            components = choose_components(training, components, folds, rules, rng)
+        tuner = Tuner(training, training.inner_splits(rng, folds), rules)
         keep = np.empty((components, len(blocks)), dtype=int)
         for h in range(components):
             grids = [self._grid(name, h, x.shape[1]) for name, x in blocks.items()]

@@ -5,11 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from omicsweave.numerics.classifiers import Linear, fit_ridge
-from omicsweave.numerics.svd import noise_edge, top_eigen
+from omicsweave.numerics.classifiers import Linear, fit_ridge, ridge_solver, times_each
+from omicsweave.numerics.svd import noise_edge
 from omicsweave.supervised.core.committee import Committee, Reader, Reading, Trial, fit_committee
 from omicsweave.supervised.core.data import Training
-from omicsweave.supervised.core.reduction import reduce_block
+from omicsweave.supervised.core.reduction import (
+    EXACT_SIZE,
+    Reduced,
+    is_wide,
+    reduce_block,
+    row_products,
+    spectrum,
+)
 from omicsweave.supervised.settings import MemberSettings
 
 #: The threshold moves so that a signature has no fewer and no more features than these.
@@ -39,8 +46,9 @@ class Ensemble:
         """Fit every block's members, and pool them for samples with each of the ``patterns``."""
         # Over its share, a class's indicator estimates a likelihood ratio: small classes are heard.
         y = training.y / np.exp(training.log_prior) if training.values is None else training.y
-        readers = {name: block.reader(y) for name, block in self.blocks.items()}
-        readings = {name: block.readings(y) for name, block in self.blocks.items()}
+        readers, readings = {}, {}
+        for name, block in self.blocks.items():
+            readers[name], readings[name] = block.fit(y)
         if training.values is not None:
             self._add_lasso(training, readers, readings)
         trials = [
@@ -67,25 +75,45 @@ class Ensemble:
                 readings[name][i] = replace(readings[name][i], evidence=evidence)
 
 
-class _Axes:
-    """The principal axes of some samples, in the few dimensions that a block was reduced to."""
+class _Subset:
+    """The leading components and the ridges of some samples, as maps from a block's scores."""
 
-    def __init__(self, scores: np.ndarray, rows: np.ndarray, total_variance: float) -> None:
-        self.rows, self.mean = rows, scores[rows].mean(axis=0)
-        centred = scores[rows] - self.mean
-        if len(rows) < centred.shape[1]:
-            squares, left = top_eigen(centred @ centred.T)
-            kept = squares > max(1e-10 * squares[0], 1e-300)
-            squares, axes = squares[kept], centred.T @ (left[:, kept] / np.sqrt(squares[kept]))
+    def __init__(self, block: "_Members", rows: np.ndarray) -> None:
+        self.rows, self.scores, self.wide = rows, block.reduced.scores, block.wide
+        centred, total = self.scores[rows], block.variances.sum()
+        self.mean = centred.mean(axis=0)
+        centred -= self.mean
+        if self.wide:
+            products = centred.take(rows, axis=1)
+            products -= products.mean(axis=1, keepdims=True)
         else:
-            squares, axes = top_eigen(centred.T @ centred)
-        if not len(squares) or squares[0] <= 1e-20 * total_variance:
-            squares, axes = np.ones(1), np.zeros((len(self.mean), 1))
-        self.squares, self.axes = squares, axes
+            products = row_products(centred.T)
+        self.solvers = [ridge_solver(products, share * total) for share in DENSE.values()]
+        squares, axes = spectrum(products, block.settings["max_components"])
+        edge = block.variances.mean() * noise_edge(len(rows), len(block.variances)) ** 2
+        rank = max(np.sum(squares > edge), block.least_components)
+        # Rounding leaves samples that are all alike with a trace of variance.
+        scales = np.sqrt(len(rows) / squares[0]) * (squares[0] > 1e-10 * total)
+        scales /= np.sqrt(squares[:rank]) if self.wide else 1.0
+        self.leading = self._map(axes[:, :rank] * scales)
+
+    def _map(self, weights: np.ndarray) -> Linear:
+        if self.wide:
+            own, weights = weights, np.zeros((len(self.mean), weights.shape[1]))
+            weights[self.rows] = own
+        return Linear(weights, -self.mean @ weights)
+
+    def maps(self, centred: np.ndarray) -> list[Linear]:
+        """Return the components, then the ridges for an outcome that is 0 in the other samples."""
+        pull = centred[self.rows] if self.wide else self.scores.T @ centred
+        return [self.leading, *(self._map(solve(pull)) for solve in self.solvers)]
 
 
 class _Members:
-    """One block, reduced once, so that each inner fold refits in few dimensions."""
+    """One block, reduced once, so that each inner fold refits in few dimensions.
+
+    A wide block's scores are the products of its samples, and its fits weigh samples.
+    """
 
     def __init__(
         self,
@@ -96,68 +124,53 @@ class _Members:
         settings: MemberSettings,
     ) -> None:
         self.x, self.present, self.settings = x, present, settings
-        self.least_components = least_components
+        self.least_components, self.wide = least_components, is_wide(x)
         self.variances = np.maximum(np.einsum("ij,ij->j", x, x) / max(present.sum() - 1, 1), 1e-100)
-        reduced = reduce_block(x)
-        self.scores, self.back = reduced.scores, reduced.back
-        total, subsets = self.variances.sum(), (train[present[train]] for train, _ in inner)
-        self.whole = _Axes(self.scores, np.flatnonzero(present), total)
-        self.folds = [_Axes(self.scores, r, total) if len(r) > 1 else None for r in subsets]
-        self.components = self._from_features(self._leading(self.whole))
+        if self.wide:
+            self.reduced = Reduced(row_products(x), x.T.__matmul__)
+        else:
+            self.reduced = Reduced(x, np.asarray) if x.shape[1] <= EXACT_SIZE else reduce_block(x)
+        subsets = (np.flatnonzero(present), *(train[present[train]] for train, _ in inner))
+        #: All samples that have the block, then each inner fold's, if there are any to learn from.
+        self.subsets = {i: _Subset(self, rows) for i, rows in enumerate(subsets) if len(rows) > 1}
+        self.n_folds = len(inner)
 
-    def reader(self, y: np.ndarray) -> Reader:
-        """Fit on all samples, and return maps from the features."""
-        dense = map(self._from_features, self._dense(self.whole, y))
-        chosen, few = self._sparse(self.whole.rows, y)
-        weights = np.zeros((self.x.shape[1], y.shape[1]))
-        weights[chosen] = few.weights
-        members = dict(zip(DENSE, dense, strict=True)) | {"signature": Linear(weights, few.offset)}
-        return Reader(self.components, members)
+    def fit(self, y: np.ndarray) -> tuple[Reader, list[Reading]]:
+        """Return the reader fitted on all samples, and every sample as read by each inner fold."""
+        centred = [_centred_on(y, subset.rows) for subset in self.subsets.values()]
+        contrasts = (each / np.maximum(np.linalg.norm(each, axis=0), 1e-100) for each in centred)
+        pulls = times_each(self.x.T.__matmul__, *contrasts)
+        nothing = Reading(np.zeros((len(y), 1)), np.zeros((len(DENSE) + 1, *y.shape)))
+        readings, has = [nothing] * self.n_folds, self.present[:, None]
+        for (i, subset), outcome, pull in zip(self.subsets.items(), centred, pulls, strict=True):
+            maps, (chosen, few) = subset.maps(outcome), self._signature(subset.rows, y, pull)
+            if i:
+                components, *dense = (each(subset.scores) for each in maps)
+                evidence = np.stack([*dense, few(self.x[:, chosen])])
+                readings[i - 1] = Reading(components * has, evidence * has)
+            else:
+                reader = self._reader(maps, chosen, few)
+        return reader, readings
 
-    def readings(self, y: np.ndarray) -> list[Reading]:
-        """Fit on each inner fold's training samples, and read every sample."""
-        has, readings = self.present[:, None], []
-        for fold in self.folds:
-            if fold is None:
-                readings.append(
-                    Reading(np.zeros((len(has), 1)), np.zeros((len(DENSE) + 1, *y.shape)))
-                )
-                continue
-            chosen, few = self._sparse(fold.rows, y)
-            dense = [ridge(self.scores) for ridge in self._dense(fold, y)]
-            evidence = np.stack([*dense, few(self.x[:, chosen])])
-            readings.append(Reading(self._leading(fold)(self.scores) * has, evidence * has))
-        return readings
+    def _reader(self, maps: list[Linear], chosen: np.ndarray, few: Linear) -> Reader:
+        """Turn maps from the scores, and one from the ``chosen`` features, into maps from all."""
+        weights = times_each(self.reduced.back, *(each.weights for each in maps))
+        components, *dense = map(Linear, weights, (each.offset for each in maps))
+        signature = Linear(np.zeros((self.x.shape[1], len(few.offset))), few.offset)
+        signature.weights[chosen] = few.weights
+        return Reader(components, dict(zip(DENSE, dense, strict=True)) | {"signature": signature})
 
-    def _from_features(self, fitted: Linear) -> Linear:
-        return Linear(self.back(fitted.weights), fitted.offset)
-
-    def _leading(self, fold: _Axes) -> Linear:
-        """Return the above-noise components."""
-        edge = self.variances.mean() * noise_edge(len(fold.rows), self.x.shape[1]) ** 2
-        rank = max(int(np.sum(fold.squares > edge)), self.least_components)
-        leading = fold.axes[:, : min(rank, self.settings["max_components"])]
-        leading = leading * np.sqrt(len(fold.rows) / fold.squares[0])
-        return Linear(leading, -fold.mean @ leading)
-
-    def _dense(self, fold: _Axes, y: np.ndarray) -> list[Linear]:
-        """Return the ridges on all components."""
-        pull = fold.axes.T @ (self.scores.T @ _centred_on(y, fold.rows))
-        penalties = (share * self.variances.sum() for share in DENSE.values())
-        ridges = (fold.axes @ (pull / (fold.squares + each)[:, None]) for each in penalties)
-        return [Linear(ridge, -fold.mean @ ridge) for ridge in ridges]
-
-    def _sparse(self, rows: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, Linear]:
+    def _signature(
+        self, rows: np.ndarray, y: np.ndarray, pull: np.ndarray
+    ) -> tuple[np.ndarray, Linear]:
         """Return the features that mark the outcome, and a ridge that favours the stronger ones."""
-        centred = _centred_on(y, rows)
-        contrasts = centred / np.maximum(np.linalg.norm(centred, axis=0), 1e-100)
-        z = np.abs(contrasts.T @ self.x).max(axis=0) / np.sqrt(self.variances)
+        z = np.abs(pull).max(axis=1) / np.sqrt(self.variances)
         falling = np.r_[np.sort(z)[::-1], 0]
         highest, lowest = falling[np.minimum(SIGNATURE_SIZES, len(z))]
         # The margin keeps a tie at the top, as among the genes of one segment, in the signature.
         excess = z - np.clip(self.settings["signature_threshold"], lowest, highest) + 1e-6
         chosen = np.flatnonzero(excess > 0)
-        x = self.x[np.ix_(rows, chosen)] * excess[chosen]
+        x = self.x.T[chosen].take(rows, axis=1).T * excess[chosen]
         fitted = fit_ridge(x, y[rows], RIDGE * x.var(axis=0).sum() + 1e-100)
         return chosen, Linear(fitted.weights * excess[chosen, None], fitted.offset)
 

@@ -8,7 +8,7 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import Blocks
+from omicsweave.blocks import Blocks, has
 from omicsweave.catalog.method import Recipe
 from omicsweave.catalog.validate import checked
 from omicsweave.supervised.core.committee import likely_patterns
@@ -54,8 +54,7 @@ def ensemble(
     recipe
         How features are filtered and scaled, inside each fold.
     """
-    design = design or Design()
-    study = label_study(blocks, labels, design, recipe)
+    study = label_study(blocks, labels, design or Design(), recipe)
     learner = partial(_learn, settings=settings)
     return evaluate(study, learner, "ensemble", folds, settings["repeats"], seed, threads)
 
@@ -76,13 +75,14 @@ def train_ensemble(
     ``groups`` names sets of samples, which may overlap; the model also learns to tell each.
     """
     study = label_study(blocks, labels, design or Design(), recipe)
-    preparation, training = study.prepare(np.flatnonzero(~study.is_test), for_new_data=True)
+    rows = np.flatnonzero(~study.is_test)
+    preparation, training = study.prepare(rows, for_new_data=True)
     patterns = likely_patterns(list(preparation.recipes), training.data.patterns())
     members = Ensemble(training, np.random.default_rng(seed), settings)
     committee = members.fit(training, patterns)
     importance, told = committee.importance(training.data), {}
     for name, samples in (groups or {}).items():
-        codes = study.samples[~study.is_test].isin(samples).astype(int)
+        codes = has(samples, study.samples[rows]).astype(int)
         # A group stands apart along a line, so it needs no kernel, which is the dearest member.
         inside = replace(training, codes=codes, n_classes=2, values=None)
         teller = members.fit(inside, patterns, kernel=False)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from omicsweave.numerics.censored import breslow
 from omicsweave.numerics.penalised import INFINITE, Path, Penalty, cox_loss, cox_path
 from omicsweave.supervised.core.data import COVARIATES, INNER_FOLDS, Training
 from omicsweave.supervised.core.learner import Fit, Request, single_blocks
@@ -42,6 +43,11 @@ class _Block:
     size: float
     #: None if no ridge is tried.
     reduced: Reduced | None
+
+    @property
+    def stretch(self) -> float:
+        """The factor that gives its features a mean variance of 1."""
+        return self.values.shape[1] ** 0.5 / self.size
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,7 @@ def learn(
         if request.rivals and _can_tune(training, data.only(*reads).complete)
     }
     best = max(used, key=lambda each: each.log_weight)
+    penalty = best.strength if best.strength < INFINITE else None
     effects = {
         name: w[:, 0] * np.sqrt(squares[name] / len(data)) for name, w in score.weights.items()
     }
@@ -88,10 +95,7 @@ def learn(
         {name: np.abs(effect) for name, effect in effects.items()},
         baselines,
         sparse=all(each.mixing > 0 or each.strength == INFINITE for each in used),
-        chosen={
-            "mixing": best.mixing,
-            "penalty": best.strength if best.strength < INFINITE else None,
-        },
+        chosen={"mixing": best.mixing, "penalty": penalty},
         columns={name: {"log_hazard_ratio": effect} for name, effect in effects.items()},
     )
 
@@ -119,17 +123,15 @@ class _Problem:
         has = [training.data.present[name] for name in self.blocks]
         self.rows = np.flatnonzero(np.any(has, axis=0)) if has else np.arange(len(training.data))
         some = replace(training, data=training.data.only(*{COVARIATES} & {*reads})).take(self.rows)
-        self.time, self.event, self.inner = (
-            training.time[self.rows],
-            some.codes,
-            some.inner_splits(rng),
-        )
+        self.time, self.event = training.time[self.rows], some.codes
+        self.inner = some.inner_splits(rng)
+        inside = np.ones((1 + len(self.inner), len(self.rows)), dtype=bool)
+        for kept, (_, test) in zip(inside[1:], self.inner, strict=True):
+            kept[test] = False
         # A fold's held-out samples leave before the first event. So they count for nothing in its
         # fit, and the predictors need no copy without them.
-        inside = [np.isin(np.arange(len(self.rows)), train) for train, _ in self.inner]
-        self.outcomes = [(self.time, self.event)]
-        self.outcomes += [(np.where(kept, self.time, -1.0), self.event * kept) for kept in inside]
-        self.losses = [cox_loss(*outcome) for outcome in self.outcomes]
+        self.outcomes = [(np.where(kept, self.time, -1.0), self.event * kept) for kept in inside]
+        self.losses = cox_loss(self.time, self.event, np.stack([inside[1:] | True, inside[1:]]))
         covariates = some.data.covariates
         self.covariates = reduce_block(covariates) if covariates.shape[1] else None
         self.fixed = self.covariates.scores.T if self.covariates else covariates.T
@@ -139,12 +141,7 @@ class _Problem:
         self, mixings: Sequence[float], times: Sequence[float]
     ) -> tuple[RiskScore, list[_Candidate]]:
         """Return the weighted mean of the candidates, and those that have a say in it."""
-        fixed = [self.fixed] * len(self.outcomes)
-        tried = [
-            self._judge(
-                [path.beta for path in self.plain], fixed, np.log(PLAIN_PRIOR), 0.0, INFINITE
-            )
-        ]
+        tried = [self._judge(self.plain, np.log(PLAIN_PRIOR), 0.0, INFINITE)]
         screened = self._screen() if any(mixings) else {}
         for mixing in mixings if self.blocks else ():
             tried += self._follow(mixing, screened, max(each.log_weight for each in tried))
@@ -153,13 +150,15 @@ class _Problem:
         shares = np.exp([each.log_weight - top for each in used])
         shares /= shares.sum()
         weights = self._weights(used, shares, screened)
-        terms = {name: block.values @ weights[name][:, 0] for name, block in self.blocks.items()}
         risks = np.tensordot(shares, [each.risks for each in used], 1)
         held_out = np.empty(len(self.rows))
         for risk, (_, test) in zip(risks[1:], self.inner, strict=True):
             held_out[test] = risk[test]
+        terms = {name: block.values @ weights[name][:, 0] for name, block in self.blocks.items()}
         variances = {name: float(term[self.rows].var()) for name, term in terms.items()}
-        hazards = _cumulative_hazards(self.time, self.event, held_out, times)
+        # The baseline takes held-out risks, since fitted ones are too spread out.
+        distinct, hazard = breslow(self.time, self.event, np.exp(held_out.clip(-50, 50)))
+        hazards = np.r_[0, hazard][np.searchsorted(distinct, times, "right")]
         return RiskScore(weights, variances, float(np.median(risks[0])), times, hazards), used
 
     def _screen(self) -> dict[str, np.ndarray]:
@@ -170,8 +169,7 @@ class _Problem:
             residuals[:, self.rows] = [path.residual[0] for path in self.plain]
             # Rounding lets position settle a tie, as among the genes of one segment.
             scores = np.abs(residuals @ block.values).astype(np.float32)
-            order = np.argsort(-scores, axis=1, kind="stable")
-            chosen[name] = np.sort(order[:, :SCREENED], axis=1)
+            chosen[name] = np.array([_largest(each, SCREENED) for each in scores])
         return chosen
 
     def _paths(self, predictors: Sequence[np.ndarray], mixing: float) -> list[Path]:
@@ -189,16 +187,10 @@ class _Problem:
         """Yield one mixing's candidates, until their weight has fallen well under the ``best``."""
         blocks, n = self.blocks.values(), len(self.rows)
         if mixing:
-            parts = [
-                [b.values.T[at].take(self.rows, axis=1) * _stretch(b) for at in screened[name]]
-                for name, b in self.blocks.items()
-            ]
-            predictors = [np.vstack([self.fixed, *each]) for each in zip(*parts, strict=True)]
+            predictors = [self._screened(fit, screened) for fit in range(len(self.outcomes))]
             paths = self._paths(predictors, mixing)
-            strengths, priors = (
-                paths[0].entry * SPARSE_GRID,
-                np.full(len(SPARSE_GRID), np.log(SPARSE_PRIOR)),
-            )
+            strengths = paths[0].entry * SPARSE_GRID
+            priors = np.full(len(SPARSE_GRID), np.log(SPARSE_PRIOR))
         else:
             # A ridge is the same in any rotation, and on principal axes it converges at once.
             axes = (b.reduced.scores.T[:, self.rows] / b.size for b in blocks if b.reduced)
@@ -208,31 +200,27 @@ class _Problem:
             priors -= np.logaddexp.reduce(priors)
         before = -np.inf
         steps = zip(*(path.follow(strengths) for path in paths), strict=True)
-        for strength, prior, betas in zip(strengths, priors, steps, strict=True):
-            yield (made := self._judge(betas, predictors, prior, mixing, float(strength)))
+        for strength, prior, _ in zip(strengths, priors, steps, strict=True):
+            yield (made := self._judge(paths, prior, mixing, float(strength)))
             if before > made.log_weight < best + np.log(LEAST_WEIGHT):
                 return
             before, best = made.log_weight, max(best, made.log_weight)
 
-    def _judge(
-        self,
-        betas: Sequence[np.ndarray],
-        predictors: Sequence[np.ndarray],
-        prior: float,
-        mixing: float,
-        strength: float,
-    ) -> _Candidate:
+    def _screened(self, fit: int, screened: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Return predictors x samples for one fit of an elastic net."""
+        parts = [self.fixed]
+        for name, block in self.blocks.items():
+            part = block.values.T[screened[name][fit]]
+            part *= block.stretch
+            parts.append(part if part.shape[1] == len(self.rows) else part.take(self.rows, axis=1))
+        return np.vstack(parts)
+
+    def _judge(self, paths: list[Path], prior: float, mixing: float, strength: float) -> _Candidate:
         """Weigh fits by Verweij and van Houwelingen's cross-validated partial likelihood."""
-        stacked = np.vstack(betas)
-        if mixing:
-            risks = np.array(
-                [b[b != 0] @ xt[b != 0] for b, xt in zip(stacked, predictors, strict=True)]
-            )
-        else:
-            risks = stacked @ predictors[0]
-        folds = zip(risks[1:], self.losses[1:], strict=True)
-        loss = sum(self.losses[0](risk) - on_some(risk) for risk, on_some in folds)
-        return _Candidate(prior - loss / OVERSTATEMENT, mixing, strength, stacked, risks)
+        betas, risks = np.vstack([p.beta for p in paths]), np.vstack([p.fitted for p in paths])
+        of_all, of_training = self.losses(risks[1:]).sum(axis=1)
+        log_weight = prior - (of_all - of_training) / OVERSTATEMENT
+        return _Candidate(log_weight, mixing, strength, betas, risks)
 
     def _weights(
         self, used: Sequence[_Candidate], shares: np.ndarray, screened: Mapping[str, np.ndarray]
@@ -250,25 +238,14 @@ class _Problem:
                 weights[name] += block.reduced.back(np.sum(ridges, axis=0)[:, own].T) / block.size
             if nets:
                 own = slice(feature, feature := feature + screened[name].shape[1])
-                weights[name][screened[name], fits] += np.sum(nets, axis=0)[:, own] * _stretch(
-                    block
-                )
+                weights[name][screened[name], fits] += np.sum(nets, axis=0)[:, own] * block.stretch
         if self.covariates:
             total = np.sum([betas[:, : len(self.fixed)] for _, betas in scaled], axis=0)
             weights[COVARIATES] = self.covariates.back(total.T)
         return weights
 
 
-def _stretch(block: _Block) -> float:
-    """Return the factor that gives a block's features a mean variance of 1."""
-    return np.sqrt(block.values.shape[1]) / block.size
-
-
-def _cumulative_hazards(
-    time: np.ndarray, event: np.ndarray, risk: np.ndarray, times: Sequence[float]
-) -> np.ndarray:
-    """Return Breslow's baseline. It takes held-out risks, since fitted ones are too spread out."""
-    distinct, place = np.unique(time, return_inverse=True)
-    at_risk = np.bincount(place, np.exp(risk.clip(-50, 50)))[::-1].cumsum()[::-1]
-    hazard = np.r_[0, np.cumsum(np.bincount(place, event) / at_risk)]
-    return hazard[np.searchsorted(distinct, times, "right")]
+def _largest(scores: np.ndarray, count: int) -> np.ndarray:
+    """Return the rising positions of the largest scores; among equals, the first."""
+    near = np.flatnonzero(scores >= np.sort(scores)[-count:][0])
+    return np.sort(near[np.argsort(-scores[near], kind="stable")[:count]])
