@@ -6,7 +6,8 @@ from omicsweave.factors import mofa
 from omicsweave.factors.methods.mofa import views as mofa_views
 from omicsweave.factors.methods.mofa.fit import Fit, Schedule
 from omicsweave.factors.methods.mofa.method import TOLERANCES
-from omicsweave.factors.methods.mofa.views import BinaryView, GaussianView
+from omicsweave.factors.methods.mofa.model import posterior_scores
+from omicsweave.factors.methods.mofa.views import BinaryView, GaussianView, sample_sums
 from omicsweave.factors.reading import match_factors
 from tests.planted import planted_blocks
 from tests.support import load_block
@@ -166,3 +167,15 @@ def test_the_genes_of_one_segment_count_once_and_each_keeps_a_loading(missing):
     slopes = genes.apply(result.scores["factor_1"].cov)
     assert result.loadings.loc["b", "factor_1"].corr(slopes) > 0.95
     np.testing.assert_allclose(result.project(blocks), result.scores, atol=1e-8)
+
+
+@pytest.mark.parametrize("strength", [0.3, 4.0])
+def test_scores_from_binary_values_solve_the_bounds_equations(strength):
+    rng = np.random.default_rng(0)
+    w, offsets = strength * rng.normal(size=(3, 60)), rng.normal(-2, 2, 60)
+    y = 1.0 * (rng.normal(size=(40, 3)) @ w + offsets + rng.logistic(size=(40, 60)) > 0)
+    view = BinaryView(np.where(rng.random(y.shape) < 0.2, np.nan, y), slice(None), offsets, True)
+    z = posterior_scores([view], [(w, w**2 + 0.01)], 40)
+    pull, square, cross = sample_sums([(view, (w, w**2 + 0.01))], 3, 40)
+    exact = np.linalg.solve(cross.T + (1 + square.T[:, :, None]) * np.eye(3), pull.T[:, :, None])
+    np.testing.assert_allclose(z.T, exact[:, :, 0], atol=1e-4)

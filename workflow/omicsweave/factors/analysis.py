@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import Blocks, rows
+from omicsweave.blocks import Blocks, rows, shared_samples
 from omicsweave.catalog.kinds import KINDS
 from omicsweave.errors import DataError, suggest, warn
 from omicsweave.factors.numbering import numbered_like
@@ -28,6 +28,8 @@ PARTS = ["joint", "partial", "individual"]
 #: A main factor recurs this well in halves of the patients, and explains this share of a block.
 RECURS, REAL_SHARE = 0.6, 0.03
 MOST_MUTATED = 200
+#: A block is minor if the scores of some training samples change this little without it.
+MINOR_CHANGE, TRIED_SAMPLES = 0.15, 100
 #: Limits for the fits to halves, which need only come near their factors.
 BRIEF_FIT = {"max_iterations": 6, "resamples": 50}
 
@@ -90,8 +92,8 @@ def run(job: Job) -> Output:
         "parts": {part: int((factors["part"] == part).sum()) for part in PARTS},
         **result.facts,
     }
-    model = saved.factor_model(job, inputs, result.model.state())
-    return Output(tables, summary, model | {"paired": cohort.paired})
+    minor = _minor_blocks(result, inputs.blocks)
+    return Output(tables, summary, saved.factor_model(job, inputs, result.model.state(), minor))
 
 
 def _samples(job: Job) -> pd.Index:
@@ -109,6 +111,8 @@ def _capped(job: Job, name: str, values: pd.DataFrame) -> pd.DataFrame:
     """
     block, unlimited = job.blocks[name], not (job.recipe and job.recipe.max_features)
     if block.kind != "mutation" or block.filter is False or unlimited:
+        return values
+    if values.shape[1] <= MOST_MUTATED:
         return values
     burden = values.sum(axis=1)
     counts = values.div(burden.clip(lower=max(burden.median(), 1)), axis=0).sum()
@@ -139,12 +143,32 @@ def _factor_table(job: Job, result: Factors, blocks: Blocks) -> pd.DataFrame:
     recurrence = half_sample_recurrence(
         refit, blocks, result.scores, patients=job.cohort.patients, seed=job.seed
     )
-    table = result.structure.assign(
+    largest = _shares(result).max(axis=0)
+    return result.structure.assign(
         blocks=result.structure["blocks"].map(", ".join),
-        largest_share=result.variance.groupby("factor")["variance_explained"].max(),
+        largest_share=largest,
         recurrence=recurrence,
+        main=(largest >= REAL_SHARE) & ~(recurrence < RECURS),
     )
-    return table.assign(main=(table["largest_share"] >= REAL_SHARE) & ~(recurrence < RECURS))
+
+
+def _shares(result: Factors) -> np.ndarray:
+    """Return blocks x factors: the share of the block's variance."""
+    return result.variance["variance_explained"].to_numpy().reshape(len(result.explained), -1)
+
+
+def _minor_blocks(result: Factors, blocks: Blocks) -> list[str]:
+    """Name the blocks that a new sample can do without; never one with a factor of its own."""
+    doubted = [name for name in blocks if (name,) not in result.ranks and len(blocks) > 1]
+    if not doubted or len(samples := shared_samples(blocks)[:TRIED_SAMPLES]) < 2:
+        return []
+    some = {name: rows(block, samples) for name, block in blocks.items()}
+    scores, minor = result.project(some), []
+    for name in doubted:
+        without = result.project({other: some[other] for other in some if other != name})
+        if ((scores - without).std() < MINOR_CHANGE * scores.std()).all():
+            minor.append(name)
+    return minor
 
 
 def _offsets(job: Job, result: Factors, blocks: Blocks) -> list[str]:
@@ -171,22 +195,21 @@ def _check_factors(key: str, names: Sequence[str], result: Factors) -> None:
 def _long_loadings(result: Factors) -> pd.DataFrame:
     """List the loadings, but for a factor's on a block where the method fixes them all at 0."""
     wide = result.loadings
-    blocks = wide.index.get_level_values("block")
-    used = (wide != 0).groupby(blocks).transform("any").to_numpy(dtype=bool)
-    features, factors = np.nonzero(used)
-    table = wide.index[features].to_frame(index=False)
-    table["factor"] = wide.columns[factors]
-    table["loading"] = wide.to_numpy()[features, factors]
+    owners, values = wide.index.codes[0], wide.to_numpy()
+    used = np.array([values[owners == b].any(axis=0) for b in range(len(result.explained))])
+    features, factors = np.nonzero(used[owners])
+    table = {name: wide.index.get_level_values(name)[features] for name in wide.index.names}
+    table |= {"factor": wide.columns[factors], "loading": values[features, factors]}
     if "inclusion" in result.details:
         table["inclusion"] = result.details["inclusion"].to_numpy()[features, factors]
-    return table
+    return pd.DataFrame(table)
 
 
 def _block_table(result: Factors) -> pd.DataFrame:
-    shares = result.variance.groupby(["block", "part"])["variance_explained"].sum().unstack()
-    table = shares.reindex(index=result.explained.index, columns=PARTS).fillna(0.0)
-    table.insert(0, "n_features", [len(block.features) for block in result.model.blocks.values()])
-    return table.assign(explained=result.explained, residual=1 - result.explained)
+    parts = result.structure["part"].to_numpy()
+    table = {"n_features": [len(block.features) for block in result.model.blocks.values()]}
+    table |= {part: _shares(result) @ (parts == part) for part in PARTS}
+    return pd.DataFrame(table | {"explained": result.explained, "residual": 1 - result.explained})
 
 
 def _imputed(job: Job, inputs: Inputs, result: Factors) -> dict[str, pd.DataFrame]:

@@ -17,9 +17,8 @@ def from_state(state: Mapping[str, Any]) -> FactorModel:
         name: BlockModel(**(block | {"features": pd.Index(block["features"])}))
         for name, block in state["blocks"].items()
     }
-    return {model.__name__: model for model in (LinearModel, MofaModel)}[fields.pop("type")](
-        **fields
-    )
+    kind = {"LinearModel": LinearModel, "MofaModel": MofaModel}[fields.pop("type")]
+    return kind(**fields)
 
 
 def project(state: Mapping[str, Any], blocks: Any) -> pd.DataFrame:

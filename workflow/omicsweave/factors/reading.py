@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from omicsweave.blocks import Blocks, rows
+from omicsweave.factors.recurrence import unit_columns
 from omicsweave.factors.result import Factors
 from omicsweave.numerics.kmeans import kmeans
 from omicsweave.numerics.linear import residualise
@@ -33,13 +34,9 @@ def mean_following(result: Factors, blocks: Blocks) -> pd.DataFrame:
         if len(model.features) < MIN_FEATURES or model.binary:
             continue
         loadings = model.loadings * model.scales[:, None]
-        suspects = [
-            factor
-            for (factor, active), w in zip(
-                result.structure["blocks"].items(), loadings.T, strict=False
-            )
-            if name in active and abs(w.mean()) > MEAN_UNIFORMITY * np.sqrt(np.mean(w**2))
-        ]
+        uniform = np.abs(loadings.mean(axis=0)) > MEAN_UNIFORMITY * np.sqrt(np.mean(loadings**2, 0))
+        factors = zip(result.structure["blocks"].items(), uniform, strict=False)
+        suspects = [factor for (factor, active), even in factors if even and name in active]
         if suspects:
             means = (blocks[name][model.features] - model.means).mean(axis=1)
             correlations = result.scores[suspects].corrwith(means)
@@ -53,9 +50,7 @@ def regress_out(block: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     Each feature keeps its mean, and its missing values stay missing. A missing score counts as 0.
     """
     block = rows(block, scores.index)
-    residuals = residualise(
-        block.to_numpy(dtype=float), scores.loc[block.index].fillna(0).to_numpy()
-    )
+    residuals = residualise(block, scores.loc[block.index].fillna(0))
     return pd.DataFrame(residuals, index=block.index, columns=block.columns) + block.mean()
 
 
@@ -66,19 +61,17 @@ def top_features(
 
     ``relative`` is the loading over the largest of that factor and block.
     """
-    found = []
-    for factor, blocks in active.iterrows():
-        for block in active.columns[blocks]:
-            column = loadings[block][factor]
-            values = column.to_numpy()
-            order = np.argsort(-np.abs(values), kind="stable")[:limit]
-            found += [
-                (factor, block, rank, column.index[j], values[j], values[j] / abs(values[order[0]]))
-                for rank, j in enumerate(order[values[order] != 0], start=1)
-            ]
-    return pd.DataFrame(
-        found, columns=["factor", "block", "rank", "feature", "loading", "relative"]
-    )
+    found, names = [], {block: table.index.tolist() for block, table in loadings.items()}
+    for row, column in np.argwhere(active.to_numpy()):
+        factor, block = active.index[row], active.columns[column]
+        values = loadings[block][factor].to_numpy()
+        order = np.argsort(-np.abs(values), kind="stable")[:limit]
+        found += [
+            (factor, block, rank, names[block][j], values[j], values[j] / abs(values[order[0]]))
+            for rank, j in enumerate(order[values[order] != 0], start=1)
+        ]
+    columns = ["factor", "block", "rank", "feature", "loading", "relative"]
+    return pd.DataFrame(found, columns=columns)
 
 
 def factor_space(scores: pd.DataFrame, shares: pd.Series) -> pd.DataFrame:
@@ -137,10 +130,10 @@ def match_factors(scores: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(index=scores.columns.rename("factor"))
     if len(shared) < MIN_SHARED or not others.shape[1]:
         return table.assign(best_match=None, correlation=np.nan, r_squared=np.nan)
-    x, y = (zscore(np.nan_to_num(zscore(f.loc[shared].to_numpy(float)))) for f in (scores, others))
-    correlations = x.T @ y / (len(shared) - 1)
+    x, y = (unit_columns(table.loc[shared]) for table in (scores, others))
+    correlations = x.T @ y
     best = np.abs(correlations).argmax(axis=1)
-    left = np.sum((x - y @ np.linalg.lstsq(y, x)[0]) ** 2, axis=0)
+    left = np.sum((x - y @ np.linalg.lstsq(y, x)[0]) ** 2, axis=0) * (len(shared) - 1)
     free = len(shared) - 1 - y.shape[1]
     return table.assign(
         best_match=others.columns[best],

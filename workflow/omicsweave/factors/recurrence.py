@@ -7,12 +7,13 @@ from hashlib import sha256
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from omicsweave.blocks import Blocks, all_samples, rows
 from omicsweave.errors import DataError, DataWarning
 from omicsweave.factors.result import Factors
 from omicsweave.numerics.patients import patient_codes
-from omicsweave.numerics.scaling import zscore
+from omicsweave.numerics.scaling import centre_and_scale, zscore
 
 #: With fewer patients, a half is too small to fit or to judge.
 MIN_PATIENTS = 30
@@ -38,7 +39,7 @@ def half_sample_recurrence(
     """
     samples = all_samples(blocks).sort_values()
     owners = patient_codes(samples, patients)
-    firsts = samples[np.unique(owners, return_index=True)[1]]
+    firsts = samples[np.unique(owners, return_index=True)[1]].tolist()
     recurrence = pd.Series(np.nan, scores.columns, name="recurrence")
     if len(firsts) < MIN_PATIENTS or scores.empty:
         return recurrence
@@ -48,32 +49,33 @@ def half_sample_recurrence(
             # By a digest, so that a patient more or less leaves the others in their halves.
             digests = [sha256(f"{seed} {split} {name}".encode()).hexdigest() for name in firsts]
             side = (2 * np.argsort(digests).argsort() // len(firsts))[owners]
-            splits.append(_agreement(fit, blocks, scores, [samples[side == at] for at in (0, 1)]))
+            splits.append(_agreement(fit, blocks, scores.reindex(samples), [side == 0, side == 1]))
         recurrence[:] = np.median(splits, axis=0)
     return recurrence
 
 
 def _agreement(
-    fit: Callable[[Blocks], Factors], blocks: Blocks, scores: pd.DataFrame, halves: list[pd.Index]
+    fit: Callable[[Blocks], Factors], blocks: Blocks, scores: pd.DataFrame, halves: list[np.ndarray]
 ) -> np.ndarray:
-    versions, likeness = [], []
+    ours, versions, likeness = scores.to_numpy(), [], []
     for half in halves:
-        found = fit({name: rows(block, half) for name, block in blocks.items()}).project(blocks)
-        own = rows(found, half)
-        r = correlations(own, scores.loc[own.index.intersection(scores.index)])
+        result = fit({name: rows(block, scores.index[half]) for name, block in blocks.items()})
+        found = result.project(blocks).reindex(scores.index).to_numpy()
+        r = correlations(found[half], ours[half])
         # A half may split one broad axis between a few factors.
         near = np.abs(r) >= np.minimum(NEAR, np.abs(r).max(axis=0, initial=0))
-        versions.append((found / own.std()).fillna(0.0) @ (r * near))
-        likeness.append(correlations(scores, rows(versions[-1], half)).diagonal())
-    between = [correlations(versions[0], rows(versions[1], half)).diagonal() for half in halves]
+        versions.append(np.nan_to_num(found / centre_and_scale(found[half])[1]) @ (r * near))
+        likeness.append(correlations(ours[half], versions[-1][half]).diagonal())
+    between = [correlations(versions[0][half], versions[1][half]).diagonal() for half in halves]
     return np.minimum(np.mean(between, axis=0), np.mean(likeness, axis=0)).clip(0)
 
 
-def correlations(scores: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
-    """Return factors x other factors, on the others' samples. A missing score counts as average."""
-    return _units(scores.reindex(others.index)).T @ _units(others)
+def correlations(scores: ArrayLike, others: ArrayLike) -> np.ndarray:
+    """Return factors x other factors, of the same samples. A missing score counts as average."""
+    return unit_columns(scores).T @ unit_columns(others)
 
 
-def _units(scores: pd.DataFrame) -> np.ndarray:
-    x = np.nan_to_num(zscore(scores.to_numpy(dtype=float)))
+def unit_columns(scores: ArrayLike) -> np.ndarray:
+    """Centre each column, with its gaps at 0, and give it a length of 1."""
+    x = np.nan_to_num(zscore(np.asarray(scores, dtype=float)))
     return x / np.maximum(np.linalg.norm(x, axis=0), 1e-12)

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import Blocks, all_samples, as_blocks
+from omicsweave.blocks import Blocks, all_samples, as_blocks, has
 from omicsweave.errors import DataError, examples, warn
 
 #: Below this share of a block's features, new samples are refused.
@@ -36,7 +36,7 @@ class BlockModel:
         """Return the model's features of a new block, with NaN for those that it lacks."""
         if block.columns.equals(self.features):
             return block
-        lacking = self.features[~self.features.isin(block.columns)]
+        lacking = self.features[~has(block.columns, self.features)]
         found = f"Block '{name}' lacks {len(lacking)} of the model's {len(self.features)} features"
         if len(lacking) > (1 - MIN_COVERAGE) * len(self.features):
             raise DataError(f"{found} ({examples(lacking)}). Name them as in training.")
@@ -64,6 +64,19 @@ class FactorModel(ABC):
             for name, block in self.blocks.items()
         }
 
+    @property
+    def rows(self) -> pd.MultiIndex:
+        """The ``block`` and ``feature`` of all loadings."""
+        first, *others = (block.features for block in self.blocks.values())
+        codes, features = first.append(others).factorize()
+        owners = np.repeat(range(len(self.blocks)), [len(each) for each in (first, *others)])
+        levels, names = [list(self.blocks), features], ["block", "feature"]
+        return pd.MultiIndex(levels, [owners, codes], names=names, verify_integrity=False)
+
+    def where_measured(self, scores: np.ndarray, blocks: Blocks, samples: pd.Index) -> np.ndarray:
+        """Blank the scores that no value informs, if `latent` has not."""
+        return scores
+
     def known(self, data: Any) -> dict[str, pd.DataFrame]:
         """Return the blocks that the model was fitted on, with its features."""
         given = as_blocks(data)
@@ -80,6 +93,7 @@ class FactorModel(ABC):
         blocks = self.known(data)
         samples = all_samples(blocks)
         scores = self.latent(blocks, samples)[:, : len(self.factors)]
+        scores = self.where_measured(scores, blocks, samples)
         return pd.DataFrame(scores, index=samples.rename("sample"), columns=self.factors)
 
     def impute(self, data: Any) -> dict[str, pd.DataFrame]:
@@ -107,7 +121,7 @@ class FactorModel(ABC):
     def state(self) -> dict[str, Any]:
         """Return the model as JSON values and arrays."""
         blocks = {
-            name: vars(block) | {"features": list(block.features)}
+            name: vars(block) | {"features": block.features.tolist()}
             for name, block in self.blocks.items()
         }
         return vars(self) | {"type": type(self).__name__, "blocks": blocks}
@@ -134,7 +148,9 @@ class Factors:
     @property
     def loadings(self) -> pd.DataFrame:
         """(block, feature) x factors."""
-        return pd.concat(self.model.loadings(), names=["block", "feature"])
+        model = self.model
+        loadings = np.vstack([block.loadings for block in model.blocks.values()])
+        return pd.DataFrame(loadings[:, : len(model.factors)], model.rows, model.factors)
 
     @property
     def ranks(self) -> dict[tuple[str, ...], int]:
@@ -201,18 +217,12 @@ def assemble(
     """Label a method's arrays; ``shares`` of variance are blocks x factors."""
     names, factors = list(model.blocks), model.factors
     parts = [part_of(active, len(names)) for active in structure]
-    variance = pd.DataFrame(
-        {
-            "block": [name for name in names for _ in factors],
-            "factor": factors * len(names),
-            "part": parts * len(names),
-            "variance_explained": shares.ravel(),
-        }
-    )
+    rows = {"block": [name for name in names for _ in factors], "factor": factors * len(names)}
+    rows["part"] = parts * len(names)
     index = pd.Index(factors, name="factor", dtype=str)
     return Factors(
         scores=scores.rename_axis("sample"),
-        variance=variance,
+        variance=pd.DataFrame({**rows, "variance_explained": shares.ravel()}),
         structure=pd.DataFrame({"part": parts, "blocks": list(structure)}, index=index),
         explained=pd.Series(explained, index=pd.Index(names, name="block"), name="explained"),
         model=model,

@@ -21,10 +21,7 @@ from omicsweave.predict.saved import Saved, open_model
 from omicsweave.prepare.build import prepare_cohort
 from omicsweave.runs.capture import collected_warnings
 from omicsweave.runs.result import SUMMARY
-from omicsweave.supervised.core.transfer import (
-    MIN_COVERAGE,
-    doubts_in_words,
-)
+from omicsweave.supervised.core.transfer import MIN_COVERAGE, doubts_in_words
 from omicsweave.wording import count, series
 
 TABLES = ("predictions", "patient_predictions", "scores", "sample_checks", "coverage")

@@ -97,13 +97,9 @@ def _sheet(cohort: Cohort) -> pd.DataFrame:
 def _project(saved: Saved, cohort: Cohort, min_coverage: float, scaling: str) -> Prediction:
     from omicsweave.factors.projection import project
 
-    preparation, new = (
-        saved.preparation,
-        new_samples(cohort.blocks, _sheet(cohort), cohort.patients),
-    )
-    received = receive_all(
-        cohort.blocks, preparation, saved.profiles, new, min_coverage=min_coverage, scaling=scaling
-    )
+    preparation = saved.preparation
+    new = new_samples(cohort.blocks, _sheet(cohort), cohort.patients)
+    received = receive_all(cohort.blocks, preparation, saved.profiles, new, min_coverage, scaling)
     blocks = {name: each.frame for name, each in received.items() if each.frame is not None}
     if preparation.paired:
         blocks = {name: within_patients(frame, new.patients) for name, frame in blocks.items()}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import all_samples, rows, shared_samples
+from omicsweave.blocks import all_samples, has
 from omicsweave.catalog.kinds import EXPRESSION
 from omicsweave.catalog.method import Recipe
 from omicsweave.cohort import Block, Cohort
@@ -22,6 +22,7 @@ from omicsweave.runs.result import SUMMARY
 from omicsweave.runs.samples import Inputs
 from omicsweave.supervised.core.coding import fit_coding
 from omicsweave.supervised.core.model import Model
+from omicsweave.supervised.core.narrowing import narrowed
 from omicsweave.supervised.core.preparation import Preparation, Samples
 from omicsweave.supervised.core.study import Design
 from omicsweave.supervised.core.transfer import Profile, genes_of, match_features, profile_block
@@ -29,8 +30,6 @@ from omicsweave.supervised.methods.ensemble.method import train_ensemble
 from omicsweave.supervised.result import Supervised
 from omicsweave.supervised.state import from_state, to_state
 
-#: A block is minor if the factor scores of some training samples change this little without it.
-MINOR_CHANGE, TRIED_SAMPLES = 0.15, 100
 #: A classifier of clusters learns from this many samples, and this many of each cluster and group.
 DRAWN, DRAWN_EACH = 500, 40
 FACTS = ("method", "family", "cohort", "run", "trained_on", "with_normals")
@@ -77,15 +76,11 @@ def open_model(folder: Path | str) -> Saved:
     try:
         facts = state | {key: state[key] for key in FACTS}
         if state["family"] != "factors":
-            further = state.get("endpoints", {})
-            return replace(
-                opened(facts), endpoints={n: opened(facts | further[n]) for n in further}
-            )
+            further = {n: opened(facts | own) for n, own in state.get("endpoints", {}).items()}
+            return replace(opened(facts), endpoints=further)
         recipes, profiles = from_state([state["recipes"], state["profiles"]])
-        preparation = _projecting(recipes, state.get("paired", False))
-        return Saved(
-            folder, None, preparation, profiles, facts | {"projection": state["projection"]}
-        )
+        facts["projection"], paired = state["projection"], state.get("paired", False)
+        return Saved(folder, None, _projecting(recipes, paired), profiles, facts)
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(
             f"The model in {folder} is damaged ({type(error).__name__}: {error}). Copy it again, "
@@ -110,7 +105,7 @@ def shared_blocks(blocks: Mapping[str, Block], other: Cohort | None) -> Mapping[
     for name, block in blocks.items():
         if (theirs := other.blocks.get(name)) and are_alike(block.kind, theirs.kind):
             ours = block.values.columns
-            found = match_features(theirs, ours, genes_of(block, ours)).isin(theirs.values.columns)
+            found = has(theirs.values.columns, match_features(theirs, ours, genes_of(block, ours)))
             found = found if block.eligible is None else found & block.eligible
             if found.any():
                 shared[name] = replace(block, eligible=found)
@@ -122,9 +117,9 @@ def shared_blocks(blocks: Mapping[str, Block], other: Cohort | None) -> Mapping[
     return shared
 
 
-def fingerprints(ids: Iterable[Any]) -> list[str]:
+def fingerprints(ids: pd.Index) -> list[str]:
     """Digest sample ids, so that a model can know its training samples without listing them."""
-    return [hashlib.sha256(str(name).encode()).hexdigest()[:12] for name in ids]
+    return [hashlib.sha256(str(name).encode()).hexdigest()[:12] for name in ids.tolist()]
 
 
 def _origin(job: Job, samples: pd.Index) -> dict[str, Any]:
@@ -132,7 +127,7 @@ def _origin(job: Job, samples: pd.Index) -> dict[str, Any]:
         "cohort": job.cohort.name,
         "run": job.name,
         "trained_on": sorted(fingerprints(samples)),
-        "with_normals": bool(samples.isin(job.cohort.normals).any()),
+        "with_normals": bool(has(job.cohort.normals, samples).any()),
     }
 
 
@@ -166,9 +161,14 @@ def subtype_model(
     """
     recipe = replace(job.recipe or Recipe(), impute=True, scale=True, counts=False, indicators=True)
     design = Design(patients=job.cohort.patients, remove=job.cohort.removed)
+    clusters, groups = clusters.astype(str), groups or {}
     try:
         blocks = shared_blocks(job.shaping_blocks, job.validation)
-        drawn = _draw(clusters.astype(str), groups or {}, job.seed)
+        if design.remove is None:
+            # The tumours' variances are stored, and those of the drawn samples are not.
+            tumours, limit = [job.cohort.tumours], recipe.max_features
+            blocks = {name: narrowed(block, tumours, limit) for name, block in blocks.items()}
+        drawn = _draw(clusters, groups, job.seed)
         model = train_ensemble(
             blocks, drawn, design=design, groups=groups, recipe=recipe, seed=job.seed
         )
@@ -177,10 +177,8 @@ def subtype_model(
         return None
     return _origin(job, clusters.index) | {
         "model": to_state(model),
-        "shares": dict(clusters.astype(str).value_counts(normalize=True)),
-        "group_shares": {
-            name: len(members) / len(clusters) for name, members in (groups or {}).items()
-        },
+        "shares": dict(clusters.value_counts(normalize=True)),
+        "group_shares": {name: len(members) / len(clusters) for name, members in groups.items()},
         "verdict": verdict,
     }
 
@@ -189,13 +187,15 @@ def _draw(clusters: pd.Series, groups: Mapping[str, pd.Index], seed: int) -> pd.
     """Return enough of a large cohort to learn its clusters and groups from."""
     order = clusters.sort_index().sample(frac=1, random_state=seed)
     kept = (np.arange(len(order)) < DRAWN) | (order.groupby(order).cumcount() < DRAWN_EACH)
-    for inside in (order.index.isin(members) for members in groups.values()):
+    for inside in (has(members, order.index) for members in groups.values()):
         kept |= inside & (inside.cumsum() <= DRAWN_EACH)
     return order[kept]
 
 
-def factor_model(job: Job, inputs: Inputs, projection: Mapping[str, Any]) -> dict[str, Any]:
-    """Return a factor model's ``projection`` with the preparation of its blocks.
+def factor_model(
+    job: Job, inputs: Inputs, projection: Mapping[str, Any], minor: Iterable[str]
+) -> dict[str, Any]:
+    """Return a factor model's ``projection`` with the preparation of its blocks, some ``minor``.
 
     ``inputs`` come from ``job.inputs(for_new_data=True)``.
     """
@@ -205,22 +205,7 @@ def factor_model(job: Job, inputs: Inputs, projection: Mapping[str, Any]) -> dic
     profiles = {
         name: profile_block(name, job.blocks[name], preparation, seen) for name in inputs.recipes
     }
-    for name in _minor_blocks(projection, inputs.blocks):
+    for name in minor:
         profiles[name] = replace(profiles[name], minor=True)
     state = {"recipes": to_state(inputs.recipes), "profiles": to_state(profiles)}
     return _origin(job, samples) | state | {"projection": projection, "paired": cohort.paired}
-
-
-def _minor_blocks(projection: Mapping[str, Any], blocks: Mapping[str, pd.DataFrame]) -> list[str]:
-    from omicsweave.factors.projection import project
-
-    samples = shared_samples(blocks)[:TRIED_SAMPLES]
-    if len(blocks) < 2 or len(samples) < 2:
-        return []
-    some = {name: rows(block, samples) for name, block in blocks.items()}
-    scores, minor = project(projection, some), []
-    for name in some:
-        without = project(projection, {other: some[other] for other in some if other != name})
-        if ((scores - without).std() < MINOR_CHANGE * scores.std()).all():
-            minor.append(name)
-    return minor

@@ -84,12 +84,9 @@ def _classes(prediction: Prediction, calls: pd.DataFrame) -> Validation:
         return Validation(calls, tables)
     if saved.facts["family"] == "subtypes":
         one = known.loc[cohort.one_per_patient(known.index)]
-        facts = {
-            "adjusted_rand": adjusted_rand(one["label"], one["predicted"]),
-            "patients": len(one),
-        }
-        facts["matched_accuracy"] = matched_accuracy(one["label"], one["predicted"])
-        return Validation(calls, tables, facts)
+        both = one["label"], one["predicted"]
+        facts = {"adjusted_rand": adjusted_rand(*both), "matched_accuracy": matched_accuracy(*both)}
+        return Validation(calls, tables, facts | {"patients": len(one)})
     classes = pd.Index(model.classes)
     if len(unknown := known.index[~known["label"].isin(classes)]):
         warn(
@@ -153,10 +150,8 @@ def _score(
     marks = known["doubtful"].map({True: "doubtful", False: "not doubtful"}).to_frame("calls")
     tables = Scorer(evaluation, seed=1).tables(marks)
     del tables["comparison"]
-    scores, before = (
-        own_scores(tables["performance"], VALIDATION),
-        pd.DataFrame(saved.facts["performance"]),
-    )
+    scores = own_scores(tables["performance"], VALIDATION)
+    before = pd.DataFrame(saved.facts["performance"])
     measure = leading_measure(scores)
     now, then = scores.loc[measure], before[before["measure"] == measure].iloc[0]
     if np.isnan(now["estimate"]):

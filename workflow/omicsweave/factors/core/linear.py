@@ -131,11 +131,8 @@ class Centred:
     def per_block(self, parameter: str, given: PerBlock) -> list[int | None]:
         """Spread a parameter over the blocks; None stands where a mapping is silent."""
         if isinstance(given, Mapping):
-            for name in given:
-                if name not in self.names:
-                    raise DataError(
-                        f"`{parameter}`: no block '{name}'. {suggest(name, self.names)}"
-                    )
+            for name in given.keys() - set(self.names):
+                raise DataError(f"`{parameter}`: no block '{name}'. {suggest(name, self.names)}")
             return [given.get(name) for name in self.names]
         if given is None or isinstance(given, int | np.integer):
             return [given] * len(self.names)
@@ -180,9 +177,8 @@ class Centred:
         of the blocks that each factor belongs to. ``factors`` replaces the usual names, and
         ``leaders`` gives the axis from which each one takes its sign.
         """
-        signs = orientation(axes[: self.n], loadings)[
-            slice(None) if leaders is None else list(leaders)
-        ]
+        signs = orientation(axes[: self.n], loadings)
+        signs = signs if leaders is None else signs[list(leaders)]
         axes, loadings = axes * signs, [block * signs for block in loadings]
         scores, weights = axes[: self.n], [axes[rows] for rows in self.rows]
         named = [tuple(self.names[b] for b in active) for active in structure]
@@ -212,15 +208,9 @@ class Centred:
         sizes = [len(spectrum.values) for spectrum in self.spectra]
         values = np.concatenate([spectrum.values for spectrum in self.spectra])
         component = np.concatenate([np.arange(1, size + 1) for size in sizes])
-        return pd.DataFrame(
-            {
-                "block": np.repeat(self.names, sizes),
-                "component": component,
-                "singular_value": values,
-                "variance_share": values**2 / np.repeat(self.totals, sizes),
-                "kept": component <= np.repeat(ranks, sizes),
-            }
-        )
+        table = {"block": np.repeat(self.names, sizes), "component": component}
+        table |= {"singular_value": values, "variance_share": values**2 / self.totals.repeat(sizes)}
+        return pd.DataFrame(table | {"kept": component <= np.repeat(ranks, sizes)})
 
     def membership(self, structure: Sequence[tuple[int, ...]]) -> np.ndarray:
         """Return blocks x factors: whether the factor belongs to the block."""

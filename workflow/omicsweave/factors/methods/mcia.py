@@ -140,9 +140,8 @@ def _masses(x: np.ndarray) -> np.ndarray:
 
 
 def _cosine(first: np.ndarray, second: np.ndarray) -> float:
-    return float(
-        np.vdot(first, second) / max(np.linalg.norm(first) * np.linalg.norm(second), 1e-300)
-    )
+    lengths = np.linalg.norm(first) * np.linalg.norm(second)
+    return float(np.vdot(first, second) / max(lengths, 1e-300))
 
 
 def _above_noise(tables: list[_Table], gram: np.ndarray) -> int:

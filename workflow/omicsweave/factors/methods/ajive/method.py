@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Unpack
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -135,7 +135,7 @@ class _Split:
     def __post_init__(self) -> None:
         self.axes = self.data.no_axes()
         self.structure: list[tuple[int, ...]] = []
-        self.directions: list[dict[str, Any]] = []
+        self.directions: list[tuple] = []
         self.nulls: dict[str, np.ndarray] = {"random": np.empty(0), "wedin": np.empty(0)}
         self.cutoffs: dict[str, float] = {}
         self._remainders: dict[tuple[int, bytes], np.ndarray] = {}
@@ -179,17 +179,10 @@ class _Split:
         keep &= np.sum((np.linalg.qr(earlier).Q.T @ candidates[:n]) ** 2, axis=0) < 0.5
         self.axes = np.hstack([self.axes, candidates[:, keep]])
         self.structure += [subset] * int(keep.sum())
-        self.directions += [
-            {
-                "blocks": "+".join(self.data.names[b] for b in subset),
-                "direction": j + 1,
-                "squared_singular_value": value**2,
-                "random_cutoff": cutoffs[0],
-                "wedin_cutoff": cutoffs[1],
-                "status": "shared" if keep[j] else "dropped" if j < rank else "not shared",
-            }
-            for j, value in enumerate(values)
-        ]
+        names = "+".join(self.data.names[b] for b in subset)
+        for j, value in enumerate(values):
+            status = "shared" if keep[j] else "dropped" if j < rank else "not shared"
+            self.directions.append((names, j + 1, value**2, *cutoffs, status))
 
     def _cutoffs(
         self, subset: tuple[int, ...], widths: tuple[int, ...], squares: np.ndarray

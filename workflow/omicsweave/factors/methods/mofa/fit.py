@@ -8,9 +8,8 @@ from scipy.special import betaln, digamma, gammaln
 
 from omicsweave.factors.methods.mofa.views import (
     BinaryView,
-    GaussianView,
     View,
-    contract,
+    contracting,
     gamma_divergence,
     sample_sums,
 )
@@ -25,8 +24,8 @@ DEAD = 0.02
 JUDGE_FROM = 30
 #: The share of the scores' last step that is taken again, while the bound keeps rising.
 MOMENTUM = 0.8
-#: Log odds of inclusion are cut here: beyond it, exp is slow and changes nothing.
-SURE = 35.0
+#: The log evidence for a weight is cut here: beyond it, exp is slow and changes nothing.
+SURE = 100.0
 
 
 @dataclass(frozen=True)
@@ -76,9 +75,8 @@ class Fit:
         for view, (w, w_square) in zip(self.views, self.weights(), strict=True):
             if isinstance(view, BinaryView):
                 spread = w if schedule.accelerate else w_square
-                view.linearise(
-                    self.z[:, view.rows], z_square[:, view.rows], w, spread, not view.intercepts
-                )
+                z, learn = self.z[:, view.rows], not view.intercepts
+                view.linearise(z, z_square[:, view.rows], w, spread, learn)
             view.sum_over_samples(self.z[:, view.rows], z_square[:, view.rows])
         flat, momentum = 0, MOMENTUM * schedule.accelerate
         while self.iterations < schedule.max_iterations and not self.converged:
@@ -109,20 +107,27 @@ class Fit:
         noise = np.concatenate([view.precision for view in self.views])
         pull = np.concatenate([view.yz for view in self.views], axis=1)
         self.slab = alpha + np.concatenate([v.square * v.precision for v in self.views], axis=1)
-        gain, half_slab = noise / self.slab, self.slab / 2
-        odds = self._per_feature(digamma(self.on) - digamma(self.off))
-        odds += np.log(alpha / self.slab) / 2
-        means = np.empty_like(w)
-        parts = [(v.cross, w[:, c], c) for v, c in zip(self.views, self.columns, strict=True)]
-        for k, (left, mean) in enumerate(zip(pull, means, strict=True)):
-            for cross, block, columns in parts:
-                left[columns] -= contract(cross[k], block)
-            np.multiply(left, gain[k], out=mean)
+        variance, means = 1 / self.slab, np.empty_like(w)
+        gain, fall = noise * variance, self.slab / -2
+        # The odds for a weight are these, over exp(fall * mean**2).
+        odds = self._per_feature(np.exp(digamma(self.on) - digamma(self.off)))
+        odds *= np.sqrt(alpha * variance)
+        others, evidence = np.empty((2, w.shape[1]))
+        views = zip(self.views, self.columns, strict=True)
+        parts = [(contracting(v.cross), v.cross, w[:, c], others[c]) for v, c in views]
+        for k, (mean, inclusion) in enumerate(zip(means, self.inclusion, strict=True)):
+            for contract, cross, block, out in parts:
+                contract(cross[k], block, out=out)
+            np.subtract(pull[k], others, out=mean)
+            mean *= gain[k]
             if self.sparsity:
-                logit = np.minimum(odds[k] + mean * mean * half_slab[k], SURE)
-                np.divide(1, 1 + np.exp(-logit), out=self.inclusion[k])
-            np.multiply(self.inclusion[k], mean, out=w[k])
-        self.w_square = self.inclusion * (means**2 + 1 / self.slab)
+                np.multiply(mean, mean, out=evidence)
+                evidence *= fall[k]
+                np.exp(np.maximum(evidence, -SURE, out=evidence), out=evidence)
+                evidence += odds[k]
+                np.divide(odds[k], evidence, out=inclusion)
+            np.multiply(inclusion, mean, out=w[k])
+        self.w_square = self.inclusion * (means**2 + variance)
 
     def _update_priors(self, schedule: Schedule) -> None:
         included, squares = self._per_block(self.inclusion), self._per_block(self.w_square)
@@ -138,7 +143,8 @@ class Fit:
     def _update_factors(self, rescale: bool) -> None:
         z = self.z.copy()
         pull, square, cross = sample_sums(zip(self.views, self.weights(), strict=True), *z.shape)
-        precision = 1 + square
+        precision, cross = 1 + square, cross[..., 0] if cross.shape[2] == 1 else cross
+        contract = contracting(cross)
         for k in range(len(z)):
             np.divide(pull[k] - contract(cross[k], z), precision[k], out=z[k])
         self.z, self.z_variance = z, np.broadcast_to(1 / precision, z.shape)
@@ -192,19 +198,10 @@ class Fit:
         terms = (weights - excluded * np.log(self.alpha)) / 2
         terms -= gamma_divergence(shape, shape / self.alpha, WEIGHT_PRIOR)
         if self.sparsity:
-            log_on, log_off = (
-                digamma(x) - digamma(self.on + self.off) for x in (self.on, self.off)
-            )
+            log_on, log_off = digamma([self.on, self.off]) - digamma(self.on + self.off)
             for chance in (self.inclusion, 1 - self.inclusion):
                 terms -= self._per_block(chance * np.log(chance + 1e-300))
             terms += (included - self.on + 1) * log_on + (excluded - self.off + 1) * log_off
             terms += betaln(self.on, self.off)
         scores = 1 + np.log(self.z_variance) - self.z**2 - self.z_variance
         return terms.sum(axis=1) + scores.sum(axis=1) / 2
-
-
-def start_noise(views: list[View]) -> None:
-    """Start each Gaussian feature's noise at its whole variance."""
-    for view in views:
-        if isinstance(view, GaussianView):
-            view.precision = view.counts / view.squares

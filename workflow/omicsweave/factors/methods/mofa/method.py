@@ -1,22 +1,23 @@
 """Multi-omics factor analysis, and group factor analysis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import Blocks, all_samples, as_blocks
+from omicsweave.blocks import Blocks, all_samples, as_blocks, has
 from omicsweave.catalog.validate import checked
 from omicsweave.errors import DataError, suggest, warn
-from omicsweave.factors.methods.mofa.fit import Fit, Schedule, start_noise
-from omicsweave.factors.methods.mofa.model import MofaModel, observed_values, posterior_scores
-from omicsweave.factors.methods.mofa.repeats import Merged, merge_repeats
-from omicsweave.factors.methods.mofa.start import (
-    centred_values,
-    rotated_start,
-    unit_start,
+from omicsweave.factors.methods.mofa.fit import Fit, Schedule
+from omicsweave.factors.methods.mofa.model import (
+    MofaModel,
+    observed_values,
+    places,
+    posterior_scores,
 )
+from omicsweave.factors.methods.mofa.repeats import Merged, merge_repeats
+from omicsweave.factors.methods.mofa.start import centred_values, rotated_start, unit_start
 from omicsweave.factors.methods.mofa.views import BinaryView, GaussianView, View
 from omicsweave.factors.result import BlockModel, Factors, assemble, convergence_facts, orientation
 from omicsweave.factors.settings import MofaSettings
@@ -60,8 +61,10 @@ def mofa(
         start = rotated_start(views, n, least, most, seed)
     else:
         start = unit_start(views, n, least, seed)
-    if scaled:
-        start_noise(views)
+    for view in views:
+        if scaled and isinstance(view, GaussianView):
+            # Each feature's noise starts at its whole variance.
+            view.precision = view.counts / view.squares
     fit = Fit(views, start, 0.01 if scaled else 1.0, settings["sparsity"])
     fit.run(
         Schedule(
@@ -101,13 +104,13 @@ def _observe(blocks: Blocks, settings: MofaSettings) -> tuple[pd.Index, list[_Ob
     for name in blocks.keys() - kept.keys():
         warn(f"No feature of block '{name}' varies, so it was left out.")
     everyone = all_samples(blocks)
-    samples = everyone[everyone.isin(all_samples({name: kept[name][0] for name in kept}))]
+    samples = everyone[has(all_samples({name: kept[name][0] for name in kept}), everyone)]
     if len(samples) < len(everyone):
         warn(f"{len(everyone) - len(samples)} samples have no usable value and were left out.")
 
     observed = []
     for name, (block, means, variances) in kept.items():
-        rows = slice(None) if block.index.equals(samples) else samples.get_indexer(block.index)
+        rows = places(block.index, samples)
         values, scale, merged = block.to_numpy(dtype=float), 1.0, None
         view: View
         if (likelihoods.get(name) or _likelihood(values)) == "bernoulli":
@@ -160,11 +163,14 @@ def _ranks(wanted: int | None, n: int, views: list[View]) -> tuple[int, int]:
     return wanted, wanted
 
 
-def _variance_explained(view: View, z: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, float]:
+def _variance_explained(
+    view: View, z: np.ndarray, w: np.ndarray, intercepts: np.ndarray | None = None
+) -> tuple[np.ndarray, float]:
     """Return the share of a block's observed sum of squares that each factor explains, and all."""
     z, whole = z[:, view.rows], None
     if isinstance(view, BinaryView):
-        probability = 0.5 + 0.5 * np.tanh((z.T @ w + view.base_rates(z, w)) / 2)
+        intercepts = view.base_rates(z, w) if intercepts is None else intercepts
+        probability = 0.5 + 0.5 * np.tanh((z.T @ w + intercepts) / 2)
         whole = np.sum((view.half - (probability - 0.5) * view.seen) ** 2)
         # A factor's effect on the probability, averaged over the samples.
         w = w * np.sum(probability * (1 - probability) * view.seen, axis=0) / view.counts
@@ -187,21 +193,23 @@ def _report(
             weights[at], inclusion[at] = (w, w_square), inclusion[at][:, block.merged.groups]
     z = posterior_scores([block.view for block in observed], weights, len(samples))
     signs = orientation(z.T, [w.T for w, _ in weights])[:, None]
-    z, fitted = (
-        z * signs,
-        [(b, w * signs, sq) for b, (w, sq) in zip(observed, weights, strict=True)],
+    z, fitted = z * signs, [(b, w * signs, s) for b, (w, s) in zip(observed, weights, strict=True)]
+    models = {b.name: _block_model(b, z, w) for b, w, _ in fitted}
+    alone, explained = zip(
+        *(_variance_explained(b.view, z, w, models[b.name].means) for b, w, _ in fitted),
+        strict=True,
     )
-    shares = np.array([_variance_explained(b.view, z, w)[0] for b, w, _ in fitted])
+    shares = np.array(alone)
     active = _active(shares, observed, settings["min_variance"])
     order = np.lexsort((-shares.sum(axis=0), ~active.any(axis=0)))
-    shown = order[: active.any(axis=0).sum()]
-    explained = [_variance_explained(b.view, z[shown], w[shown])[1] for b, w, _ in fitted]
+    if len(shown := order[: active.any(axis=0).sum()]) < len(order):
+        explained = tuple(_variance_explained(b.view, z[shown], w[shown])[1] for b, w, _ in fitted)
 
     names = [f"factor_{k + 1}" for k in range(len(shown))]
     # The model holds weights in the block's own units, so its precisions follow.
     model = MofaModel(
         factors=names,
-        blocks={b.name: _block_model(b, z[order], w[order]) for b, w, _ in fitted},
+        blocks={name: replace(m, loadings=m.loadings[:, order]) for name, m in models.items()},
         squares={b.name: w_square[order].T * b.scale**2 for b, _, w_square in fitted},
         precisions={b.name: b.view.precision / b.scale**2 for b in observed},
         offsets={b.name: b.view.offsets for b in observed if isinstance(b.view, BinaryView)},
@@ -213,19 +221,17 @@ def _report(
     ]
     trace = _trace(fit, observed)
     facts = {
-        "elbo": trace["elbo"].iloc[-1],
-        "starting_factors": trace["factors"].iloc[0],
+        "elbo": trace["elbo"][-1],
+        "starting_factors": trace["factors"][0],
         "weak_factors": len(order) - len(shown),
         "likelihoods": {b.name: LIKELIHOODS[isinstance(b.view, BinaryView)] for b in observed},
         "merged_features": {b.name: len(b.fitted.counts) for b in observed if b.merged},
         **convergence_facts("MOFA", fit.converged, fit.iterations),
     }
-    details = {"elbo": trace}
+    details = {"elbo": pd.DataFrame(trace)}
     if fit.sparsity:
-        parts = zip(observed, inclusion, strict=True)
-        chances = {b.name: pd.DataFrame(own[shown].T, b.features, names) for b, own in parts}
-        details["inclusion"] = pd.concat(chances, names=["block", "feature"])
-    scores = model.where_measured(pd.DataFrame(z[shown].T, samples, names), blocks)
+        details["inclusion"] = pd.DataFrame(np.hstack(inclusion)[shown].T, model.rows, names)
+    scores = pd.DataFrame(model.where_measured(z[shown].T, blocks, samples), samples, names)
     return assemble(model, scores, structure, shares[:, shown], np.array(explained), details, facts)
 
 
@@ -244,14 +250,14 @@ def _block_model(block: _Observed, z: np.ndarray, w: np.ndarray) -> BlockModel:
     return BlockModel(block.features, block.means, ones, w.T * block.scale)
 
 
-def _trace(fit: Fit, observed: list[_Observed]) -> pd.DataFrame:
+def _trace(fit: Fit, observed: list[_Observed]) -> dict[str, np.ndarray]:
     """Return the bound in the blocks' own units, and warn if it fell."""
-    trace = pd.DataFrame(fit.trace, columns=["iteration", "elbo", "factors"])
-    trace["elbo"] -= sum(b.fitted.counts.sum() * np.log(b.scale) for b in observed)
-    fall = trace["elbo"].max() - trace["elbo"].iloc[-1]
+    iterations, bounds, factors = map(np.array, zip(*fit.trace, strict=True))
+    bounds -= sum(b.fitted.counts.sum() * np.log(b.scale) for b in observed)
+    fall = bounds.max() - bounds[-1]
     if fall > 1e-3 * sum(view.counts.sum() for view in fit.views):
         warn(
             f"MOFA's evidence bound ended {fall:.3g} below its best, so the fit is unstable. "
             "With binary blocks, set `intercepts: true`."
         )
-    return trace
+    return {"iteration": iterations, "elbo": bounds, "factors": factors}

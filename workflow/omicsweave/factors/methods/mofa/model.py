@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from omicsweave.blocks import Blocks, rows
+from omicsweave.blocks import Blocks
 from omicsweave.errors import DataError
 from omicsweave.factors.methods.mofa.views import BinaryView, GaussianView, View, sample_sums
 from omicsweave.factors.result import FactorModel
 
 MAX_ROUNDS, TOLERANCE = 500, 1e-6
+#: The weight of a binary value in the equations that are solved. A true one is at most 1/4, and
+#: the iteration converges if this is over half of it.
+NOMINAL = 1 / 6
 
 
 @dataclass(frozen=True)
@@ -27,29 +29,24 @@ class MofaModel(FactorModel):
     #: Blocks x reported factors; None gives every sample every score.
     active: np.ndarray | None = None
 
-    def project(self, data: Any) -> pd.DataFrame:
-        """Score each sample that has any block, on the factors that are active in its blocks."""
-        blocks = self.known(data)
-        return self.where_measured(super().project(blocks), blocks)
-
-    def where_measured(self, scores: pd.DataFrame, blocks: Blocks) -> pd.DataFrame:
+    def where_measured(self, scores: np.ndarray, blocks: Blocks, samples: pd.Index) -> np.ndarray:
         """Blank the scores that no value informs: they are the prior's 0, not a measurement."""
         if self.active is None:
             return scores
         measured = np.tile(~self.active.any(axis=0), (len(scores), 1))
         for name, active in zip(self.blocks, self.active, strict=True):
             if name in blocks:
-                block = rows(blocks[name], scores.index)
-                seen = ~np.isnan(block.to_numpy(dtype=float)).all(axis=1)
-                measured[_places(block.index, scores.index)] |= np.outer(seen, active)
-        return scores if measured.all() else scores.where(measured)
+                seen = ~np.isnan(blocks[name].to_numpy(dtype=float)).all(axis=1)
+                at = np.append(seen, False)[blocks[name].index.get_indexer(samples)]
+                measured |= np.outer(at, active)
+        return np.where(measured, scores, np.nan)
 
     def latent(self, blocks: Blocks, samples: pd.Index) -> np.ndarray:
         """Return the posterior means, samples x factors; 0 where nothing was observed."""
         views: list[View] = []
         weights = []
         for name, block in blocks.items():
-            model, at = self.blocks[name], _places(block.index, samples)
+            model, at = self.blocks[name], places(block.index, samples)
             values = observed_values(name, block, binary=model.binary)
             if model.binary:
                 views.append(BinaryView(values, at, self.offsets[name], self.intercepts))
@@ -60,7 +57,8 @@ class MofaModel(FactorModel):
         return posterior_scores(views, weights, len(samples)).T
 
 
-def _places(some: pd.Index, samples: pd.Index) -> np.ndarray | slice:
+def places(some: pd.Index, samples: pd.Index) -> np.ndarray | slice:
+    """Return where ``some`` stand among the samples, as a `View` takes it."""
     return slice(None) if some.equals(samples) else samples.get_indexer(some)
 
 
@@ -81,24 +79,36 @@ def observed_values(name: str, block: pd.DataFrame, *, binary: bool) -> np.ndarr
 def posterior_scores(
     views: list[View], weights: list[tuple[np.ndarray, np.ndarray]], n: int
 ) -> np.ndarray:
-    """Solve for factors x samples with the weights held. Binary blocks make it an iteration."""
-    rank = len(weights[0][0])
-    binary = [(v, w) for v, w in zip(views, weights, strict=True) if isinstance(v, BinaryView)]
-    gaussian = [(v, w) for v, w in zip(views, weights, strict=True) if isinstance(v, GaussianView)]
-    fixed = sample_sums(gaussian, rank, n)
-    z, variance, unsettled = np.zeros((rank, n)), np.ones((rank, n)), np.arange(n)
-    for _ in range(MAX_ROUNDS):
-        for view, own in binary:
-            view.linearise(z[:, view.rows], (z**2 + variance)[:, view.rows], *own)
-        moving = sample_sums(binary, rank, n)
-        pull, square, cross = (a + b for a, b in zip(fixed, moving, strict=True))
-        cross[np.arange(rank), np.arange(rank)] = 1 + square
-        if not binary and cross.shape[2] == 1:
+    """Solve for factors x samples with the weights held.
+
+    Binary values' weights depend on the scores. So the equations are inverted once, at a nominal
+    weight, and each round moves what the true weights add to the other side.
+    """
+    rank, pairs = len(weights[0][0]), list(zip(views, weights, strict=True))
+    binary = [(view, *own) for view, own in pairs if isinstance(view, BinaryView)]
+    for view, _, _ in binary:
+        view.y, view.weights = view.half, NOMINAL * view.seen
+    pull, square, cross = sample_sums(pairs, rank, n)
+    cross[np.arange(rank), np.arange(rank)] = 1 + square
+    if not binary:
+        if cross.shape[2] == 1:
             return np.linalg.solve(cross[..., 0], pull)
-        solved = np.linalg.solve(cross.T[unsettled], pull.T[unsettled, :, None])[..., 0].T
-        steps = np.abs(solved - z[:, unsettled]).max(axis=0, initial=0)
-        z[:, unsettled], variance = solved, 1 / (1 + square)
-        unsettled = unsettled[steps >= TOLERANCE]
-        if not binary or not len(unsettled):
+        return np.linalg.solve(cross.T, pull.T[:, :, None])[:, :, 0].T
+    # Samples with the same gaps have the same equations.
+    _, first, which = np.unique(square.sum(axis=0), return_index=True, return_inverse=True)
+    inverses = np.linalg.inv(cross.T[first])[which]
+    z, precision, moving = np.zeros((rank, n)), np.ones((rank, n)), np.ones(n, dtype=bool)
+    for _ in range(MAX_ROUNDS):
+        z_square, right, precision = z**2 + 1 / precision, pull.copy(), 1 + square
+        for view, w, w_square in binary:
+            own = z[:, view.rows]
+            view.linearise(own, z_square[:, view.rows], w, w_square)
+            extra = (view.weights - NOMINAL * view.seen).T
+            right[:, view.rows] += w @ ((view.y - view.half).T - extra * (w.T @ own))
+            right[:, view.rows] -= (w_square - w**2) @ extra * own
+            precision[:, view.rows] += w_square @ extra
+        step = ((inverses @ right.T[:, :, None])[:, :, 0].T - z) * moving
+        z += step
+        if not (moving := np.abs(step).max(axis=0, initial=0) >= TOLERANCE).any():
             break
     return z

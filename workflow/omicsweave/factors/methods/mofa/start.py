@@ -115,8 +115,9 @@ def _varimax(loadings: np.ndarray, rounds: int = 50) -> np.ndarray:
     rotation, criterion = np.eye(loadings.shape[1]), 0.0
     for _ in range(rounds):
         rotated = loadings @ rotation
-        squares = rotated**2
-        left, values, right = np.linalg.svd(loadings.T @ (rotated * (squares - squares.mean(0))))
+        pull = np.square(rotated)
+        pull -= np.einsum("ij,ij->j", rotated, rotated) / len(rotated)
+        left, values, right = np.linalg.svd(loadings.T @ np.multiply(pull, rotated, out=pull))
         rotation, previous, criterion = left @ right, criterion, values.sum()
         if criterion < previous * (1 + 1e-4):
             break

@@ -4,12 +4,12 @@ Arrays have one row per factor. Sums of products of two factors are *packed*: on
 the K squares first. No update forms a samples x features table for a Gaussian block.
 """
 
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from scipy.special import digamma, gammaln
+from scipy.special import digamma, expit, gammaln
 
 #: Shape and rate of the prior on each noise precision.
 NOISE_PRIOR = 1e-3
@@ -22,34 +22,38 @@ NEWTON_STEPS = 8
 
 @cache
 def _pairs(rank: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    first, second = np.triu_indices(rank, 1)
-    position = np.diag(np.arange(rank))
-    position[first, second] = position[second, first] = rank + np.arange(len(first))
+    first, second = (np.r_[:rank, each] for each in np.triu_indices(rank, 1))
+    position = np.empty((rank, rank), dtype=np.intp)
+    position[first, second] = position[second, first] = np.arange(len(first))
     return first, second, position
 
 
 def packed_products(mean: np.ndarray, square: np.ndarray) -> np.ndarray:
     """Return the expected product of each pair of factors, for each column."""
     first, second, _ = _pairs(len(mean))
-    return np.concatenate([square, mean[first] * mean[second]])
+    packed = mean.take(first, axis=0)
+    packed *= mean.take(second, axis=0)
+    packed[: len(mean)] = square
+    return packed
 
 
-def packed_sums(weighted: np.ndarray, mean: np.ndarray, square: np.ndarray) -> np.ndarray:
+def packed_sums(weighted: np.ndarray, mean: np.ndarray, squares: np.ndarray) -> np.ndarray:
     """Return `packed_products` summed over the columns, through one small matrix product."""
-    first, second, _ = _pairs(len(mean))
-    return np.concatenate([square.sum(axis=1), (weighted @ mean.T)[first, second]])
+    packed = (weighted @ mean.T)[_pairs(len(mean))[:2]]
+    packed[: len(mean)] = squares
+    return packed
 
 
 def unpack(packed: np.ndarray, rank: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the squares (K x ...) and the cross-products (K x K x ...) with a zero diagonal."""
-    cross = packed[_pairs(rank)[2]]
-    cross[np.arange(rank), np.arange(rank)] = 0.0
+    cross = packed.take(_pairs(rank)[2], axis=0)
+    cross.reshape(rank * rank, *packed.shape[1:])[:: rank + 1] = 0.0
     return packed[:rank], cross
 
 
-def contract(cross: np.ndarray, mean: np.ndarray) -> np.ndarray:
-    """Sum one factor's cross-products, shared or per column, times the other factors' means."""
-    return cross.ravel() @ mean if cross.size == len(mean) else np.einsum("jd,jd->d", cross, mean)
+def contracting(cross: np.ndarray) -> Callable[..., np.ndarray]:
+    """Return the function that sums a factor's cross-products times the other factors' means."""
+    return np.matmul if cross.ndim == 2 else partial(np.einsum, "jd,jd->d")
 
 
 def gamma_divergence(shape: Any, rate: np.ndarray, prior: float) -> np.ndarray:
@@ -80,24 +84,28 @@ class View:
         if self.weights is not None:
             packed = packed_products(z, z_square) @ self.weights
         else:
-            packed = packed_sums(z, z, z_square)
+            packed = packed_sums(z, z, z_square.sum(axis=1))
             if self.gaps is not None:
                 packed = packed[:, None] - packed_products(z, z_square) @ self.gaps
         square, self.cross = unpack(packed, len(z))
         self.square = square if square.ndim == 2 else square[:, None]
 
-    def sum_over_features(
-        self, w: np.ndarray, w_square: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return each sample's precision-weighted sums of y times w, and of the w's products."""
-        weighted = w * self.precision
+    def sum_over_features(self, w: np.ndarray, w_square: np.ndarray, n: int) -> np.ndarray:
+        """Return the weighted sums of the w's products for all ``n`` samples, or one for all."""
         if self.weights is not None:
-            packed = (packed_products(w, w_square) * self.precision) @ self.weights.T
-        else:
-            packed = packed_sums(weighted, w, w_square * self.precision)[:, None]
-            if self.gaps is not None:
-                packed = packed - (packed_products(w, w_square) * self.precision) @ self.gaps.T
-        return weighted @ self.y.T, packed
+            weights = np.zeros((n, len(self.precision)))
+            weights[self.rows] = self.weights
+            weights *= self.precision
+            return packed_products(w, w_square) @ weights.T
+        packed = packed_sums(w * self.precision, w, w_square @ self.precision)[:, None]
+        if self.gaps is not None:
+            packed = packed - (packed_products(w, w_square) * self.precision) @ self.gaps.T
+        if isinstance(self.rows, slice):
+            return packed
+        # Gathering is quicker than scattering. A sample without the block takes the zeros.
+        places = np.full(n, packed.shape[1])
+        places[self.rows] = np.arange(packed.shape[1])
+        return np.hstack([packed, np.zeros((len(packed), 1))]).take(places, axis=1)
 
     def refresh(self, z: np.ndarray, z_sq: np.ndarray, w: np.ndarray, w_sq: np.ndarray) -> None:
         """Update the noise for new factors, and the stored sums."""
@@ -189,8 +197,9 @@ class BinaryView(View):
                 self.offsets = pull / self.weights.sum(axis=0)
             self.logits += self.offsets
         variance = np.concatenate([z_sq, -(z**2)]).T @ np.concatenate([w_sq, w**2])
-        self.xi = np.sqrt(np.maximum(self.logits**2 + variance, 1e-20))
-        curvature = np.tanh(self.xi / 2) / (2 * self.xi)
+        self.xi = np.sqrt(np.maximum(self.logits**2 + variance, 1e-8))
+        # This is tanh(xi / 2) / (2 xi), and exp is four times as fast.
+        curvature = (1 / (1 + np.exp(-self.xi)) - 0.5) / self.xi
         if learn and not self.intercepts:
             working = self.half / curvature
             self.offsets = working.sum(axis=0) / self.counts
@@ -207,9 +216,11 @@ class BinaryView(View):
         """
         logits, intercepts = z.T @ w, self.offsets
         for _ in range(NEWTON_STEPS):
-            half = np.tanh((logits + intercepts) / 2) / 2 * self.seen
+            half = (expit(logits + intercepts) - 0.5) * self.seen
             slope = np.sum(self.seen / 4 - half**2, axis=0) + 1e-12
-            intercepts = intercepts + np.clip(np.sum(self.half - half, axis=0) / slope, -1, 1)
+            intercepts = intercepts + (step := (np.sum(self.half - half, 0) / slope).clip(-1, 1))
+            if np.abs(step).max() < 1e-5:
+                break
         return intercepts
 
     def refresh(self, z: np.ndarray, z_sq: np.ndarray, w: np.ndarray, w_sq: np.ndarray) -> None:
@@ -228,14 +239,11 @@ def sample_sums(
 
     If every sample has every value, the last two are the same for all and have one column.
     """
-    pull, packed = np.zeros((rank, n)), np.zeros((rank * (rank + 1) // 2, 1))
+    pull, parts = np.zeros((rank, n)), []
     for view, (w, w_square) in views:
-        own_pull, own_packed = view.sum_over_features(w, w_square)
-        pull[:, view.rows] += own_pull
-        if not isinstance(view.rows, slice):
-            # Gathering is quicker than scattering. A sample without the block takes the zeros.
-            places = np.full(n, -1)
-            places[view.rows] = np.arange(own_packed.shape[1])
-            own_packed = np.hstack([own_packed, np.zeros((len(packed), 1))]).take(places, axis=1)
-        packed = packed + own_packed
+        pull[:, view.rows] += (w * view.precision) @ view.y.T
+        parts.append(view.sum_over_features(w, w_square, n))
+    *others, packed = sorted(parts, key=np.size)
+    for part in others:
+        packed += part
     return pull, *unpack(packed, rank)
