@@ -164,3 +164,22 @@ def test_published_tables_of_stategra(tmp_path):
     assert disco.query("part == 'cross'")["vaf"].max() < 5e-7
     published = [0.8136602, 0.1863398, 0.7141268, 0.2858732, 0.5662978, 0.4337022]
     np.testing.assert_allclose(read_result(out / "jive/vaf.tsv")["vaf"], published, atol=1e-6)
+
+
+def test_a_column_that_restates_a_factors_mutation_stays_out_of_the_headline(tmp_path):
+    rng, samples = np.random.default_rng(0), [f"s{i}" for i in range(80)]
+    mutated = np.arange(80) < 30
+    rna = np.outer(rng.normal(size=60), 3 * mutated) + rng.normal(size=(60, 80))
+    pd.DataFrame(rna, columns=samples).rename("g{}".format).to_csv(tmp_path / "rna.tsv", sep="\t")
+    calls = pd.DataFrame([mutated, rng.random(80) < 0.3], ["BAP1", "TTN"], samples).astype(int)
+    calls.to_csv(tmp_path / "calls.tsv", sep="\t")
+    sheet = pd.DataFrame({"sample": samples, "status": np.where(mutated, "mutant", "wild")})
+    sheet.to_csv(tmp_path / "samples.tsv", sep="\t", index=False)
+    blocks = {"rna": {"path": "rna.tsv", "kind": "continuous"}}
+    blocks["calls"] = {"path": "calls.tsv", "kind": "mutation"}
+    config = {"cohorts": {"c": {"samples": "samples.tsv", "blocks": blocks, "methods": ["mofa"]}}}
+    folder = run_steps(tmp_path, config, skip=("quality", "report")) / "c" / "mofa"
+    findings = json.loads((folder / "section.json").read_text())["findings"]
+    [said] = [each for each in findings if "status" in each["text"]]
+    assert said["level"] == "result"
+    assert "only restates BAP1 mutated" in said["text"]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from omicsweave.cohort import Cohort
 from omicsweave.errors import examples
+from omicsweave.interpret.report.clinical import hazard_text
 from omicsweave.interpret.report.outcomes import add_group_survival
 from omicsweave.io.model import DESCRIPTION
 from omicsweave.io.output import read_json
@@ -178,14 +179,9 @@ def _add_classes(section: Section, prediction: Prediction, found: Validation) ->
 def _add_recurrence(section: Section, prediction: Prediction, found: Validation, noun: str) -> None:
     table, discovered = found.tables["reproducibility"], noun != "class"
     for kind, part in table.groupby("kind"):
-        one, many = (
-            ("distinct group", None)
-            if kind == "group"
-            else (noun, None if discovered else "classes")
-        )
-        held, lost = (
-            series(part.loc[side, "name"], 10) for side in (part["recurs"], ~part["recurs"])
-        )
+        one = "distinct group" if kind == "group" else noun
+        many, recurs = "classes" if one == "class" else None, part["recurs"]
+        held, lost = (series(part.loc[side, "name"], 10) for side in (recurs, ~recurs))
         section.finding(
             f"Of {count(len(part), one, many)}, {part['recurs'].sum()} recurred in "
             f"{prediction.cohort.name}{f' ({held}; not {lost})' if held and lost else ''}, as did "
@@ -237,7 +233,7 @@ def _add_links(section: Section, cohort: Cohort, found: Validation) -> None:
     names = both["score"] + " with " + both["outcome"].replace("label", "the label")
     pairs = []
     for name, row in zip(names, both.itertuples(), strict=True):
-        ratios = f"hazard ratio {row.effect:.2f}, in discovery {row.effect_discovery:.2f}; "
+        ratios = f"{hazard_text(row.effect)}; in discovery, {hazard_text(row.effect_discovery)}; "
         if row.recurs:
             pairs.append(f"{name} ({ratios * (row.outcome != 'label')}{p_text(row.q_value, 'q')})")
     if both.empty:
@@ -265,6 +261,5 @@ def _add_links(section: Section, cohort: Cohort, found: Validation) -> None:
         caption = "A link recurs if its q-value here is under 0.05 and its direction is kept."
         section.table("recurrence", both, "The discovery's links", caption)
     caption = "Each projected factor against each variable. A link seen only here is a new claim."
-    section.table(
-        "associations", found.tables["associations"], "Associations in the new cohort", caption
-    )
+    table = found.tables["associations"]
+    section.table("associations", table, "Associations in the new cohort", caption)

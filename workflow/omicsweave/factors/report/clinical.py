@@ -21,7 +21,8 @@ def add_clinical(run: FactorRun, section: Section) -> pd.DataFrame:
     """Add the table of `clinical_associations` and its heatmap, and return the table."""
     cohort, seed = run.job.cohort, run.job.seed
     section.heading("What the factors go with")
-    table = clinical_associations(run.scores, cohort, changes=cohort.paired, seed=seed)
+    blocks, paired = run.job.block_names, cohort.paired
+    table = clinical_associations(run.scores, cohort, changes=paired, blocks=blocks, seed=seed)
     if run.full:
         add_association_map(section, table, run.shown, "factor")
     show_associations(section, table, "factor")

@@ -1,6 +1,7 @@
 """How a run chose its factors: a part for each diagnostic table that its method wrote."""
 
 from functools import partial
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from omicsweave.factors.report.figures.factors import decomposition
 from omicsweave.factors.report.run import FactorRun
 from omicsweave.report.figures.bars import bar_chart
 from omicsweave.report.figures.heatmap import matrix_heatmap
+from omicsweave.report.figures.lines import line_chart
 from omicsweave.report.section import Section
 from omicsweave.wording import count, series
 
@@ -20,6 +22,17 @@ SCREE_COMPONENTS = 30
 HEATMAP_SAMPLES, HEATMAP_FEATURES = 150, 60
 #: Factors correlated above this are said to repeat each other.
 REDUNDANT = 0.7
+TABLES = {
+    "ranks": (
+        "Initial ranks",
+        "The profile likelihood's rank depends on the leading values it skips; where the three "
+        "differ widely, so may the factors. Singular values above the threshold count as signal.",
+    ),
+    "rv": (
+        "How alike the blocks are",
+        "The RV coefficient runs from 0, for unrelated blocks, to 1 for the same structure.",
+    ),
+}
 
 
 def add_diagnostics(run: FactorRun, section: Section) -> None:
@@ -27,7 +40,6 @@ def add_diagnostics(run: FactorRun, section: Section) -> None:
     section.heading("How the factors were chosen", folded=True)
     parts = {
         "scree": _add_scree,
-        "ranks": _add_ranks,
         "directions": _add_directions,
         "selection": _add_selection,
         "vaf": _add_vaf,
@@ -37,17 +49,11 @@ def add_diagnostics(run: FactorRun, section: Section) -> None:
     for name, add in parts.items():
         if run.job.has_table(name) and len(table := run.job.table(name)):
             add(run, section, table)
-    if run.job.has_table("rv"):
-        _add_rv(run, section)
+    section.own_tables(run.job, TABLES)
     if run.scores.shape[1] > 1:
         _add_correlations(run, section)
     if run.full and run.scores.shape[1] and not run.job.method.missing_assays:
         _add_decomposition(run, section)
-
-
-def _add_rv(run: FactorRun, section: Section) -> None:
-    caption = "The RV coefficient runs from 0, for unrelated blocks, to 1 for the same structure."
-    section.table("rv", run.job.table("rv"), "How alike the blocks are", caption)
 
 
 def _add_scree(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
@@ -66,16 +72,6 @@ def _add_scree(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
             f"{run.title} kept no component of {series(kept.index[~kept])}, so nothing is joint "
             "to all its blocks. To look for what the others share, name them in `blocks`."
         )
-
-
-def _add_ranks(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
-    section.table(
-        "ranks",
-        table,
-        "Initial ranks",
-        "The profile likelihood's rank depends on the leading values it skips; where the three "
-        "differ widely, so may the factors. Singular values above the threshold count as signal.",
-    )
 
 
 def _add_directions(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
@@ -172,16 +168,19 @@ def _add_bound(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
             f"Features of {name} that repeat each other (r ≥ {ALIKE}) were averaged, so its "
             f"{len(run.loadings[name]):,} counted as {groups:,}."
         )
+    # The first bounds lie far below the rest.
+    later = table.iloc[2 * (len(table) > 5) :].assign(elbo=table["elbo"] - table["elbo"].iloc[-1])
+    labels = {"iteration": "Iteration", "elbo": "Evidence bound, less its last"}
     section.figure(
         "elbo",
-        partial(draw.bound_trace, table),
+        partial(line_chart, later, labels),
         "Convergence",
         "The evidence bound should rise and level off. It jumps where factors are dropped.",
         "elbo",
     )
     assays = run.job.cohort.assays.loc[run.scores.index, list(run.model.blocks)]
     if run.full and not assays.all(axis=None):
-        lacking = assays.apply(lambda has: series(has.index[~has]), axis=1)
+        lacking = pd.Series([series(compress(assays, row)) for row in ~assays.to_numpy()])
         patterns = ("without " + lacking).replace("without ", "all blocks").value_counts()
         patterns = patterns.rename_axis("assays").rename("samples")
         section.figure(

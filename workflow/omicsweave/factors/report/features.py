@@ -12,6 +12,7 @@ from omicsweave.interpret.enrichment_ranks import by_gene
 from omicsweave.interpret.mirna_targets import targets_among_top
 from omicsweave.interpret.report.clinical import SIGNIFICANT
 from omicsweave.interpret.report.enrichment import add_ranked_enrichment, genes_of
+from omicsweave.io.annotation import read_mirna_targets, targets_of
 from omicsweave.report.section import Section
 from omicsweave.wording import count, p_text, series
 
@@ -91,15 +92,11 @@ def _add_enrichment(run: FactorRun, section: Section) -> pd.DataFrame | None:
             subject=f"the {name} loadings{' of the main factors' * bool(main)}",
         )
         if enriched is None:
-            enriched = table[table["q_value"] < job.annotation["enrichment"]["fdr"]].assign(
-                block=name
-            )
+            enriched = table[table["q_value"] < job.annotation["enrichment"]["fdr"]]
     return enriched
 
 
 def _add_mirna_targets(run: FactorRun, section: Section) -> None:
-    from omicsweave.io.annotation import read_mirna_targets, targets_of
-
     job, known = run.job, read_mirna_targets(run.job.annotation)
     targets = {name: targets_of(known, block.index) for name, block in run.loadings.items()}
     mirna = max(targets, key=lambda name: len(targets[name]) / len(run.loadings[name]))

@@ -1,5 +1,6 @@
 """Say in words what a run's leading factors track."""
 
+import numpy as np
 import pandas as pd
 
 from omicsweave.catalog.kinds import COPY_NUMBER
@@ -60,7 +61,9 @@ def _highest(run: FactorRun, factor: str, ties: pd.DataFrame, side: int) -> pd.D
 
 def _arms(run: FactorRun, factor: str) -> pd.Series:
     """Return the one or two arms that a factor of copy number follows."""
-    sizes = run.arms[factor].abs().nlargest(0 if run.kinds(factor).isdisjoint(COPY_NUMBER) else 2)
+    if run.kinds(factor).isdisjoint(COPY_NUMBER):
+        return pd.Series(dtype=float)
+    sizes = run.arms[factor].abs().nlargest(2)
     return run.arms.loc[sizes.index[sizes >= max(NAMED_ARM, 0.7 * sizes.max())], factor]
 
 
@@ -70,8 +73,8 @@ def _block_marks(run: FactorRun, factor: str, name: str, side: int) -> str:
         return series("no " * (side * r < 0) + str(arm) for arm, r in arms.items())
     if block.kind == "mutation" and abs(rho := run.burden(name, factor)) >= NAMED:
         return f"{'many' if side * rho > 0 else 'few'} mutated genes"
-    sizes = loadings.abs().nlargest(2)
-    heaviest = loadings[sizes.index[sizes >= SECOND * sizes.iloc[0]]]
+    order = np.argsort(-(sizes := np.abs(loadings.to_numpy())), kind="stable")[:2]
+    heaviest = loadings.iloc[order[sizes[order] >= SECOND * sizes.max()]]
     if block.kind == "mutation":
         heaviest = heaviest.sort_values(ascending=False)
     down, up = ("wild-type", "mutated") if block.kind == "mutation" else ("low", "high")
@@ -144,7 +147,9 @@ def _describe(
         named.insert(0, score)
     survival = ties["role"] == "survival"
     endpoint = ties["endpoint"].isin(ties.loc[survival, "endpoint"].head(1))
-    first = pd.concat([_highest(run, factor, ties[~survival].head(1), side), ties[endpoint]])
+    # A column that restates one of the factor's own events is no evidence for a headline.
+    apart = ties[~survival & ties["restates"].isna()]
+    first = pd.concat([_highest(run, factor, apart.head(1), side), ties[endpoint]])
     turned = (side * first["effect"]).mask(first["role"] == "survival", first["effect"] ** side)
     words = ties_in_words(first.assign(effect=turned), cohort, ratios=False)
     section.finding(
@@ -153,8 +158,9 @@ def _describe(
         "headline",
         evidence="factor_summary",
     )
-    if survival.any() or len(ties) > 1:
-        words = ties_in_words(pd.concat([ties[survival], ties[~survival]]), cohort, limit=6)
+    if survival.any() or len(ties) > len(apart.head(1)):
+        others = _highest(run, factor, ties[~survival], 1)
+        words = ties_in_words(pd.concat([ties[survival], others]), cohort, limit=6)
         section.finding(f"A high {factor} goes with {words}.", evidence="associations")
 
 
@@ -185,7 +191,7 @@ def _beyond(run: FactorRun, leading: list[str], clinical: pd.DataFrame, tests: p
     subjects = clinical["endpoint"].fillna(clinical["variable"])
     new = ~subjects.isin(subjects[clinical["score"].isin(leading)])
     first = clinical.groupby(subjects)["score"].transform("first")
-    best = clinical[new & (clinical["score"] == first)]
+    best = clinical[new & (clinical["score"] == first) & clinical["restates"].isna()]
     sentences = []
     if len(best):
         groups = best.groupby("score", sort=False)

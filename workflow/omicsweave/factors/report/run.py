@@ -47,11 +47,6 @@ class FactorRun:
         """Samples x factors, missing where a sample lacks every block of the factor."""
         return self.job.table("scores").set_index("sample")
 
-    @property
-    def measured(self) -> pd.DataFrame:
-        """`scores`, the main factors first."""
-        return self.scores[self.ranked]
-
     @cached_property
     def factors(self) -> pd.DataFrame:
         """By factor: ``part``, ``blocks``, ``largest_share``, ``recurrence`` and ``main``."""

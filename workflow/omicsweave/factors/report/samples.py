@@ -127,15 +127,10 @@ def _add_map(run: FactorRun, section: Section, annotations: pd.DataFrame) -> Non
     section.write("embedding", points.set_axis(["x", "y"], axis=1).reindex(clusters.index))
     if run.full:
         shown = annotations if run.options["colour_by"] else annotations.iloc[:, :1]
+        colours = pd.concat([pd.DataFrame(clusters), shown], axis=1)
         section.figure(
             "embedding",
-            partial(
-                sample_scatter,
-                points,
-                pd.concat([pd.DataFrame(clusters), shown], axis=1),
-                ticks=False,
-                muted_from=0,
-            ),
+            partial(sample_scatter, points, colours, ticks=False, muted_from=0),
             f"{name} of the factors",
             "Samples that are close have similar scores on all factors. Distances between groups, "
             "and the groups' sizes, mean little. clusters.tsv has each sample's k-means "

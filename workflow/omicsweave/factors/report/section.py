@@ -33,7 +33,7 @@ def interpret(job: Finished, section: Section) -> None:
     if run.scores.shape[1]:
         _add_variance(run, section)
         associations = add_clinical(run, section)
-        links = add_score_links(job, section, run.measured, noun="factor")
+        links = add_score_links(job, section, run.scores[run.ranked], noun="factor")
         add_samples(run, section, associations)
         state_meaning(run, section, associations, add_features(run, section), links)
     else:
@@ -82,13 +82,14 @@ def _add_variance(run: FactorRun, section: Section) -> None:
     shown = run.shares.loc[run.shown].rename(lambda name: name + " *" * (name in run.main))
     cut = " Main factors come first, with a star."
     cut += f" The first {len(shown)} are shown." if len(shown) < len(run.shares) else ""
+    title = "Variance explained by each factor in each block"
     if run.full:
         section.figure(
             "variance",
             partial(
                 matrix_heatmap, 100 * shown.clip(lower=0), "% of variance", text=True, decimals=1
             ),
-            "Variance explained by each factor in each block",
+            title,
             "A row that is dark across several blocks is variation that those assays share; one "
             f"dark cell is variation of that assay alone.{cut}",
             "variance",
@@ -105,12 +106,7 @@ def _add_variance(run: FactorRun, section: Section) -> None:
         "blocks",
     )
     if not run.full:
-        section.table(
-            "variance",
-            run.job.table("variance"),
-            "Variance explained by each factor in each block",
-            "As a share of the block's variance.",
-        )
+        section.own_tables(run.job, {"variance": (title, "As a share of the block's variance.")})
 
 
 def _add_main(run: FactorRun, section: Section) -> None:

@@ -21,9 +21,8 @@ def add_components(job: Finished, section: Section) -> None:
     section.heading("Components")
     own = f"{job.parameters['classifier']}, integrative"
     rivals = [f"{job.parameters['classifier']}, pca", "lasso"]
-    comparison = job.table("comparison").query(
-        "evaluation == 'cross_validation' and measure == 'auc'"
-    )
+    comparison = job.table("comparison")
+    comparison = comparison.query("evaluation == 'cross_validation' and measure == 'auc'")
     gaps = [
         f"from {name} by {with_interval(row, 'difference', '+')}"
         for name, row in comparison.set_index("baseline").loc[rivals].iterrows()
@@ -37,10 +36,8 @@ def add_components(job: Finished, section: Section) -> None:
         bars = top.set_index("component")
         colours = {"joint": style.BLUE, "partial": style.SKY, "individual": style.GREEN}
         colours["covariate"] = style.GREY
-        labels = {
-            "gini": "Mean decrease in Gini impurity",
-            "permutation": "Accuracy lost if shuffled",
-        }
+        labels = {"gini": "Mean decrease in Gini impurity"}
+        labels["permutation"] = "Accuracy lost if shuffled"
         section.figure(
             "components",
             partial(paired_bars, bars, labels, bars["part"], colours),
@@ -58,9 +55,7 @@ def add_components(job: Finished, section: Section) -> None:
         "lasso": ("The lasso's features", "Stability is the share of folds that selected each."),
         "lasso_splits": ("The lasso on random thirds", "Tuned on two thirds, scored on the rest."),
     }
-    for name, (title, caption) in tables.items():
-        if job.has_table(name) and len(table := job.table(name)):
-            section.table(name, table, title, caption, shown=table.head(30))
+    section.own_tables(job, tables)
 
 
 def _add_roc(job: Finished, section: Section, own: str, rivals: list[str]) -> None:

@@ -9,11 +9,12 @@ from omicsweave.io.genes import names_of
 from omicsweave.numerics.scaling import zscore
 from omicsweave.predict.saved import open_model
 from omicsweave.report import style
+from omicsweave.report.figures.tracks import Z_LIMIT, Band, sample_tracks
 from omicsweave.report.section import Section
 from omicsweave.runs.job import Finished
 from omicsweave.supervised.core.coding import as_text
 from omicsweave.supervised.core.data import COVARIATES
-from omicsweave.supervised.report.figures.diablo import circos_plot, sample_plots, signature_heatmap
+from omicsweave.supervised.report.figures.diablo import circos_plot, sample_plots
 
 SHOWN_FEATURES, SHOWN_SAMPLES, SHOWN_LINKS = 48, 600, 150
 LEAST_CORRELATION = 0.5
@@ -53,7 +54,8 @@ def add_diablo(job: Finished, section: Section) -> None:
     features = features.sort_values(["block", "highest_in"], kind="stable", ignore_index=True)
     values = _signature_values(job, features, labels.index)
     links, named = _links(features, values), features.assign(feature=feature_names(job, features))
-    values.index = pd.MultiIndex.from_frame(named[["block", "feature"]])
+    pairs = zip(named["block"], named["feature"], strict=True)
+    values.index = pd.Index(f"{block}:{name.removesuffix(f' ({block})')}" for block, name in pairs)
     if features["block"].nunique() > 1:
         section.figure(
             "circos",
@@ -67,17 +69,21 @@ def add_diablo(job: Finished, section: Section) -> None:
         )
     first = scores.groupby("sample")["component_1"].mean()
     order = pd.DataFrame({"label": labels, "score": first}).sort_values(["label", "score"]).index
-    by_class = features.sort_values("highest_in", kind="stable").index
-    shown = values.iloc[by_class][order[:: -(-len(order) // SHOWN_SAMPLES)]]
+    shown = values[order[:: -(-len(order) // SHOWN_SAMPLES)]].T.rename_axis("sample")
+    groups, marking = labels[shown.index], features.groupby("highest_in").indices.values()
+    bands = [Band(shown.iloc[:, at], limit=Z_LIMIT) for at in marking]
     section.figure(
         "heatmap",
-        partial(signature_heatmap, shown, labels, blocks, classes),
+        partial(
+            sample_tracks,
+            [Band(groups.to_frame(job.cohort.label), classes, keyed=False), *bands],
+            groups,
+        ),
         "The signature in the training samples",
         "The same features, grouped by the class in which they are highest; samples by class, then "
-        "by the first component. Red is above a feature's mean, and blue below.",
-        shown.T.set_axis([f"{block}:{name}" for block, name in shown.index], axis=1).rename_axis(
-            "sample"
-        ),
+        "by the first component. Red is above a feature's mean and blue below, up to "
+        f"{Z_LIMIT} standard deviations.",
+        shown.iloc[:, np.concatenate(list(marking))],
     )
     caption = "Each selected feature's signed weight in its component."
     signature = job.table("signature")

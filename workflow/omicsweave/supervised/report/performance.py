@@ -27,8 +27,8 @@ ROC_POINTS = 200
 
 
 def with_interval(row: Mapping[str, Any], column: str = "estimate", sign: str = "") -> str:
-    """Write ``0.81 (95% interval 0.73 to 0.88)``, with a third decimal where two would mislead."""
-    digits = 3 if row["upper"] - row["lower"] < 0.1 else 2
+    """Write ``0.81 (95% interval 0.73 to 0.88)``, with a third decimal if narrow or signed."""
+    digits = 3 if sign or row["upper"] - row["lower"] < 0.1 else 2
     value, lower, upper = (f"{row[name]:{sign}z.{digits}f}" for name in (column, "lower", "upper"))
     return f"{value} (95% interval {lower} to {upper})"
 
@@ -116,7 +116,7 @@ def add_calibration_slope(section: Section, patients: pd.DataFrame) -> None:
         words = with_interval({"estimate": slope, "lower": slope - margin, "upper": slope + margin})
         section.finding(
             f"The calibration slope is {words}: 1 means that differences in risk can be taken at "
-            "their word, and less that they are overstated."
+            "their word, less that they are overstated, and more that they are understated."
         )
 
 

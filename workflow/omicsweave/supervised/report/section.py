@@ -12,7 +12,13 @@ from omicsweave.report.figures.survival import survival_curves
 from omicsweave.report.section import Section
 from omicsweave.runs.job import Finished
 from omicsweave.supervised.core.data import COVARIATES
-from omicsweave.supervised.core.verdicts import beats_chance, leading_measure, overall, own_scores
+from omicsweave.supervised.core.verdicts import (
+    CROSSED,
+    beats_chance,
+    leading_measure,
+    overall,
+    own_scores,
+)
 from omicsweave.supervised.report.components import add_components
 from omicsweave.supervised.report.diablo import add_diablo, block_colours, feature_names
 from omicsweave.supervised.report.figures.performance import paired_bars
@@ -28,15 +34,13 @@ from omicsweave.supervised.report.performance import (
     weak_classes,
     with_interval,
 )
+from omicsweave.supervised.settings import COMPONENT_MODELS, DIABLO
 from omicsweave.wording import count, series
 
-CROSSED = "cross_validation"
 SHOWN_FEATURES = 20
 #: A feature selected in this share of the folds is stable.
 STABLE = 0.8
 FEW_PATIENTS, FEW_TESTED, FEW_EVENTS = 40, 30, 30
-#: A method's own figures, by a table that only it writes.
-OWN_FIGURES = {"signature": add_diablo, "out_of_bag": add_components}
 DETAILS = {
     "comparison": (
         "Against the baselines",
@@ -81,24 +85,18 @@ def interpret(job: Finished, section: Section) -> None:
     elif job.leading:
         add_class_figures(section, crossed, _crossed(job, "calibration"), _target(job))
     _add_features(job, section, features, own_scores(performance, CROSSED))
-    for name, add in OWN_FIGURES.items():
-        if job.has_table(name):
-            add(job, section)
+    if job.method is DIABLO:
+        add_diablo(job, section)
+    if job.method is COMPONENT_MODELS:
+        add_components(job, section)
     _score_against_truth(job, section, features)
 
     section.heading("Tables", folded=True)
     own = performance[performance["role"] == "model"].drop(columns=["model", "role"])
     caption = "The method's own model, overall and by class. The file has every baseline too."
-    section.table(
-        "performance",
-        performance,
-        "Performance",
-        caption,
-        shown=own.astype({"class": object}).fillna({"class": "all"}),
-    )
-    for name, (title, caption) in DETAILS.items():
-        if job.has_table(name) and len(table := job.table(name)):
-            section.table(name, table, title, caption, shown=table.head(60))
+    shown = own.astype({"class": object}).fillna({"class": "all"})
+    section.table("performance", performance, "Performance", caption, shown=shown)
+    section.own_tables(job, DETAILS)
 
 
 def _crossed(job: Finished, name: str) -> pd.DataFrame:
@@ -273,22 +271,15 @@ def _add_features(
             top,
         )
     caption = "Stability is the share of cross-validation folds that selected the feature."
-    section.table("features", features, "Features", caption, shown=features.head(50))
+    section.table("features", features, "Features", caption)
 
 
 def _score_against_truth(job: Finished, section: Section, features: pd.DataFrame) -> None:
     if (markers := job.truth("markers")) is None:
         return
-    planted = pd.concat(
-        part.assign(
-            marker=job.blocks[name]
-            .features["gene"]
-            .reindex(part["feature"])
-            .isin(markers["gene"])
-            .to_numpy()
-        )
-        for name, part in features.groupby("block")
-        if name in job.blocks
+    genes = pd.concat({name: block.features["gene"] for name, block in job.blocks.items()})
+    planted = features.join(
+        genes.isin(markers["gene"]).rename("marker"), ["block", "feature"], "inner"
     )
     if len(top := planted[planted["importance"] > 0].nlargest(SHOWN_FEATURES, "importance")):
         shares = {

@@ -14,14 +14,11 @@ from omicsweave.report.figures.bars import draw_bars
 def scree(table: pd.DataFrame, colours: Mapping[str, str], *, ax: Axes | None = None) -> Figure:
     """Draw each ``block``'s ``variance_share`` by ``component``, with dots on those ``kept``."""
     figure, axes = style.new_figure(size=(6.5, 3.2), ax=ax)
-    for block, rows in table.groupby("block", sort=False):
-        rows = rows[rows["variance_share"] > 0]
-        kept = rows[rows["kept"]]
-        label = f"\u200a{style.shorten(block)}: {len(kept)}"
-        axes.plot(
-            rows["component"], rows["variance_share"], color=colours[block], label=label, lw=1
-        )
-        axes.scatter(kept["component"], kept["variance_share"], color=colours[block], s=16, lw=0)
+    keys = {}
+    for block, rows in table[table["variance_share"] > 0].groupby("block", sort=False):
+        x, y, kept = rows["component"], rows["variance_share"], rows["kept"].tolist()
+        axes.plot(x, y, "o-", color=colours[block], linewidth=1, markersize=3.5, markevery=kept)
+        keys[f"{style.shorten(block, 40)}: {sum(kept)}"] = colours[block]
     axes.set(yscale="log", xlabel="Principal component", ylabel="Share of the block's variance")
     low, high = axes.get_ylim()
     steps = (1, 2, 5) if high / low < 300 else (1,)
@@ -30,7 +27,7 @@ def scree(table: pd.DataFrame, colours: Mapping[str, str], *, ax: Axes | None = 
     axes.minorticks_off()
     style.plain_log_axis(axes.yaxis)
     axes.locator_params(axis="x", integer=True)
-    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), title="Components kept")
+    style.add_key(axes, keys, title="Components kept")
     return figure
 
 
@@ -72,17 +69,7 @@ def selection(
     draw_bars(right, rows["ratio"].clip(upper=3), "Ratio (cut at 3)", colours=inks)
     right.set_yticks([])
     for limit in limits:
-        right.axvline(limit, color="black", linewidth=0.8, linestyle="--")
-    return figure
-
-
-def bound_trace(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
-    """Draw the ``elbo`` by ``iteration``, without the first and far lower values."""
-    rows = table.iloc[2:] if len(table) > 5 else table
-    figure, axes = style.new_figure(size=(5.5, 2.5), ax=ax)
-    axes.plot(rows["iteration"], rows["elbo"] - rows["elbo"].iloc[-1], marker=".")
-    axes.set(xlabel="Iteration", ylabel="Evidence bound, less its last")
-    axes.locator_params(nbins=5)
+        style.reference(right, x=limit)
     return figure
 
 
@@ -90,8 +77,7 @@ def structure_errors(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
     """Draw the cross-validation ``error`` of each structure that SLIDE tried."""
     figure, axes = style.new_figure(size=(5.5, 2.8), ax=ax)
     axes.errorbar(table["entries"], table["error"], table["standard_error"], fmt=".", linewidth=0.8)
-    chosen = table[table["chosen"]]
-    axes.scatter(chosen["entries"], chosen["error"], s=90, facecolor="none", edgecolor=style.RED)
+    style.ring(axes, table["entries"][table["chosen"]], table["error"][table["chosen"]])
     axes.set(xlabel="Components, counted once per block", ylabel="Share of variance not predicted")
     axes.locator_params(axis="x", nbins=6, integer=True)
     return figure

@@ -1,6 +1,7 @@
 """Figures of any method's factors: loadings, biplots and the split of each block."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from omicsweave.report import style
-from omicsweave.report.figures.scatter import LEGEND, draw_samples, legend_keys, name_points
+from omicsweave.report.figures.scatter import draw_samples, name_points
 
 PART_COLOURS = {
     "joint": style.BLUE,
@@ -39,11 +40,7 @@ def top_loadings(
         axes.set(xlim=(-1.05, 1.05), ylim=(longest - 0.4, -0.6))
         axes.set_title(style.shorten(factor), loc="center")
         axes.set_axis_off()
-    shown = {block: ink for block, ink in colours.items() if block in set(table["block"])}
-    corner = grid[min(len(grid), 3) - 1]
-    corner.legend(
-        handles=legend_keys(shown, "s"), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND
-    )
+    style.add_key(grid, colours, "s", among=table["block"])
     return figure
 
 
@@ -61,11 +58,10 @@ def biplot(
     """
     first, second = scores.columns[:2]
     figure, (left, right) = style.new_figure(1, 2, size=(9.0, 3.8), ax=ax)
-    inks = loadings["block"].map(colours).to_numpy()
+    options = style.points(len(loadings))
     for block, rows in loadings.groupby("block", sort=False):
-        left.scatter(rows[first], rows[second], color=colours[block], **style.points(len(inks)))
-    shown = {block: ink for block, ink in colours.items() if ink in set(inks)}
-    left.legend(handles=legend_keys(shown), loc="upper left", bbox_to_anchor=(1, 1), **LEGEND)
+        left.scatter(rows[first], rows[second], color=colours[block], **options)
+    style.add_key(left, colours, among=loadings["block"].unique())
     left.set_title("Loadings")
 
     draw_samples(right, scores, annotation, muted=True)
@@ -78,7 +74,6 @@ def biplot(
     right.margins(0.18)
     for axes in (left, right):
         axes.set(xlabel=style.shorten(first), ylabel=style.shorten(second))
-        axes.locator_params(nbins=4)
     return figure
 
 
@@ -101,16 +96,10 @@ def decomposition(
     figure, axes = style.new_figure(size=(8.0, 0.5 + 1.15 * len(parts)), ax=ax)
     for row, block in enumerate(parts.values()):
         limit = float(np.percentile(np.abs(block[names[0]]), 98)) or 1.0
+        look: Any = {"cmap": style.DIVERGING, "vmin": -limit, "vmax": limit, "aspect": "auto"}
         for column, values in enumerate(block.values()):
-            axes.imshow(
-                values,
-                cmap=style.DIVERGING,
-                vmin=-limit,
-                vmax=limit,
-                extent=(column - 0.48, column + 0.48, row + 0.46, row - 0.46),
-                aspect="auto",
-                interpolation="none",
-            )
+            extent = (column - 0.48, column + 0.48, row + 0.46, row - 0.46)
+            axes.imshow(values, extent=extent, interpolation="none", **look)
     axes.set_xticks(range(len(names)), names)
     axes.set_yticks(range(len(parts)), [style.shorten(name) for name in parts])
     axes.set(xlim=(-0.5, len(names) - 0.5), ylim=(len(parts) - 0.5, -0.5))

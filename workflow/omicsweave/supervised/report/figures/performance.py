@@ -1,6 +1,6 @@
 """Figures of how well models predict, and of what they lean on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 
 from omicsweave.report import style
 from omicsweave.report.figures.bars import draw_bars
-from omicsweave.report.figures.scatter import MAX_LEGEND, legend_keys
 
 MEASURES = {
     "accuracy": "Accuracy",
@@ -21,7 +20,6 @@ MEASURES = {
     "spearman": "Correlation of ranks",
 }
 ROLES = {"model": style.BLUE, "alternative": style.SKY, "covariates": style.ORANGE}
-DIAGONAL: dict[str, Any] = {"color": style.GREY, "linewidth": 0.8, "linestyle": "--"}
 
 
 def interval_plot(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
@@ -38,13 +36,11 @@ def interval_plot(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
         inks = [ROLES.get(role, style.GREY) for role in part["role"]]
         axes.hlines(rows, part["lower"], part["upper"], color=inks, linewidth=1.4)
         axes.scatter(part["estimate"], rows, c=inks, s=26, zorder=3)
-        axes.axvline(part["chance"].iloc[0], **DIAGONAL)
+        style.reference(axes, x=part["chance"].iloc[0])
         left, right = axes.get_xlim()
         axes.set(xlabel=MEASURES[measure], xlim=(max(left, -1), min(right, 1.01)))
-        axes.locator_params(axis="x", nbins=4)
         axes.tick_params(axis="y", length=0)
-    grid[0, 0].set_yticks(range(len(models)), [style.shorten(name) for name in models])
-    grid[0, 0].set_ylim(len(models) - 0.4, -0.6)
+    style.name_rows(grid[0, 0], map(style.shorten, models))
     return figure
 
 
@@ -58,33 +54,25 @@ def roc_figure(
     for name, curve in curves.groupby("curve", sort=False):
         x, y = curve["false_positive_rate"], curve["true_positive_rate"]
         roc.plot(x, y, color=palette[name], linewidth=1.3)
-        keys[f"{style.shorten(name)} ({np.trapezoid(y, x):.2f})"] = palette[name]
+        keys[f"{style.shorten(name, 40)} ({np.trapezoid(y, x):.2f})"] = palette[name]
     _unit_square(roc, "False positive rate", "True positive rate", "ROC curves")
-    handles = legend_keys(keys, "s")
-    for handle, label in zip(handles[:MAX_LEGEND], keys, strict=False):
-        handle.set_label(f"\u200a{label}")
-    side_legend(grid[0, -1], handles, "AUC")
+    style.add_key(grid[0, -1], keys, "s", "AUC")
     if calibration is not None:
-        axes, x = grid[0, 1], calibration["confidence"]
-        axes.vlines(x, calibration["lower"], calibration["upper"], color=style.GREY, linewidth=1)
-        axes.plot(x, calibration["accuracy"], "o-", color="black", markersize=4, linewidth=1)
+        _draw_calibration(axes := grid[0, 1], calibration, "confidence", "accuracy", "black")
         _unit_square(axes, "Stated confidence", "Share of calls that were right", "Calibration")
     return figure
 
 
-def side_legend(axes: Axes, handles: Sequence[Any], title: str | None = None) -> None:
-    """Put a key to the right of a panel, where it stays if the figure is part of another."""
-    look = {"handletextpad": 0.1, "alignment": "left", "borderaxespad": 0}
-    axes.legend(handles=handles, title=title, loc="upper left", bbox_to_anchor=(1.03, 1), **look)
+def _draw_calibration(axes: Axes, table: pd.DataFrame, x: str, y: str, ink: str) -> None:
+    axes.vlines(table[x], table["lower"], table["upper"], color=style.GREY, linewidth=1)
+    axes.plot(table[x], table[y], "o-", color=ink, markersize=4, linewidth=1)
 
 
 def observed_plot(table: pd.DataFrame, *, ax: Axes | None = None) -> Figure:
     """Plot ``predicted`` against ``observed``."""
     figure, axes = style.new_figure(size=(4.2, 3.6), ax=ax)
-    axes.scatter(
-        table["observed"], table["predicted"], color=style.BLUE, **style.points(len(table))
-    )
-    axes.axline((table["observed"].mean(),) * 2, slope=1, **DIAGONAL)
+    axes.scatter("observed", "predicted", data=table, color=style.BLUE, **style.points(len(table)))
+    style.reference(axes, diagonal=table["observed"].mean())
     axes.set(xlabel="Observed", ylabel="Predicted")
     return figure
 
@@ -97,8 +85,7 @@ def survival_calibration_plot(
     figure, grid = style.new_figure(1, len(names), size=size, squeeze=False, ax=ax)
     for axes, (time, name) in zip(grid[0], names.items(), strict=True):
         part = table[table["time"] == time]
-        axes.vlines(part["predicted"], part["lower"], part["upper"], color=style.GREY, linewidth=1)
-        axes.plot(part["predicted"], part["observed"], "o-", color=style.BLUE, markersize=4)
+        _draw_calibration(axes, part, "predicted", "observed", style.BLUE)
         observed = "Observed survival" if axes is grid[0, 0] else ""
         _unit_square(axes, "Predicted survival", observed, f"At {name}")
         # Early on nearly everyone survives, so only that corner is shown.
@@ -109,7 +96,7 @@ def survival_calibration_plot(
 
 
 def _unit_square(axes: Axes, x: str, y: str, title: str) -> None:
-    axes.plot([0, 1], [0, 1], **DIAGONAL)
+    style.reference(axes, diagonal=0.5)
     ticks, limits = (0, 0.5, 1), (-0.02, 1.02)
     axes.set(xlim=limits, ylim=limits, xticks=ticks, yticks=ticks, xlabel=x, ylabel=y, title=title)
 
@@ -129,6 +116,5 @@ def paired_bars(
     for axes, (column, label) in zip(grid, labels.items(), strict=True):
         draw_bars(axes, table[column], label, colours=inks)
     grid[1].set_yticks([])
-    shown = {name: ink for name, ink in colours.items() if name in set(groups)}
-    side_legend(grid[1], legend_keys(shown, "s"))
+    style.add_key(grid[1], colours, "s", among=groups)
     return figure
