@@ -21,40 +21,26 @@ Ranks = PositiveInt | list[PositiveInt] | dict[str, PositiveInt]
 class Components(Settings, total=False):
     """How common and distinctive components are counted."""
 
-    common: Annotated[int | None, key(None, "Common components; by default chosen.", ge=0)]
+    common: Annotated[int | None, key(None, "Components that all share; by default chosen.", ge=0)]
     distinctive: Annotated[
-        Counts | None,
-        key(
-            None,
-            "Distinctive components; by default chosen. One number, a list in the order of the "
-            "blocks, or a number per block name.",
-        ),
+        Counts | None, key(None, "Components of each block alone; by default chosen.")
     ]
     rule: Annotated[
         Literal["single", "cumulative", "relative", "fixed"],
         key(
             "single",
-            "How a block's principal components are counted: those with at least `threshold` of "
-            "the variance (single), those whose running total stays within it (cumulative), those "
-            "with `threshold` times the mean feature's variance (relative), or `threshold` of "
-            "them (fixed).",
+            "Count a block's components that each have `threshold` of its variance (single), "
+            "together stay under it (cumulative), or have that many features' worth (relative); "
+            "or take `threshold` of them (fixed).",
         ),
     ]
     threshold: Annotated[
         float | None,
-        key(
-            None,
-            "The rule's threshold; by default 0.03 (single), 0.8 (cumulative), 10 (relative) or 4.",
-            gt=0,
-        ),
+        key(None, "By default 0.03 (single), 0.8 (cumulative), 10 (relative) or 4 (fixed).", gt=0),
     ]
     max_common: Annotated[int, key(3, "The most common components that are tried.", ge=1)]
     safeguards: Annotated[
-        bool,
-        key(
-            True,
-            "End a count where noise begins, and look again if the ratios find nothing common.",
-        ),
+        bool, key(True, "Count no noise, and look again if nothing common is found.")
     ]
     standardise: Annotated[bool, key(True, "Divide each feature by its standard deviation.")]
     weight: Annotated[bool, key(True, "Give every block the same total variance.")]
@@ -67,8 +53,7 @@ class FollowUp(Settings, total=False):
         bool, key(False, "Write each block with missing values and missing assays filled in.")
     ]
     numbered_like: Annotated[
-        File | None,
-        key(None, "A copy of an earlier run's scores.tsv, whose numbers and signs are kept."),
+        File | None, key(None, "An earlier scores.tsv, whose numbers and signs are kept.")
     ]
     regress_out: Annotated[
         list[str] | None, key(None, "Write each block with these factors, by name, regressed out.")
@@ -80,30 +65,15 @@ class FollowUp(Settings, total=False):
         list[str] | None, key(None, "Columns of the sample sheet that colour the score plots.")
     ]
     plot_factors: Annotated[
-        list[str] | None,
-        key(None, "Factors, by name, to plot in pairs, in place of the strongest."),
+        list[str] | None, key(None, "Factors to plot in pairs; by default the strongest.")
     ]
 
 
 class AjiveSettings(Settings, total=False):
     """The settings of `ajive`."""
 
-    ranks: Annotated[
-        Ranks | None,
-        key(
-            None,
-            "Signal rank; by default from the profile likelihood. One number, a list in the order "
-            "of the blocks, or a number per block name.",
-        ),
-    ]
-    skip: Annotated[
-        Counts | None,
-        key(
-            1,
-            "Leading singular values that the profile likelihood ignores. One number, a list in "
-            "the order of the blocks, or a number per block name.",
-        ),
-    ]
+    ranks: Annotated[Ranks | None, key(None, "Each block's signal components; by default chosen.")]
+    skip: Annotated[Counts | None, key(1, "Leading components that the choice of ranks ignores.")]
     noise_check: Annotated[
         bool, key(True, "End a block's signal where only independent noise remains.")
     ]
@@ -185,25 +155,13 @@ class MofaSettings(Settings, total=False):
 
     n_factors: Annotated[
         int | None,
-        key(
-            None,
-            "Factors to start from; by default as many as the blocks have large components, from "
-            "20 to 50 and at most a third of the samples. Needless ones die out.",
-            ge=1,
-        ),
+        key(None, "Factors to start from; by default 20 to 50. Needless ones die out.", ge=1),
     ]
     min_variance: Annotated[
-        float,
-        key(
-            0.01,
-            "Share of a block's variance from which a factor can count as active in it. A factor "
-            "active in none is not reported; 0 keeps all.",
-            ge=0,
-            lt=1,
-        ),
+        float, key(0.01, "Share of a block that a factor must explain; 0 keeps all.", ge=0, lt=1)
     ]
     sparsity: Annotated[
-        bool, key(True, "Spike-and-slab weights; false gives group factor analysis.")
+        bool, key(True, "Set most weights to 0; false gives group factor analysis.")
     ]
     likelihoods: Annotated[
         dict[str, Literal["gaussian", "bernoulli"] | None] | None,
@@ -214,12 +172,7 @@ class MofaSettings(Settings, total=False):
     ]
     max_iterations: Annotated[int, key(999, "Iterations after which the fit stops.", ge=1)]
     scaled_start: Annotated[
-        bool,
-        key(
-            True,
-            "Start on the data's scale, and count features that repeat each other once; false "
-            "follows mofapy2 step for step.",
-        ),
+        bool, key(True, "Ignore units and repeated features; false follows mofapy2 exactly.")
     ]
     intercepts: Annotated[
         bool, key(True, "Fit binary features' base rates; false centres as mofapy2 does.")
@@ -255,16 +208,12 @@ class SlideSettings(Settings, total=False):
     """The settings of `slide`."""
 
     max_rank: Annotated[
-        int | None,
-        key(None, "The most components in all; by default 30, or fewer in a small cohort.", ge=1),
+        int | None, key(None, "Most components; by default 30, or fewer in a small cohort.", ge=1)
     ]
     folds: Annotated[int, key(3, "Folds of samples, and of features.", ge=2, le=10)]
     n_penalties: Annotated[int, key(40, "Penalties that propose structures.", ge=2)]
     sparsity: Annotated[
-        float,
-        key(
-            0.0, "Share of each component's loadings that is set to zero in each block.", ge=0, lt=1
-        ),
+        float, key(0.0, "Share of the smallest loadings that are set to 0.", ge=0, lt=1)
     ]
     standardise: Annotated[bool, key(False, "Divide each feature by its standard deviation.")]
     one_standard_error: Annotated[
@@ -296,11 +245,7 @@ class MciaSettings(Settings, total=False):
     ]
     scaling: Annotated[
         Literal["correspondence", "centred", "standardised"],
-        key(
-            "correspondence",
-            "How features are scaled: as non-symmetric correspondence analysis and omicade4 do, "
-            "not at all, or to unit variance.",
-        ),
+        key("correspondence", "Scale features as omicade4 does, not at all, or to variance 1."),
     ]
 
 

@@ -30,9 +30,7 @@ class Repeats(Settings, total=False):
     repeats: Annotated[
         int | None,
         key(
-            None,
-            "Repeats of the cross-validation. By default 5 up to 250 samples, 2 up to 600, then 1.",
-            ge=1,
+            None, "Repeats of the folds; by default 5 up to 250 samples, 2 up to 600, then 1.", ge=1
         ),
     ]
 
@@ -45,11 +43,7 @@ class Options(Settings, total=False):
     ]
     subgroups: Annotated[
         list[str] | None,
-        key(
-            None,
-            "Columns within whose levels performance is also given; by default the covariates "
-            "that have few levels.",
-        ),
+        key(None, "Columns to break performance down by; by default covariates with few levels."),
     ]
 
 
@@ -58,12 +52,7 @@ class MemberSettings(Settings, total=False):
 
     max_components: Annotated[int, key(50, "Most principal components taken from a block.", ge=1)]
     signature_threshold: Annotated[
-        float,
-        key(
-            2.5,
-            "The z-score, of a class against the rest, above which a feature joins a signature.",
-            ge=0,
-        ),
+        float, key(2.5, "The z-score from which a feature joins a signature.", ge=0)
     ]
 
 
@@ -96,19 +85,11 @@ class RiskModelSettings(Repeats, total=False):
 
     mixing: Annotated[
         list[Annotated[float, Field(ge=0, le=1)]],
-        key(
-            [0.0, 0.5],
-            "Elastic-net mixings for the inner folds to weigh: 0 is ridge, 1 is lasso.",
-            min_length=1,
-        ),
+        key([0.0, 0.5], "Penalties to weigh, from 0 (ridge) to 1 (lasso).", min_length=1),
     ]
     times: Annotated[
         list[Annotated[float, Field(gt=0)]] | None,
-        key(
-            None,
-            "Times at which survival is predicted and judged, in the unit of the time column. By "
-            "default 1, 3 and 5 years if that unit is known, or else round times within follow-up.",
-        ),
+        key(None, "Times to predict survival at; by default 1, 3 and 5 years."),
     ]
 
 
@@ -136,17 +117,10 @@ class DiabloSettings(Repeats, total=False):
     """The settings of `diablo`."""
 
     components: Annotated[
-        int | None,
-        key(
-            None,
-            "Components. By default one fewer than the classes and at least two, "
-            "or as many as `keep` lists if that is more.",
-            ge=1,
-        ),
+        int | None, key(None, "By default one fewer than the classes, and at least two.", ge=1)
     ]
     choose_components: Annotated[
-        bool,
-        key(False, "Take `components` as a limit, and add each only if it lowers the inner error."),
+        bool, key(False, "Add each of `components` only if it lowers the error.")
     ]
     keep: Annotated[
         dict[str, Counts] | None,
@@ -155,31 +129,18 @@ class DiabloSettings(Repeats, total=False):
     grid: Annotated[Counts, key([5, 10, 25, 50, 100], "Feature counts to try.")]
     search: Annotated[
         Literal["separate", "blockwise", "full"],
-        key(
-            "separate",
-            "`separate` tunes each block on its own error, `blockwise` goes on to improve the "
-            "vote one block at a time, and `full` tries every combination.",
-        ),
+        key("separate", "Tune each block alone, then one at a time, or every combination."),
     ]
     error: Annotated[
         Literal["balanced", "overall"], key("balanced", "The error that tuning lowers.")
     ]
     inner_folds: Annotated[int, key(5, "Folds for tuning, inside each training set.", ge=2)]
     link: Annotated[
-        float,
-        key(
-            0.1,
-            "Design weight between blocks; near 1 it favours features that correlate across them.",
-            ge=0,
-            le=1,
-        ),
+        float, key(0.1, "Near 1, favours features that correlate across blocks.", ge=0, le=1)
     ]
     rule: Annotated[
         Literal["discriminant", "vote"],
-        key(
-            "discriminant",
-            "Call classes by one discriminant on all blocks' scores, or by their weighted vote.",
-        ),
+        key("discriminant", "Call by all blocks' scores together, or by the blocks' vote."),
     ]
     distance: Annotated[
         Literal["mahalanobis", "centroids", "max", "mixomics"],
@@ -226,9 +187,7 @@ class ComponentModelsSettings(Repeats, total=False):
 
     classifier: Annotated[
         Literal["logistic", "forest"],
-        key(
-            "logistic", "The model of the integrative components that is saved and reported first."
-        ),
+        key("logistic", "The model that is saved and reported first."),
     ]
     ranks: Annotated[
         dict[str, Count] | list[Count] | Count | None,
