@@ -128,6 +128,8 @@ def _agreed_genes(results: Results, section: Section) -> None:
     for job in results.leading:
         ranks = results.ranks[job.name].dropna(subset="gene")
         picked = ranks[ranks["picked"]].drop_duplicates("gene")
+        if job.method.family == "drivers" and not job.has_table("pairs"):
+            picked = picked.assign(what="driver by " + picked["what"])
         pool = _candidates(job, ranks)
         if len(picked):
             length = min(LIST_LENGTH, math.ceil(LEADING_SHARE * len(pool)))
@@ -172,7 +174,7 @@ def _candidates(job: Finished, ranks: pd.DataFrame) -> set[str]:
 
 
 def _roles(gene: str, heads: Iterable[pd.DataFrame]) -> str:
-    """Write ``mutation (mutations); low in C2 (protein)``."""
+    """Write ``driver by gain (cn); low in C2 (protein)``."""
     found = [head.loc[gene] for head in heads if gene in head.index]
     return "; ".join(
         r["what"] + (f" ({r['block']})" if pd.notna(r["block"]) else "") for r in found

@@ -59,8 +59,11 @@ def _markers(job: Finished) -> pd.DataFrame:
         return pd.DataFrame()
     markers = pd.concat(tables, ignore_index=True).sort_values("p_value")
     lists = markers.groupby(["block", "cluster"])
+    mutations = markers["block"].map(job.cohort.kinds) == "mutation"
+    level = markers["direction"].map({"up": "high", "down": "low"})
+    level = level.mask(mutations, level.map({"high": "often mutated", "low": "seldom mutated"}))
     return markers.assign(
-        what=markers["direction"].map({"up": "high in ", "down": "low in "}) + markers["cluster"],
+        what=level + " in " + markers["cluster"],
         rank=lists.cumcount() + 1,
         of=lists["feature"].transform("size"),
         # A block that formed the clusters cannot also test them.

@@ -55,7 +55,7 @@ def _drivers(altered: pd.DataFrame, samples: pd.Index) -> pd.DataFrame:
 
 
 def _markers(ranks: pd.DataFrame, name: str) -> pd.DataFrame:
-    own = ranks[ranks["what"].isin([f"high in {name}", f"low in {name}"])].head(MARKERS)
+    own = ranks[ranks["what"].str.replace(r"^.*? in ", "", regex=True) == name].head(MARKERS)
     return own[["name", "block", "what", "effect"]].rename(
         columns={"name": "feature", "what": "as"}
     )
