@@ -272,3 +272,12 @@ def test_the_gene_beside_a_deleted_desert_is_no_driver_of_adrenal_cancer():
     found = driver_consensus(*blocks, genome="GRCh37", members=[])
     assert found.top() == ["ZNRF3"]
     assert found.details["loci"].set_index("locus").loc["4q34 loss", "fragile"]
+
+
+def test_genes_without_positions_make_no_desert(monkeypatch):
+    monkeypatch.setattr("omicsweave.drivers.methods.copy_number_peaks.landscape.WHOLE_GENOME", 100)
+    ratios = pd.DataFrame(0.0, tumour_ids(60), [f"unknown_{i}" for i in range(200)])
+    ratios.iloc[:20, :2] = -1.5
+    with pytest.warns(DataWarning, match="no known position"):
+        peak = driver_consensus(None, ratios, members=[]).details["loci"].iloc[0]
+    assert (peak["genes"], peak["fragile"]) == ("unknown_0, unknown_1", False)

@@ -161,7 +161,7 @@ class Landscape:
         for at, (peak, way) in enumerate(found):
             genes = on.get(peaks["chromosome"][at], self.genes[:0])
             own = candidates(peak, genes, DIRECTIONS[way])
-            if way == "loss" and len(self.genes) >= WHOLE_GENOME:
+            if way == "loss" and self.placed and len(self.genes) >= WHOLE_GENOME:
                 barren[at] = own.empty or in_desert(peak.summit, genes)
             parts.append((own[own["long"]] if barren[at] else own).assign(peak=at))
         nothing = pd.DataFrame(columns=["odds", "long", "peak"], index=self.genes.index[:0])
