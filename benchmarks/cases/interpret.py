@@ -52,9 +52,9 @@ def over_representation_speed() -> Iterator[Row]:
 def rank_test_speed_and_level() -> Iterator[Row]:
     from omicsweave import ROOT
     from omicsweave.interpret.enrichment_ranks import rank_test
-    from omicsweave.io.gene_sets import gene_ontology
+    from omicsweave.io.gene_sets import shipped_sets
 
-    data, sets = shared_block("gbm_subtypes", "mrna"), {"go_bp": gene_ontology("bp")}
+    data, sets = shared_block("gbm_subtypes", "mrna"), {"go_bp": shipped_sets("go_bp")}
     sheet = shared("data/gbm_subtypes/samples.tsv")
     scaled = (data - data.mean()) / data.std()
     groups = pd.get_dummies(pd.read_csv(sheet, sep="\t", index_col=0)["label"], dtype=float)

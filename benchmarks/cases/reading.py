@@ -41,9 +41,8 @@ def reading() -> Iterator[Row]:
             ours, theirs = (measure([sys.executable, "-c", one, path]) for one in (READ, PANDAS))
             job = f"Read 50,000 probes x 1,000 samples, with samples in {where}"
             ratio, peer = ours.cpu / theirs.cpu, f"pandas: {theirs.cpu:.3g} s"
-            yield Row(
-                job, f"{ours.cpu:.3g} s", peer, f"{ratio:.2f} times", "at most 2 times", ratio <= 2
-            )
+            result, met = f"{ratio:.2f} times", ratio <= 1.2
+            yield Row(job, f"{ours.cpu:.3g} s", peer, result, "at most 1.2 times", met)
             yield at_most(f"{job}: peak memory, for 0.37 GiB of values", ours.peak_gib, 0.75, "GiB")
 
         rng = np.random.default_rng(1)

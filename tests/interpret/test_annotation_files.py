@@ -15,7 +15,7 @@ from omicsweave.io.annotation import (
     read_mirna_targets,
     targets_of,
 )
-from omicsweave.io.gene_sets import gene_ontology, load_gene_sets, read_gmt
+from omicsweave.io.gene_sets import load_gene_sets, read_gmt, shipped_sets
 from tests.support import material
 
 
@@ -31,7 +31,7 @@ def saved(tmp_path):
 @pytest.mark.parametrize("part", ONTOLOGIES)
 def test_the_shipped_index_equals_its_gmt(part):
     """After replacing a GMT file, store it again with `write_index`."""
-    index, parsed = gene_ontology(part), read_gmt(ROOT / "resources" / f"go_{part}.gmt.gz")
+    index, parsed = shipped_sets(f"go_{part}"), read_gmt(ROOT / "resources" / f"go_{part}.gmt.gz")
     assert index.terms.equals(parsed.terms)
     assert index.genes.equals(parsed.genes)
     assert (index.members != parsed.members).nnz == 0

@@ -13,7 +13,7 @@ from omicsweave.interpret.enrichment import (
 )
 from omicsweave.interpret.enrichment_ranks import gsea, pathway_scores, rank_test
 from omicsweave.interpret.report.enrichment import _sentence
-from omicsweave.io.gene_sets import GeneSets, gene_ontology, read_gmt, shipped_sets
+from omicsweave.io.gene_sets import GeneSets, read_gmt, shipped_sets
 from tests.support import material
 
 GENES = pd.Index([f"G{n}" for n in range(1000)])
@@ -63,8 +63,8 @@ def test_both_tests_agree_with_limma_on_the_shipped_hallmark_sets():
 def test_over_representation_agrees_with_gseapy():
     import gseapy
 
-    background = list(gene_ontology("cc").genes[::4])
-    sets = gene_ontology("cc").within(background, 10, 500)
+    background = list(shipped_sets("go_cc").genes[::4])
+    sets = shipped_sets("go_cc").within(background, 10, 500)
     genes = background[100:260]
     ours = over_representation({"": genes}, {"": sets}, background, adjust_over="overlapping")
     theirs = gseapy.enrich(genes, sets.as_mapping(), background=background).res2d.set_index("Term")
@@ -92,7 +92,7 @@ def test_a_panel_is_its_own_background():
 
 
 def test_short_random_lists_are_rarely_enriched_unless_empty_sets_go_uncounted():
-    rng, sets = np.random.default_rng(1), {"mf": gene_ontology("mf")}
+    rng, sets = np.random.default_rng(1), {"mf": shipped_sets("go_mf")}
     lists = {str(n): rng.choice(sets["mf"].genes.to_numpy(), 8) for n in range(150)}
 
     def false_alarms(**options):

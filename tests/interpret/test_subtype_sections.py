@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from omicsweave.io.gene_sets import gene_ontology
+from omicsweave.io.gene_sets import shipped_sets
 from omicsweave.io.prepared import load_cohort
 from omicsweave.report.section import Section
 from omicsweave.runs.job import Finished
@@ -15,7 +15,7 @@ from omicsweave.subtypes.report.run import SubtypeRun
 from omicsweave.subtypes.report.verdict import add_verdict
 from tests.support import REPOSITORY, read_result, read_summary, run_steps
 
-GENES = gene_ontology("cc").genes[5000:5300]
+GENES = shipped_sets("go_cc").genes[5000:5300]
 
 
 def study(folder, n=90, *, methods, sheet=None, second=None, cohort=None, **top):
@@ -156,7 +156,7 @@ def test_gsea_and_the_published_background_run_on_request(tmp_path):
     folder = study(tmp_path, 40, methods={"nemo": {"k": 2}}, enrichment=options) / "nemo"
     assert "own" in set(read_result(folder / "ranked_enrichment_gsea.tsv")["collection"])
     sizes = read_result(folder / "enrichment_mrna.tsv").groupby("collection")["background_size"]
-    assert sizes.max()["go_cc"] == len(gene_ontology("cc").genes)
+    assert sizes.max()["go_cc"] == len(shipped_sets("go_cc").genes)
 
 
 def test_too_few_genes_leave_an_empty_table_and_the_reason(tmp_path):

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from omicsweave.io.tables import Table
 
 #: The characters of a piece of text, the pieces that are read ahead, and the cells of a typed one.
-PIECE, AHEAD, TYPED_PIECE = 2**20, 8, 2**24
+PIECE, AHEAD, TYPED_PIECE = 2**21, 6, 2**24
 #: Memory that one cell takes when it is kept as text.
 TEXT_CELL_BYTES = 80
 
@@ -166,6 +166,9 @@ def _text_pieces(
             numbers = converter.convert(fields.take(numeric), fields.lines.tolist(), headings)
         return Piece(fields.lines, [fields.take([at]) for at in labels], numbers)
 
+    # Once it has freed a block this large, glibc reuses smaller ones instead of mapping each anew,
+    # which would add a third to the time.
+    np.empty(12 * PIECE, np.uint8)
     before, waiting = table.header_line, deque[Future[Piece]]()
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         while text := table.lines.block(PIECE):

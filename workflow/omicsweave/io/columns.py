@@ -171,9 +171,7 @@ def _samples(
     headings = {at: table.header[at] for at in numeric}
     if spec.get("sample_pattern"):
         reading.values = reading.values or "the columns that match `sample_pattern`"
-        found = {
-            at: sample_in_name(name, spec.get("sample_pattern")) for at, name in headings.items()
-        }
+        found = {at: sample_in_name(name, spec["sample_pattern"]) for at, name in headings.items()}
         return {at: name for at, name in found.items() if name}, "outside `sample_pattern`"
     templates, named = dialect.value_headings(spec["kind"]), spec.get("value_column")
     if named and not reading.values:

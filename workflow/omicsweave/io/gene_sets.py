@@ -120,9 +120,8 @@ def _renamed(sets: GeneSets, pairs: pd.DataFrame) -> GeneSets:
     """Put each ``gene`` in the sets of its ``id``; a member without a pair leaves them."""
     columns = sets.genes.get_indexer(pairs["id"])
     codes, genes = pd.factorize(pairs["gene"][columns >= 0], sort=True)
-    members = sets.members @ _membership(
-        columns[columns >= 0], codes, (len(sets.genes), len(genes))
-    )
+    shape = len(sets.genes), len(genes)
+    members = sets.members @ _membership(columns[columns >= 0], codes, shape)
     members.sort_indices()
     return GeneSets(sets.terms, pd.Index(genes, dtype="str"), members)
 
@@ -163,11 +162,6 @@ def shipped_sets(name: str, species: Species = "human") -> GeneSets:
     return read_index(index) if index.exists() else read_gmt(RESOURCES / f"{name}.gmt.gz")
 
 
-def gene_ontology(part: str) -> GeneSets:
-    """Return the human sets of ``bp``, ``cc`` or ``mf``."""
-    return shipped_sets(f"go_{part}", "human")
-
-
 def load_gene_sets(
     annotation: Annotation | None = None,
     species: Species = "human",
@@ -178,11 +172,8 @@ def load_gene_sets(
     A user's collection in another species' symbols is translated, if it then holds more of the
     ``measured`` genes.
     """
-    names = (
-        shipped_collections(annotation["enrichment"])
-        if annotation
-        else [f"go_{part}" for part in ONTOLOGIES]
-    )
+    go = [f"go_{part}" for part in ONTOLOGIES]
+    names = shipped_collections(annotation["enrichment"]) if annotation else go
     shipped = {name: shipped_sets(name, species) for name in names}
     return shipped | _own_sets(annotation, species, measured)
 

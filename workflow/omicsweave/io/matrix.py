@@ -1,12 +1,14 @@
 """A block as it was read, before anything is matched, checked or normalised."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from pathlib import PureWindowsPath
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from omicsweave.errors import InputError
 from omicsweave.io.genome import Genome
@@ -106,16 +108,20 @@ def row_chunks(values: np.ndarray) -> list[slice]:
     return pieces(len(values), CHUNK_CELLS // 4 // max(values.shape[1], 1))
 
 
+def by_row(statistic: Callable[[np.ndarray], np.ndarray], values: np.ndarray) -> np.ndarray:
+    """Return a statistic of each row, taken in pieces on as many threads as read the file."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return np.concatenate([*pool.map(statistic, (values[rows] for rows in row_chunks(values)))])
+
+
 def _compact(values: np.ndarray, rows: np.ndarray | None, columns: np.ndarray | None) -> np.ndarray:
     """Select rising ``rows`` and any ``columns``, writing over the array from its start."""
     values = _writable(values)
     height = len(values) if rows is None else len(rows)
     width = values.shape[1] if columns is None else len(columns)
     fits = width <= values.shape[1]
-    target = (
-        values.reshape(-1)[: height * width] if fits else np.empty(height * width, values.dtype)
-    )
-    target = target.reshape(height, width)
+    room = values.reshape(-1) if fits else np.empty(height * width, values.dtype)
+    target = room[: height * width].reshape(height, width)
     for chunk in row_chunks(target):
         part = values[chunk] if rows is None else values[rows[chunk]]
         target[chunk] = part if columns is None else part.take(columns, axis=1)

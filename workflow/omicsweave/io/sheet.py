@@ -64,9 +64,8 @@ def read_sheet(spec: SampleTable) -> Sheet:
     if dialect.repeats_patients:
         cells, varying = _folded(cells, ids, reading)
         short = cells.columns.str.replace(TABLE_PREFIX, "", regex=True)
-        cells.columns = cells.columns.where(
-            short.duplicated(keep=False) | (cells.columns == ids), short
-        )
+        needed = short.duplicated(keep=False) | (cells.columns == ids)
+        cells.columns = cells.columns.where(needed, short)
     flat = pd.Series(pd.unique(cells.to_numpy().ravel()), dtype="str").dropna()
     decimal = spec.get("decimal") or decimal_mark(flat, doubt_points=False)[0]
     return Sheet(table.label, cells, ids, decimal, table.delimiter, reading, varying)

@@ -3,6 +3,7 @@
 import io
 import lzma
 import os
+import re
 import tarfile
 import zipfile
 import zlib
@@ -25,9 +26,8 @@ MAX_LINE_BYTES = 256 * 2**20
 #: Beyond ``UNCHECKED_BYTES``, a file may not unpack to more than this multiple of its size.
 MAX_EXPANSION, UNCHECKED_BYTES = 400, 32 * 2**20
 #: Files that archives and folders hold beside the data.
-BYSTANDERS = (
-    *("~$*", "manifest*", "readme*", "license*", "annotations.txt"),
-    *("*.md5", "*.summary", "*.idat*", "*.parcel"),
+BYSTANDERS = re.compile(
+    r"(?i)(~\$|manifest|readme|license).*|annotations\.txt|.*\.(md5|summary|parcel|idat.*)"
 )
 DAMAGE = (EOFError, zlib.error, BadGzipFile, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile)
 
@@ -152,7 +152,8 @@ def members_of(path: Path, *, workbooks: bool = False) -> Iterator[list[Source] 
 
 def file_at(path: Path) -> Source:
     """Return a file on disk, whatever it holds."""
-    return Source(str(path), PurePosixPath(path.name), path.stat().st_size, _opener(path))
+    name, size = PurePosixPath(path.name), path.stat().st_size
+    return Source(str(path), name, size, partial(path.open, "rb"))
 
 
 def path_of(spec: File) -> Path:
@@ -171,7 +172,7 @@ def sources_at(path: Path, pattern: str | None = None) -> Iterator[list[Source]]
         if pattern:
             chosen = [one for one in members if fnmatch(one.label, f"*/{pattern}")]
         else:
-            chosen = [one for one in members if not _is_bystander(one.name)]
+            chosen = [one for one in members if not BYSTANDERS.fullmatch(one.name)]
             # Firehose's clinical archive has the curated sheet beside its raw material.
             chosen = [one for one in chosen if one.name.endswith(".picked.txt")] or chosen
         if not chosen:
@@ -180,19 +181,11 @@ def sources_at(path: Path, pattern: str | None = None) -> Iterator[list[Source]]
         yield chosen
 
 
-def _is_bystander(name: str) -> bool:
-    return any(fnmatch(name.lower(), pattern) for pattern in BYSTANDERS)
-
-
-def _opener(path: Path) -> Callable[[], IO[bytes]]:
-    return lambda: path.open("rb")
-
-
 def _entries(path: Path, stack: ExitStack, workbooks: bool) -> list[tuple[str, int, Any]] | None:
     """List the name, size and opener of each regular file."""
     if path.is_dir():
         files = (one for one in sorted(path.rglob("*")) if one.is_file())
-        return [(str(one.relative_to(path)), one.stat().st_size, _opener(one)) for one in files]
+        return [(str(f.relative_to(path)), f.stat().st_size, partial(f.open, "rb")) for f in files]
     size = path.stat().st_size
     if size and tarfile.is_tarfile(path):
         tar = stack.enter_context(tarfile.open(path))  # noqa: SIM115

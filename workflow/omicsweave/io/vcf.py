@@ -61,9 +61,8 @@ def read_vcf(path: Path) -> Matrix:
     reading = Reading("VCF", "'ID', or the position and alleles", "'DS', or else 'GT'")
     reading.rows, reading.unused_rows["that failed their FILTER"] = len(rows) + failed, failed
     matrix = Matrix(str(path), np.array(rows), ids, samples, table, layout="VCF", reading=reading)
-    matrix.build = next(
-        (b for b, sign in BUILDS.items() if re.search(sign, reader.raw_header)), None
-    )
+    builds = (build for build, sign in BUILDS.items() if re.search(sign, reader.raw_header))
+    matrix.build = next(builds, None)
     return matrix
 
 

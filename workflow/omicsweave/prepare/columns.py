@@ -164,10 +164,8 @@ def annotations_of(
     """Name the ``wanted`` columns, and the others that vary and are no id or free text."""
 
     def worth_testing(column: pd.Series) -> bool:
-        levels = column.nunique()
-        return levels > 1 and (
-            column.dtype == float or levels <= min(MAX_LEVELS, column.count() - 1)
-        )
+        most = np.inf if column.dtype == float else min(MAX_LEVELS, column.count() - 1)
+        return 1 < column.nunique() <= most
 
     return tuple(
         str(name)

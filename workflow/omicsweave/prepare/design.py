@@ -175,9 +175,7 @@ def _one_spelling(column: pd.Series, journal: Journal) -> pd.Series:
     """Give levels that differ only in letter case their commonest spelling; Aa is not AA."""
     usual: dict[str, str] = {}
     spellings = column.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    merged = {
-        level: usual.setdefault(level.casefold(), level) for level in spellings if len(level) > 2
-    }
+    merged = {one: usual.setdefault(one.casefold(), one) for one in spellings if len(one) > 2}
     for level, spelling in merged.items():
         if level != spelling:
             journal.note(f"Column '{column.name}': '{level}' was read as '{spelling}'.")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from omicsweave.catalog.kinds import DISCRETE, EXPRESSION, GERMLINE
 from omicsweave.errors import InputError
-from omicsweave.io.matrix import row_chunks
+from omicsweave.io.matrix import by_row
 from omicsweave.numerics.scaling import column_moments
 from omicsweave.prepare.draft import Draft
 from omicsweave.prepare.recipe import m_values, most_variable
@@ -29,17 +29,13 @@ def near_zero_variance(values: np.ndarray) -> np.ndarray:
     Those have one value, or at most 10% distinct values of which the commonest is over 19 times
     as frequent as the next. Missing values count only towards the number of samples.
     """
-    marks = np.zeros(len(values), dtype=bool)
-    for chunk in row_chunks(values):
-        ordered = np.sort(values[chunk], axis=1)
-        distinct = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
-        marks[chunk] = distinct == 1
-        for row in np.flatnonzero(
-            (distinct > 1) & (distinct <= UNIQUE_SHARE * values.shape[1] + 1e-9)
-        ):
-            seen = ordered[row][~np.isnan(ordered[row])]
-            second, first = np.sort(np.unique(seen, return_counts=True)[1])[-2:]
-            marks[chunk.start + row] = first > FREQUENCY_RATIO * second
+    ordered = np.sort(values, axis=1)
+    distinct = 1 + (ordered[:, 1:] > ordered[:, :-1]).sum(axis=1)
+    marks = distinct == 1
+    for row in np.flatnonzero(~marks & (distinct <= UNIQUE_SHARE * values.shape[1] + 1e-9)):
+        seen = ordered[row][~np.isnan(ordered[row])]
+        second, first = np.sort(np.unique(seen, return_counts=True)[1])[-2:]
+        marks[row] = first > FREQUENCY_RATIO * second
     return marks
 
 
@@ -51,7 +47,7 @@ class Sieve:
         self.options: Mapping[str, Any] = block.spec["filter"] or {}
         self.tumours = np.flatnonzero(tumours | ~tumours.any())
         self.kept = np.ones(len(self.matrix.features), dtype=bool)
-        self.variances = column_moments(self.matrix.values.T, self.tumours)[1]
+        self.variances = by_row(lambda x: column_moments(x.T, self.tumours)[1], self.matrix.values)
         self.total = self.variances.sum()
         self.steps = [{"step": "as read", "features": len(self.kept), "variance_kept": 1.0}]
         block.record("filters", self.steps)
@@ -86,9 +82,7 @@ class Sieve:
 
     def _by_row(self, statistic: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Return a statistic of each feature among the tumours."""
-        x = self.matrix.values
-        parts = (x[chunk].take(self.tumours, axis=1) for chunk in row_chunks(x))
-        return np.concatenate([statistic(part) for part in parts])
+        return by_row(lambda x: statistic(x.take(self.tumours, axis=1)), self.matrix.values)
 
     def drop_uninformative(self) -> None:
         """Apply the filters that do not depend on batch correction."""
@@ -107,7 +101,7 @@ class Sieve:
         if limit is None and self.block.limits is not None:
             n = raw.shape[1]
             least = min(max(LEAST_SEEN, math.ceil(LEAST_SEEN_SHARE * n)), math.ceil(n / 2))
-            seen = np.count_nonzero(~np.isnan(raw), axis=1)
+            seen = by_row(lambda x: (~np.isnan(x)).sum(axis=1), raw)
             self.drop(seen < least, f"detected in fewer than {least} samples")
         elif limit is None and self.kind not in (*DISCRETE, *GERMLINE, "continuous"):
             limit = DEFAULT_MISSING
@@ -115,14 +109,16 @@ class Sieve:
             missing = self._by_row(lambda x: np.count_nonzero(np.isnan(x), axis=1) / x.shape[1])
             self.drop(missing > limit, f"missing in over {limit:.0%} of samples")
         if (zeros := options["max_zeros"]) is not None:
-            self.drop(np.count_nonzero(raw == 0, axis=1) > zeros, f"zero in over {zeros} samples")
+            self.drop(
+                by_row(lambda x: (x == 0).sum(axis=1), raw) > zeros, f"zero in over {zeros} samples"
+            )
         if (least := options["min_cpm"]) is not None:
             self._needs_kind("min_cpm", "counts")
             cpm = column_moments((raw * (1e6 / np.nansum(raw, axis=0))).T)[0]
             self.drop(cpm < least, f"below {least:g} counts per million")
         wanted = options["near_zero_variance"]
         if wanted or (wanted is None and self.kind in EXPRESSION):
-            self.drop(near_zero_variance(raw), "near-zero variance")
+            self.drop(by_row(near_zero_variance, raw), "near-zero variance")
 
     def drop_invariable(self, genes: pd.Series | None) -> None:
         """Apply the filters on spread. Features on ``genes`` are spared by ``most_variable``."""

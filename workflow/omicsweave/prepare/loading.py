@@ -14,7 +14,7 @@ from omicsweave.config.cohort import BlockSettings, CohortSettings
 from omicsweave.config.files import files_in
 from omicsweave.errors import InputError, examples
 from omicsweave.io.block import read_block
-from omicsweave.io.matrix import Matrix, precision, row_chunks
+from omicsweave.io.matrix import Matrix, by_row, precision
 from omicsweave.io.probe_map import placed_genes
 from omicsweave.io.segments import on_genes
 from omicsweave.prepare.draft import Draft
@@ -56,8 +56,7 @@ def load_blocks(specs: Mapping[str, BlockSettings], roster: Roster) -> list[Draf
 def _mark_incomplete(matrix: Matrix, spec: BlockSettings) -> None:
     asked = not isinstance(spec["filter"], bool) and spec["filter"]["complete_in_file"]
     if asked and matrix.values.size:
-        gaps = [np.isnan(matrix.values[rows]).any(axis=1) for rows in row_chunks(matrix.values)]
-        matrix.annotation["incomplete"] = np.concatenate(gaps)
+        matrix.annotation["incomplete"] = by_row(lambda x: np.isnan(x).any(axis=1), matrix.values)
 
 
 def _load_matrix(

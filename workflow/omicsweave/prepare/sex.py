@@ -8,7 +8,7 @@ import pandas as pd
 from omicsweave.catalog.kinds import EXPRESSION, KINDS
 from omicsweave.cohort import Block, Cohort
 from omicsweave.io.genes import gene_table
-from omicsweave.io.matrix import Matrix, row_chunks
+from omicsweave.io.matrix import Matrix, by_row
 from omicsweave.io.shipped import orthologues
 from omicsweave.numerics.scaling import zscore
 
@@ -120,9 +120,7 @@ def _follows_sex(block: Block, cohort: Cohort) -> np.ndarray:
         return np.zeros(block.values.shape[1], dtype=bool)
     rows, values = block.values.index.get_indexer(sex.index), block.values.to_numpy().T
     contrast = zscore(pd.factorize(sex)[0][:, None].astype(float))[:, 0] / (len(sex) - 1)
-    r = np.concatenate(
-        [contrast @ np.nan_to_num(zscore(values[part][:, rows].T)) for part in row_chunks(values)]
-    )
+    r = by_row(lambda x: contrast @ np.nan_to_num(zscore(x.take(rows, axis=1).T)), values)
     linked = np.abs(r) > max(LINKED, 3.5 / np.sqrt(len(sex)))
     return linked & (linked.mean() <= MOST_LINKED)
 

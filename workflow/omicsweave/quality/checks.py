@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from omicsweave.catalog.kinds import KINDS
 from omicsweave.cohort import Cohort
@@ -72,7 +73,8 @@ def assess(cohort: Cohort) -> Assessment:
         tests[name] = associate(scores[name], variables, patients)
     batches = variables[[name for name, role in roles.items() if role == "batch"]]
     label = variables[[cohort.label] if cohort.label else []]
-    found = agreements(cohort)
+    with threadpool_limits(1):  # In single precision, the order of a sum would show in the tables.
+        found = agreements(cohort)
     return Assessment(
         samples,
         scores,

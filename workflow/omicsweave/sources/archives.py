@@ -22,12 +22,11 @@ def extract(archive: Path, members: list[Source], pattern: str, target: Path) ->
     The pattern is held against a member's whole path and against its file name. If the archive
     has a Firehose ``MANIFEST.txt``, the member must have the MD5 listed there.
     """
-    names = {one: (one.name, str(one.member)) for one in members}
-    matches = [
-        one
-        for one, own in names.items()
-        if any(fnmatchcase(n, pattern) or n == pattern for n in own)
-    ]
+
+    def fits(name: str) -> bool:
+        return name == pattern or fnmatchcase(name, pattern)
+
+    matches = [one for one in members if fits(one.name) or fits(str(one.member))]
     if not matches:
         hint = suggest(pattern, (one.name for one in members))
         raise InputError(f"{archive.name} has no member '{pattern}'. {hint}")

@@ -39,6 +39,5 @@ CITATIONS = {
 
 def citation_of(source: Mapping[str, Any]) -> str | None:
     """Return the reference for a source's service or resource; a plain address has none."""
-    return next(
-        (CITATIONS[key] for key in (source.get("resource"), *source) if key in CITATIONS), None
-    )
+    keys = (source.get("resource"), *source)
+    return next((CITATIONS[key] for key in keys if key in CITATIONS), None)

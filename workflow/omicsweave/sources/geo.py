@@ -27,9 +27,8 @@ def geo(source: Source, client: Client) -> Remote:
         name = f"{checked_accession(accession, 'GSE')}_raw_counts_GRCh38.p13_NCBI.tsv.gz"
         query = f"?type=rnaseq_counts&acc={accession}&format=file&file={name}"
         advice = "NCBI has counted most human RNA-seq series; for others, name a `supplement`."
-        return Remote(
-            ("geo", accession, "counts"), [client.at("geo_download", query)], advice=advice
-        )
+        address = client.at("geo_download", query)
+        return Remote(("geo", accession, "counts"), [address], advice=advice)
     if accession.startswith("GPL"):
         query = f"acc.cgi?targ=self&acc={accession}&form=text&view=full"
         addresses = [
