@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from omicsweave.report import style
 from omicsweave.report.figures.bars import bar_chart
@@ -107,3 +109,11 @@ def test_figures_of_one_shape_share_nothing():
     assert not others[0].lines
     assert others[0].get_gridspec().get_height_ratios() == [1, 1]
     assert (first.get_figwidth(), second.get_figwidth()) == (3, 6.5)
+
+
+@pytest.mark.parametrize("name", ["Hallmark reactive oxygen species pathway", "r y v w " * 6 + "T"])
+def test_a_long_name_has_the_room_that_its_font_needs(name):
+    svg = ElementTree.fromstring(to_svg(bar_chart(pd.Series({name: 1.0}), "x")))
+    (label,) = (text for text in svg.findall(".//{*}text") if text.text == name)
+    width, *_ = text_to_path.get_text_width_height_descent(name, FontProperties(size=8.5), False)
+    assert 2 < float(label.get("x")) - width < 8

@@ -43,10 +43,15 @@ class _Canvas(FigureCanvasBase):
 
 
 @cache
-def _letters(*font: Any) -> tuple[FontProperties, dict[str, tuple[float, float, float]]]:
-    """Return a font at a size of one point, and the letters measured in it so far."""
-    family, slant, weight = font
-    return FontProperties(family=list(family), style=slant, weight=weight, size=1), {}
+def _measured(letter: str, *look: Any) -> tuple[float, float, float]:
+    """Return a letter's width, ascent and descent, in a font of one point."""
+    family, slant, weight = look
+    font = FontProperties(family=list(family), style=slant, weight=weight, size=1)
+    # Only between two others does a letter show the room that it takes. No letter kerns with a bar.
+    width = text_to_path.get_text_width_height_descent(f"|{letter}|", font, False)[0]
+    _, height, descent = text_to_path.get_text_width_height_descent(f".{letter}", font, False)
+    bars = text_to_path.get_text_width_height_descent("||", font, False)[0]
+    return width - bars, height - descent, descent
 
 
 class _Renderer(RendererSVG):
@@ -57,16 +62,9 @@ class _Renderer(RendererSVG):
     def get_text_width_height_descent(
         self, s: str, prop: FontProperties, ismath: Any
     ) -> tuple[float, float, float]:
-        """Add up the letters. Kerning is left to the viewer, and makes a word no wider."""
-        font, letters = _letters(tuple(prop.get_family()), prop.get_style(), prop.get_weight())
-        for letter in set(s) - letters.keys():
-            # Only between two others does a letter show the room that it takes.
-            width, height, descent = text_to_path.get_text_width_height_descent(
-                f".{letter}.", font, False
-            )
-            dots = text_to_path.get_text_width_height_descent("..", font, False)[0]
-            letters[letter] = width - dots, height - descent, descent
-        widths, ascents, descents = zip((0, 0, 0), *map(letters.__getitem__, s), strict=True)
+        """Add up the letters. Kerning is left to the viewer, and makes a word a little narrower."""
+        look = tuple(prop.get_family()), prop.get_style(), prop.get_weight()
+        widths, ascents, descents = zip((0, 0, 0), *(_measured(c, *look) for c in s), strict=True)
         size, descent = prop.get_size_in_points(), max(descents)
         return size * sum(widths), size * (max(ascents) + descent), size * descent
 

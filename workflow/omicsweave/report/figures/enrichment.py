@@ -25,7 +25,7 @@ def enrichment_dots(
     figure, axes = style.new_figure(size=(7.5, max(1.7, 0.75 + 0.2 * len(table))), ax=ax)
     rows = np.arange(len(table))
     length = -np.log10(table["q_value"].to_numpy(dtype=float).clip(1e-300))
-    signed = "direction" in table
+    signed = "direction" in table and (table["direction"] != "up").any()
     if signed:
         length = np.where(table["direction"] == "up", length, -length)
     palette = colours or style.colours(table["list"])

@@ -19,7 +19,6 @@ from matplotlib.transforms import Bbox, IdentityTransform
 from omicsweave.numerics.design import is_numeric
 from omicsweave.report import style
 from omicsweave.report.figures.heatmap import colour_scale
-from omicsweave.report.style import LEGEND, MAX_LEGEND, legend_keys  # noqa: F401
 from omicsweave.wording import cell
 
 #: Dark and light take turns, so that two or three levels are easy to tell apart.
