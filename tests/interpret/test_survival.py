@@ -7,11 +7,11 @@ from numpy.testing import assert_allclose
 
 from omicsweave.errors import DataError, DataWarning
 from omicsweave.interpret.survival import (
-    added_to_covariates,
     cox_model,
     group_survival,
     holm,
     restricted_means,
+    scores_against_survival,
     stratified_model,
 )
 from omicsweave.numerics.censored import concordance, kaplan_meier, log_rank, median_time
@@ -129,8 +129,10 @@ def test_adjustment_removes_a_confounded_difference():
     age = pd.Series(rng.normal(60, 10, 400), name="age")
     group = pd.Series(np.where(age + rng.normal(0, 5, 400) > 60, "old", "young"))
     survival = pd.DataFrame({"time": rng.exponential(np.exp(-age / 10)), "event": 1.0})
-    assert added_to_covariates(group, survival)["p_value"] < 1e-10
-    assert added_to_covariates(group, survival, age.to_frame())["p_value"] > 0.01
+    assert scores_against_survival(group.to_frame(), survival)["p_value"].item() < 1e-10
+    assert (
+        scores_against_survival(group.to_frame(), survival, age.to_frame())["p_value"].item() > 0.01
+    )
 
 
 def test_a_group_without_events_has_no_interval_but_is_still_tested(trial):
@@ -179,7 +181,7 @@ def test_the_adjusted_test_holds_its_level_with_few_events():
     for _ in range(150):
         age = pd.DataFrame({"age": rng.standard_normal(18)})
         survival = pd.DataFrame({"time": rng.exponential(np.exp(age["age"])), "event": 1.0})
-        ours.append(added_to_covariates(groups, survival, age)["p_value"])
+        ours.append(scores_against_survival(groups.to_frame(), survival, age)["p_value"].item())
         with pytest.warns(DataWarning, match="unstable"):
             asymptotic.append(cox_model(age.assign(g=groups), survival).tests.at["g", "p_value"])
     assert np.mean(np.array(ours) < 0.05) < 0.07 < 0.1 < np.mean(np.array(asymptotic) < 0.05)

@@ -38,15 +38,17 @@ class _Patients:
 
     def __init__(self, table: pd.DataFrame, survival: pd.DataFrame) -> None:
         at = survival.index.get_indexer(table.index)
-        time, event = (np.append(survival[name], np.nan)[at] for name in ("time", "event"))
+        time, event = (
+            np.append(survival[n].to_numpy(float), np.nan)[at] for n in ("time", "event")
+        )
         self.kept = ~np.isnan(time + event) & table.notna().to_numpy().all(axis=1)
         self.table, self.time, self.event = table, time[self.kept], event[self.kept]
 
     def levels(self, column: pd.Series) -> tuple[np.ndarray, pd.Index]:
         """Return a column's codes, and the sorted levels that these patients have."""
         codes, levels = pd.factorize(column, sort=True)
-        present, codes = np.unique(codes[self.kept], return_inverse=True)
-        return codes, levels[present]
+        present = np.bincount(codes[self.kept], minlength=len(levels)) > 0
+        return present.cumsum()[codes[self.kept]] - 1, levels[present]
 
     def coded(self, column: pd.Series) -> tuple[np.ndarray, list[tuple]]:
         """Return a column's part of the design, with each ``variable``, ``level``, ``reference``.
@@ -62,7 +64,8 @@ class _Patients:
         # The first level is the reference, as in R, unless it is too rare to serve.
         first = 0 if sizes[0] >= max(5, sizes.max() / 10) else int(sizes.argmax())
         others = np.delete(np.arange(len(levels)), first)
-        names = [(column.name, str(levels[at]), str(levels[first])) for at in others]
+        words = [str(level) for level in levels.tolist()]
+        names = [(column.name, words[at], words[first]) for at in others]
         return (codes[:, None] == others).astype(float), names
 
     def design(self) -> tuple[np.ndarray, list[tuple], np.ndarray]:
@@ -141,7 +144,7 @@ def _terms(names: list[tuple], fit: CoxFit) -> pd.DataFrame:
         }
     labels = np.array(names, dtype=object).reshape(-1, 3).T
     words = dict(zip(("variable", "level", "reference"), labels, strict=True))
-    return pd.DataFrame(words | estimates)
+    return pd.DataFrame(words | estimates, copy=False)
 
 
 def stratified_model(
@@ -190,18 +193,6 @@ def scores_against_survival(
         rows.append(baselines[pattern].test(score[known], per_sd, seed))
     columns = ["n", "events", "p_value", "concordance", *RATIOS, "proportional_p"]
     return pd.DataFrame(rows, scores.columns, columns)
-
-
-def added_to_covariates(
-    score: pd.Series,
-    survival: pd.DataFrame,
-    covariates: pd.DataFrame | None = None,
-    *,
-    seed: int = 1,
-) -> dict[str, float]:
-    """Return the row of `scores_against_survival` for one score or grouping."""
-    table = scores_against_survival(score.to_frame(), survival, covariates, seed=seed)
-    return table.to_dict("records")[0]
 
 
 class _Baseline(_Patients):

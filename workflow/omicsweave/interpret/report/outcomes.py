@@ -17,10 +17,10 @@ from omicsweave.interpret.survival import (
     EVENTS_PER_COEFFICIENT,
     CoxModel,
     GroupSurvival,
-    added_to_covariates,
     cox_model,
     group_survival,
     holm,
+    scores_against_survival,
 )
 from omicsweave.report import style
 from omicsweave.report.figures.survival import survival_curves
@@ -109,8 +109,8 @@ def _compare(
         model = cox_model(groups.to_frame().join(covariates), survival)
     except DataError:  # No patient with every covariate had an event.
         return _Comparison(result, None, np.nan)
-    added = added_to_covariates(groups, survival, covariates, seed=seed)
-    return _Comparison(result, model, added["p_value"])
+    added = scores_against_survival(groups.to_frame(), survival, covariates, seed=seed)
+    return _Comparison(result, model, added["p_value"].item())
 
 
 def _tests(compared: Mapping[str, _Comparison]) -> pd.DataFrame:
