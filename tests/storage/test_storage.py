@@ -63,7 +63,7 @@ def test_a_damaged_newer_or_absent_model_is_named(tmp_path):
 
 def test_blocks_are_matched_by_id():
     first = pd.DataFrame({"x": [1.0, 2, 3, 4]}, index=list("abcd"))
-    with pytest.warns(DataWarning, match="1 samples lack"):
+    with pytest.warns(DataWarning, match="1 sample lacks"):
         matched = match_samples({"first": first, "second": 10 * first.iloc[:0:-1]})
     assert matched["second"]["x"].tolist() == [20, 30, 40]
     with pytest.raises(DataError, match="share 0 samples"):

@@ -80,7 +80,7 @@ def _add_qtl_enrichment(job: Finished, section: Section, leads: pd.DataFrame) ->
     for name, rows in leads[leads["block"].isin(job.blocks)].groupby("block", sort=False):
         lists[name] = genes_of(job.blocks[name], rows.loc[rows["q_value"] < FDR, "feature"])
         tested[name] = genes_of(job.blocks[name], rows["feature"])
-    lists = {name: genes for name, genes in lists.items() if genes}
+    lists = {name: genes for name, genes in lists.items() if len(genes)}
     add_overrepresentation(job, section, lists, tested, subject="the genes with a QTL in cis")
 
 
