@@ -183,3 +183,17 @@ def test_a_column_that_restates_a_factors_mutation_stays_out_of_the_headline(tmp
     [said] = [each for each in findings if "status" in each["text"]]
     assert said["level"] == "result"
     assert "only restates BAP1 mutated" in said["text"]
+
+
+def test_an_earlier_table_lends_its_numbers_and_signs(tmp_path):
+    blocks, _ = planted_blocks(60, {"a": 60, "b": 60}, ["ab", "ab"], noise=0.3)
+
+    def scores(**settings):
+        cohort = written(tmp_path, blocks, methods={"mofa": settings})
+        out = run_steps(tmp_path, {"cohorts": {"c": cohort}}, only=("prepare", "mofa"))
+        return read_result(out / "c/mofa/scores.tsv").set_index("sample")
+
+    first = scores()
+    earlier = pd.DataFrame({"factor_1": -first["factor_2"], "factor_2": first["factor_1"]})
+    earlier[::-1].to_csv(tmp_path / "earlier.tsv", sep="\t")
+    pd.testing.assert_frame_equal(scores(numbered_like="earlier.tsv")[list(earlier)], earlier)

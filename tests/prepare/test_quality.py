@@ -214,3 +214,18 @@ def test_the_batch_figure_shows_a_batch_that_lies_beyond_the_first_components(tm
     before = points[points["when"] == "before"]
     assert before["components"].iloc[0].startswith("PC3")
     assert abs(before["x"].corr(before["sample"].str[1:].astype(int) % 2)) > 0.9
+
+
+@pytest.mark.parametrize("wrong", [0, 1])
+def test_the_report_draws_sex_and_says_whether_it_fits_the_record(tmp_path, wrong):
+    male = np.arange(40) % 2 == 1
+    (a,) = linked(blocks=1)
+    a = a.rename(index={"f1": "RPS4Y1", "f2": "DDX3Y", "f3": "XIST"})
+    a.iloc[:3] = 0.3 * a.iloc[:3] + 8 * np.array([male, male, ~male])
+    recorded = np.where(male | (np.arange(40) < wrong), "male", "female")
+    recorded[-1] = ""
+    config = study(tmp_path, {"a": (a, "expression")}, sheet_of(names(40), sex=recorded))
+    quality = run_steps(tmp_path, config, skip=SKIPPED) / "c/quality"
+    said = (quality / "section.json").read_text()
+    assert ("No sample contradicts" in said, "Sex mismatch" in said) == (not wrong, wrong)
+    assert "not recorded" in (quality / "figures/sex.svg").read_text()

@@ -21,6 +21,7 @@ def study(folder, seed=1, **keys):
         "cn": {"simulate": "copy_number", "kind": "copy_number"},
     }
     methods = {"snf": {"k": 3}, "ajive": {}, "cis_correlation": {}, "diablo": {"repeats": 1}}
+    methods["npc"] = {"permutations": 200}
     cohort = {
         "simulation": {"n_samples": 45, "n_genes": 200, "n_proteins": 30, "n_normals": 0},
         "samples": {"simulate": "samples"},
@@ -65,7 +66,8 @@ def test_a_revision_shows_its_settings_samples_clusters_and_drivers(old, tmp_pat
         set(r.drivers["cis_correlation"].genes.query("listed")["gene"]) for r in (before, after)
     ]
     drivers = read_result(tmp_path / "changes/changed_drivers.tsv")
-    assert set(drivers.query("change == 'lost'")["gene"]) == listed[0] - listed[1]
+    lost = drivers.query("run == 'cis_correlation' and change == 'lost'")
+    assert set(lost["gene"]) == listed[0] - listed[1]
 
 
 def test_renamed_clusters_move_nobody_and_a_moved_patient_is_named(old, tmp_path):
@@ -95,6 +97,16 @@ def test_a_changed_accuracy_is_shown(old, tmp_path):
     rows = edited(old, tmp_path, "diablo/performance.tsv", change).tables["performance"]
     assert rows["measure"].str.endswith("accuracy").all()
     np.testing.assert_allclose(rows["old"] - rows["new"], [0.25])
+
+
+def test_a_feature_that_is_no_longer_significant_is_named(old, tmp_path):
+    best = read_result(old / "c/npc/features.tsv").nsmallest(1, "q_value")["feature"].item()
+
+    def change(table):
+        return table.assign(q_value=table["q_value"].mask(table["feature"] == best, 0.5))
+
+    lines = edited(old, tmp_path, "npc/features.tsv", change).lines
+    assert any(f"1 significant feature lost: {best}" in line for line in lines)
 
 
 def test_export_reads_back_as_a_cohort_with_its_results(old, tmp_path):

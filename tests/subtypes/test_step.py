@@ -7,6 +7,7 @@ from tests.subtypes.cohorts import QUICK, reference
 from tests.support import load_sheet, read_result, read_summary, run_steps, stored_cohort
 
 KINDS = {"mrna": "expression", "methylation": "methylation", "protein": "continuous"}
+ALL_KINDS = KINDS | {"mutation": "mutation", "counts": "counts"}
 METHODS_ONLY = ("quality", "interpret", "compare", "report")
 COMMON = {"clusters", "similarity", "edges", "block_clusters", "blocks", "k_choice", "solutions"}
 
@@ -20,8 +21,7 @@ def results(tmp_path_factory):
     methods = {name: settings | {"k": 3} for name, settings in QUICK.items()}
     methods["poisson"] = {"method": "icluster", "k": 3, "counts": "poisson"}
     methods["too_many"] = {"method": "snf", "k": 46}
-    kinds = KINDS | {"mutation": "mutation", "counts": "counts"}
-    cohort = stored_cohort("synthetic_subtypes", kinds, methods=methods)
+    cohort = stored_cohort("synthetic_subtypes", ALL_KINDS, methods=methods)
     folder = tmp_path_factory.mktemp("subtypes")
     return run_steps(folder, {"cohorts": {"toy": cohort}}, skip=METHODS_ONLY) / "toy"
 
@@ -67,3 +67,17 @@ def test_the_published_accuracy_of_snf(tmp_path, default_filters):
     assert matched_accuracy(labels, clusters_of(outdir / "gbm/snf")) == 0.63
     theirs = reference("snf/gbm_subtypes/clusters.tsv", index_col=0)["paper"]
     assert adjusted_rand(theirs, clusters_of(outdir / "gbm/snftool")) == 1
+
+
+def test_an_earlier_table_lends_its_numbers(results, tmp_path):
+    earlier = clusters_of(results / "snf").replace({"C1": "C2", "C2": "C3", "C3": "C1"})
+    earlier[::-1].to_csv(tmp_path / "clusters.tsv", sep="\t")
+    earlier.rename("group").to_csv(tmp_path / "other.tsv", sep="\t")
+    methods = {
+        name: {"method": "snf", "k": 3, "numbered_like": f"{name}.tsv"}
+        for name in ("clusters", "other")
+    }
+    cohort = stored_cohort("synthetic_subtypes", ALL_KINDS, methods=methods)
+    out = run_steps(tmp_path, {"cohorts": {"toy": cohort}}, skip=METHODS_ONLY) / "toy"
+    assert clusters_of(out / "clusters").to_dict() == earlier.to_dict()
+    assert "not the clusters.tsv" in read_summary(out / "other")["reason"]

@@ -124,7 +124,7 @@ class FittedRecipe:
 
     def state(self) -> dict[str, Any]:
         """Return the recipe as JSON values and arrays, for a saved model."""
-        labels = {"features": list(self.features), "columns": list(self.columns)}
+        labels = {"features": self.features.tolist(), "columns": self.columns.tolist()}
         return vars(self) | labels | {"removal": self.removal and vars(self.removal)}
 
     @classmethod
