@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,7 @@ from benchmarks.harness import (
     shared_block,
     speed_up,
 )
+from benchmarks.jobs import job_row, planned, stored
 
 
 def _apart(function: str, *arguments: object) -> tuple[Usage, list[float]]:
@@ -49,6 +51,8 @@ def npc_speed() -> Iterator[Row]:
     refitted, _ = cpu_seconds(lambda: npc(blocks, label, kinds=kinds, **published), repeats=1)
     peer = r_peer("stategra_npc.R", ["STATegRa"])
     theirs = peer[0] if peer else None
+    run = planned(stored("brca_batch93", kinds, label="label"), "npc")
+    yield job_row(run, "brca_batch93", "STATegRa", theirs)
     yield speed_up("brca_batch93, 1,000 permutations", ours, "STATegRa", theirs, 100)
     yield speed_up(
         "the same, refitting voom in every permutation", refitted, "STATegRa", theirs, 20
@@ -88,6 +92,11 @@ def feature_clustering_speed() -> Iterator[Row]:
     peer = r_peer("stategra_clustering.R", ["STATegRa"])
     job = "stategra_gbm, 1,740 genes; ours also clusters them"
     yield speed_up(job, ours, "STATegRa", peer[0] if peer else None, 10)
+    keys = stored("stategra_gbm", dict.fromkeys(blocks, "expression"))
+    run = planned(
+        keys, "feature_clustering", links={"mirna": str(shared("data/stategra_gbm/map.tsv"))}
+    )
+    yield job_row(run, "stategra_gbm", "STATegRa", peer and peer[0])
     if peer:
         yield _agreement("neighbours of IDH1", len(result.tables["neighbours"]), int(peer[1]))
 
@@ -130,14 +139,35 @@ def _qtl(folder: str, n: int, n_variants: int, n_genes: int) -> None:
     print(time.process_time() - start, (kinds == "cis").sum(), (kinds == "trans").sum())
 
 
+def _qtl_cohort(folder: Path, n: int) -> dict[str, Any]:
+    """Write the study that `_qtl` left as a user's files, and return its config."""
+    samples, blocks = [f"s{at}" for at in range(n)], {}
+    for noun, kind in (("variant", "genotype"), ("gene", "continuous")):
+        values = np.fromfile(folder / f"{noun}s").reshape(-1, n)
+        ids = pd.Index([f"{noun}_{at}" for at in range(len(values))], name="id")
+        places = np.fromfile(folder / f"{noun}_places").reshape(len(ids), -1).astype(int)
+        paths = {key: str(folder / f"{noun}_{key}.parquet") for key in ("path", "positions")}
+        pd.DataFrame(values, ids, samples).to_parquet(paths["path"])
+        columns = ["chromosome", "start", "end"][: places.shape[1]]
+        pd.DataFrame(places, ids, columns).to_parquet(paths["positions"])
+        blocks[kind] = paths | {"kind": kind}
+    pd.DataFrame(np.fromfile(folder / "covariates").reshape(-1, n).T, samples, ["a", "b"]).to_csv(
+        folder / "sheet.csv", index_label="sample"
+    )
+    sheet = {"samples": str(folder / "sheet.csv"), "covariates": ["a", "b"]}
+    return {"blocks": blocks, "genome": "hg19"} | sheet
+
+
 @case("qtl", slow=True)
 def qtl_speed() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as folder:
         usage, (ours, *pairs) = _apart("_qtl", folder, 300, 100_000, 10_000)
         peer = r_peer("matrix_eqtl.R", ["MatrixEQTL"], folder, 300)
+        run = planned(_qtl_cohort(Path(folder), 300), "qtl")
     name = f"MatrixEQTL, {'optimised' if peer[3] else 'reference'} BLAS" if peer else "MatrixEQTL"
     job = "100,000 variants x 10,000 genes x 300 samples, cis and trans"
     yield speed_up(job, ours, name, peer[0] if peer else None, 2)
+    yield job_row(run, "the same", name, peer and peer[0])
     yield at_most("its peak memory, with 0.25 GiB of input", usage.peak_gib, 1, "GiB")
     if peer:
         counts = [[int(number) for number in side] for side in (pairs, peer[1:3])]

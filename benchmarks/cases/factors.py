@@ -24,16 +24,12 @@ from benchmarks.harness import (
     shared_block,
     speed_up,
 )
+from benchmarks.jobs import job_row, job_seconds, planned, seen, stored
 from omicsweave.blocks import all_samples
-from omicsweave.cohort import Cohort
 from omicsweave.config.methods import METHODS
-from omicsweave.config.plan import make_plan
-from omicsweave.config.runs import Run
 from omicsweave.errors import DataWarning
 from omicsweave.factors import numbered_like
-from omicsweave.prepare.build import prepare_cohort
 from omicsweave.runs.analyse import analyse
-from omicsweave.runs.samples import Selection
 from tests.planted import planted_blocks
 
 #: Two joint factors, one for each pair of the blocks a, b and c, and five individual ones.
@@ -67,6 +63,13 @@ def mofapy2(blocks: Any, n_factors: int = 10) -> tuple[list[float], dict[str, np
         return (numbers, dict(np.load(target))) if numbers else None
 
 
+def mvlearn(blocks: Any, *ranks: int) -> list[float] | None:
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "blocks.npz")
+        np.savez(source, **{name: block.to_numpy() for name, block in blocks.items()})
+        return python_peer("mvlearn_ajive.py", "mvlearn", source, *ranks)
+
+
 def cll() -> Any:
     return {name: shared_block("cll", name) for name in ("drugs", "mutations")}
 
@@ -76,13 +79,13 @@ def ajive_speed() -> Iterator[Row]:
     structure = ["abc"] * 5 + ["a"] * 67 + ["b"] * 10 + ["c"] * 9
     blocks = planted_blocks(230, {"a": 26706, "b": 5000, "c": 198}, structure, density=1)[0]
     ours, result = cpu_seconds(partial(fit, "ajive", blocks, ranks=[72, 15, 14]), repeats=1)
-    with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "blocks.npz")
-        np.savez(source, **{name: block.to_numpy() for name, block in blocks.items()})
-        peer = python_peer("mvlearn_ajive.py", "mvlearn", source, 72, 15, 14)
+    peer = mvlearn(blocks, 72, 15, 14)
     job = "aJIVE, 230 x (26,706, 5,000, 198), 1,000 draws"
     row = speed_up(job, ours, "mvlearn (extended from 2 and 22 draws)", peer and peer[0], 100)
     yield replace(row, met=row.met and result.facts["joint_rank"] == peer[1]) if peer else row
+    run = planned(stored("breast_jive", KINDS["breast_jive"]), "ajive")
+    peer = mvlearn(seen(*run))
+    yield job_row(run, "breast_jive", "mvlearn (extended from 2 and 22 draws)", peer and peer[0])
 
 
 @case("components", slow=True)
@@ -90,39 +93,20 @@ def components_speed() -> Iterator[Row]:
     names = ("mrna", "methylation")
     blocks = {name: shared_block("breast_jive", name) for name in names}
     files = [shared(f"data/breast_jive/{name}.tsv.gz") for name in names]
-    peer = r_peer("stategra_components.R", ["STATegRa"], *files, 2, 3, 2) or [None] * 3
+    choosing, *peer = r_peer("stategra_components.R", ["STATegRa"], *files, 2, 3, 2) or [None] * 4
+    keys = stored("breast_jive", dict.fromkeys(names, "continuous"))
     methods = {"disco": ("DISCO-SCA", 5), "jive": ("JIVE", 20), "o2pls": ("O2PLS", 2)}
     for (method, (title, target)), theirs in zip(methods.items(), peer, strict=True):
         ours, _ = cpu_seconds(partial(fit, method, blocks, common=2, distinctive=[3, 2]))
         yield speed_up(f"{title}, breast_jive", ours, "STATegRa", theirs, target)
-
-
-def planned(cohort: str, method: str, **settings: Any) -> tuple[Cohort, Run]:
-    """Prepare one of `KINDS` with the defaults, and plan a method on it."""
-    folder = shared(f"data/{cohort}")
-    blocks = {n: {"path": str(folder / f"{n}.tsv.gz"), "kind": k} for n, k in KINDS[cohort].items()}
-    keys = {"blocks": blocks, "genome": "hg19", "methods": {method: settings}}
-    plan = make_plan({"cohorts": {"c": keys}}, None)
-    [run] = plan.runs.values()
-    return prepare_cohort("c", plan.cohort_settings("c")), run
-
-
-def seen(cohort: Cohort, run: Run) -> dict[str, pd.DataFrame]:
-    """Return the blocks as the run's method sees them."""
-    method = METHODS[run.method]
-    return Selection(cohort, method, run.blocks, method.recipe).inputs().blocks
-
-
-def job_seconds(cohort: Cohort, run: Run) -> tuple[float, Any]:
-    """Return the least `cpu_seconds` of three runs of the workflow's analysis, and its output."""
-    outputs = [analyse(cohort, run) for _ in range(3)]
-    return min(output.summary["cpu_seconds"] for output in outputs), outputs[0]
+        whole = theirs and choosing + theirs
+        yield job_row(planned(keys, method), "breast_jive", "STATegRa, choosing and fitting", whole)
 
 
 @case("mofa")
 def mofa_speed() -> Iterator[Row]:
     for name in ("breast_jive", "kirc_survival", "acc_tcga", "cll"):
-        cohort, run = planned(name, "mofa")
+        cohort, run = planned(stored(name, KINDS[name]), "mofa")
         ours, output = job_seconds(cohort, run)
         blocks = seen(cohort, run)
         peer = mofapy2({n: block.reindex(all_samples(blocks)) for n, block in blocks.items()})
@@ -141,7 +125,7 @@ def mofa_large() -> Iterator[Row]:
 @case("mcia")
 def mcia_speed() -> Iterator[Row]:
     for name in ("breast_jive", "acc_tcga"):
-        cohort, run = planned(name, "mcia")
+        cohort, run = planned(stored(name, KINDS[name]), "mcia")
         ours, output = job_seconds(cohort, run)
         scores = output.tables["scores"]
         with tempfile.TemporaryDirectory() as folder:
@@ -163,7 +147,7 @@ def stability() -> Iterator[Row]:
     """Drop a fortieth of the samples, or a tenth of the features, or change the seed."""
     rows = []
     for name in ("breast_jive", "kirc_survival", "acc_tcga", "panel/tcga_brca", "panel/tcga_thca"):
-        cohort, run = planned(name, "mofa")
+        cohort, run = planned(stored(name, KINDS[name]), "mofa")
         output, blocks = analyse(cohort, run), seen(cohort, run)
         scores, main = output.tables["scores"], output.summary["main_factors"]
         yield Row(f"MOFA on {name}: main factors", f"{len(main)} of {scores.shape[1]}")

@@ -24,8 +24,10 @@ from benchmarks.harness import (
     shared_block,
     speed_up,
 )
-from benchmarks.runs import method_seconds, run_here, write_study
+from benchmarks.jobs import job_row, planned
 from omicsweave import subtypes
+from omicsweave.cohort import Cohort
+from omicsweave.config.runs import Run
 from omicsweave.numerics.agreement import adjusted_rand, matched_accuracy
 from omicsweave.simulate.benchmark import DESIGNS, benchmark_cohort
 from tests.subtypes.continua import SHAPES, continuum, with_clusters
@@ -68,18 +70,9 @@ def _files(blocks: Blocks) -> Iterator[list[Path]]:
         yield paths
 
 
-def _job_row(method: str, paths: list[Path], data: str, peers: dict[str, float | None]) -> Row:
-    """Time the workflow's job at its defaults on a peer's files, beside the fastest peer."""
+def _job(method: str, paths: list[Path]) -> tuple[Cohort, Run]:
     blocks = {p.stem: {"path": str(p), "kind": "continuous", "samples_in": "rows"} for p in paths}
-    config = write_study(paths[0].parent, {"blocks": blocks, "methods": [method]})
-    run_here(config, ["prepare"])
-    seconds = []
-    for _ in range(2):
-        run_here(config, [method])
-        seconds.append(method_seconds(config)[method])
-    peer = min(peers, key=lambda name: peers[name] or np.inf)
-    job = f"{method}, {data}: the whole job at its defaults, with its classifier"
-    return speed_up(job, min(seconds), peer, peers[peer], 2)
+    return planned({"blocks": blocks}, method)
 
 
 def _snf_rows(blocks: Blocks, data: str, target: float, repeats: int) -> Iterator[Row]:
@@ -96,16 +89,13 @@ def _snf_rows(blocks: Blocks, data: str, target: float, repeats: int) -> Iterato
         )
         yield speed_up(f"snf, {data}{agreement}", ours, name, found and found[0], target)
     with _files(blocks) as paths:
-        runs = {
-            "SNFtool at its defaults": r_peer("snftool.R", ["SNFtool"], 0, *paths),
-            "snfpy at its defaults": python_peer("snfpy_fuse.py", "snf", 0, *paths),
+        peers = {
+            "SNFtool": r_peer("snftool.R", ["SNFtool"], 0, *paths),
+            "snfpy": python_peer("snfpy_fuse.py", "snf", 0, *paths),
         }
-        usual = {name: found[0] for name, found in runs.items() if found} or {"SNFtool": None}
-        job = _job_row("snf", paths, data, usual)
-    ours = cpu_seconds(partial(subtypes.snf, blocks), repeats)[0]
-    for name, theirs in usual.items():
-        yield speed_up(f"snf, {data}: the function at its defaults", ours, name, theirs, 2)
-    yield job
+        job = _job("snf", paths)
+    for name, found in peers.items():
+        yield job_row(job, data, name, found and found[0])
 
 
 @case("snf")
@@ -129,7 +119,7 @@ def bcc() -> Iterator[Row]:
     peer = "bayesCC, extrapolated from 30 sweeps"
     with _files(blocks) as paths:
         theirs = r_peer("bayescc.R", ["bayesCC"], 4, 1000, *paths)
-        yield _job_row("bcc", paths, "glioblastoma", {peer: theirs and theirs[0]})
+        yield job_row(_job("bcc", paths), "glioblastoma", peer, theirs and theirs[0])
     for exact in (False, True):
         run = partial(subtypes.bcc, blocks, k=4, chains=1, adherence="shared", exact=exact)
         job = f"bcc, glioblastoma, one chain of 1,000 sweeps{', exact' if exact else ''}"
@@ -144,8 +134,8 @@ def icluster() -> Iterator[Row]:
     ours, result = cpu_seconds(partial(subtypes.icluster, blocks, k=4))
     with _files(blocks) as paths:
         fit = r_peer("iclusterplus.R", ["iClusterPlus"], 4, 20, *paths)
-        one = {"iClusterPlus, one fit, extrapolated from 3 of its 20 rounds": fit and fit[0]}
-        yield _job_row("icluster", paths, "glioblastoma", one)
+        one = "iClusterPlus, one fit, extrapolated from 3 of its 20 rounds"
+        yield job_row(_job("icluster", paths), "glioblastoma", one, fit and fit[0])
     peer = f"iClusterPlus, {ICLUSTERPLUS_FITS} fits, extrapolated from 3 of one fit's 20 rounds"
     yield speed_up(
         "icluster, glioblastoma, tuned", ours, peer, fit and fit[0] * ICLUSTERPLUS_FITS, 2000
@@ -162,7 +152,7 @@ def intnmf() -> Iterator[Row]:
     ours, result = cpu_seconds(partial(subtypes.intnmf, blocks, k=4, scaling="original"))
     with _files(blocks) as paths:
         fit = r_peer("intnmf.R", ["IntNMF"], 4, *paths)
-        yield _job_row("intnmf", paths, "glioblastoma", {"IntNMF at one k": fit and fit[0]})
+        yield job_row(_job("intnmf", paths), "glioblastoma", "IntNMF at one k", fit and fit[0])
     yield speed_up("intnmf, glioblastoma, 30 starts", ours, "IntNMF", fit and fit[0], 20)
     if fit:
         yield at_most("its error over that of IntNMF", result.summary["error"] / fit[1], 1.002)

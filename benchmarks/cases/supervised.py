@@ -19,6 +19,7 @@ from benchmarks.harness import (
     shared_block,
     speed_up,
 )
+from benchmarks.jobs import job_row, planned, stored
 
 GBM, BREAST = ("mrna", "methylation", "protein"), ("mrna", "mirna", "protein")
 
@@ -124,6 +125,10 @@ def supervised_null() -> Iterator[Row]:
         )
 
 
+def _breast(blocks: tuple[str, ...]) -> dict[str, Any]:
+    return stored("breast_mixomics", dict.fromkeys(blocks, "continuous"), label="label")
+
+
 @case("diablo_tuning")
 def diablo_tuning() -> Iterator[Row]:
     """Tune two components over 27 settings in ten folds."""
@@ -144,6 +149,8 @@ def diablo_tuning() -> Iterator[Row]:
     theirs = r_peer("mixomics_tune.R", ["mixOmics"], shared("data/breast_mixomics"))
     job = "diablo: tuning on breast_mixomics, 540 fits"
     yield speed_up(job, cpu_seconds(tune)[0], "mixOmics", theirs and theirs[0], 20)
+    run = planned(_breast(BREAST), "diablo")
+    yield job_row(run, "breast_mixomics", "mixOmics, one tuning", theirs and theirs[0])
 
 
 @case("component_protocol")
@@ -161,6 +168,8 @@ def component_protocol() -> Iterator[Row]:
     theirs = r_peer("component_protocol.R", packages, shared("data/breast_mixomics"), 50)
     job = "component_models: the published protocol on breast_mixomics"
     yield speed_up(job, ours, "R", theirs and theirs[0] + theirs[1], 5)
+    run = planned(_breast(("mrna", "mirna")), "component_models")
+    yield job_row(run, "breast_mixomics", "R", theirs and theirs[0] + theirs[1])
 
 
 @case("penalised_paths")

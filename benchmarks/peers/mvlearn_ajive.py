@@ -1,6 +1,6 @@
 """Time mvlearn's AJIVE at two numbers of draws; print seconds extended to 1,000, and joint rank.
 
-Usage: mvlearn_ajive.py BLOCKS.npz RANK...
+Usage: mvlearn_ajive.py BLOCKS.npz [RANK...]
 """
 
 import sys
@@ -10,7 +10,7 @@ import numpy as np
 from mvlearn.decomposition import AJIVE
 
 blocks = list(np.load(sys.argv[1]).values())
-ranks = [int(rank) for rank in sys.argv[2:]]
+ranks = [int(rank) for rank in sys.argv[2:]] or None
 seconds = {}
 for draws in (2, 22):
     model = AJIVE(ranks, n_wedin_samples=draws, n_randdir_samples=draws, random_state=1)

@@ -1,4 +1,4 @@
-# Print the CPU seconds of STATegRa's DISCO-SCA, JIVE and O2PLS on two blocks.
+# Print the CPU seconds of STATegRa's choice of components, then its DISCO-SCA, JIVE and O2PLS.
 # Usage: stategra_components.R FIRST.tsv.gz SECOND.tsv.gz COMMON DISTINCTIVE_1 DISTINCTIVE_2
 suppressMessages(library(STATegRa))
 arguments <- commandArgs(trailingOnly = TRUE)
@@ -12,4 +12,8 @@ seconds <- function(method, repeats) {
     Rspecific = counts[2:3], center = TRUE, scale = TRUE, weight = TRUE
   ))[1:2])))
 }
-cat("\n", seconds("DISCOSCA", 3), seconds("JIVE", 1), seconds("O2PLS", 3), "\n")
+choosing <- min(replicate(3, sum(system.time(modelSelection(
+  Input = blocks, Rmax = 3, fac.sel = "single%", varthreshold = 0.03,
+  center = TRUE, scale = TRUE, weight = TRUE
+))[1:2])))
+cat("\n", choosing, seconds("DISCOSCA", 3), seconds("JIVE", 1), seconds("O2PLS", 3), "\n")
