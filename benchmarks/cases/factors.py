@@ -85,7 +85,7 @@ def ajive_speed() -> Iterator[Row]:
     yield replace(row, met=row.met and result.facts["joint_rank"] == peer[1]) if peer else row
     run = planned(stored("breast_jive", KINDS["breast_jive"]), "ajive")
     peer = mvlearn(seen(*run))
-    yield job_row(run, "breast_jive", "mvlearn (extended from 2 and 22 draws)", peer and peer[0])
+    yield job_row(run, "breast_jive", "mvlearn", peer and peer[0])
 
 
 @case("components", slow=True)

@@ -1,6 +1,7 @@
-"""Time mvlearn's AJIVE at two numbers of draws; print seconds extended to 1,000, and joint rank.
+"""Time mvlearn's AJIVE; print its seconds for 1,000 draws, and the joint rank.
 
 Usage: mvlearn_ajive.py BLOCKS.npz [RANK...]
+With ranks, the time is extended from 2 and 22 draws. Without, it runs at its defaults.
 """
 
 import sys
@@ -12,9 +13,9 @@ from mvlearn.decomposition import AJIVE
 blocks = list(np.load(sys.argv[1]).values())
 ranks = [int(rank) for rank in sys.argv[2:]] or None
 seconds = {}
-for draws in (2, 22):
+for draws in (2, 22 if ranks else 1000):
     model = AJIVE(ranks, n_wedin_samples=draws, n_randdir_samples=draws, random_state=1)
     start = time.process_time()
     model.fit(blocks)
     seconds[draws] = time.process_time() - start
-print(seconds[2] + (seconds[22] - seconds[2]) / 20 * 998, model.joint_rank_)
+print(seconds[2] + (seconds[draws] - seconds[2]) / (draws - 2) * 998, model.joint_rank_)

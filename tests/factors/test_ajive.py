@@ -46,6 +46,20 @@ def test_cutoffs_equal_mvlearns(reference, cohort):
     assert facts["joint_rank"] in (expected["joint_rank"], stored.run["seeds"][0]["joint_rank"])
 
 
+@pytest.mark.parametrize("noise", [0.5, 2, 3, 4])
+def test_stopping_the_wedin_draws_early_changes_no_verdict(noise, monkeypatch):
+    blocks, _ = planted_blocks(60, WIDTHS, ["abc"] * 4 + ["a", "b", "c"], noise=noise)
+    early = ajive(blocks, ranks=[5, 5, 5])
+    monkeypatch.setattr("omicsweave.factors.methods.ajive.method.WEDIN_PILOT", 1000)
+    whole = ajive(blocks, ranks=[5, 5, 5])
+    assert early.ranks == whole.ranks
+    squares = whole.details["directions"].query("blocks == 'a+b+c'")["squared_singular_value"]
+    margin = (squares - whole.facts["wedin_cutoff"]).abs().min()
+    spread = whole.details["null_draws"]["wedin"].std()
+    assert margin < 2 * spread or early.details["null_draws"]["wedin"].count() == 100
+    assert early.facts["wedin_cutoff"] == pytest.approx(whole.facts["wedin_cutoff"], abs=spread)
+
+
 def test_compressed_draws_have_the_distribution_of_plain_ones():
     rng = np.random.default_rng(0)
 

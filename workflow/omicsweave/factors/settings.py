@@ -81,7 +81,9 @@ class AjiveSettings(Settings, total=False):
     partial: Annotated[
         bool | None, key(None, "Separate what only some blocks share; by default if none is joint.")
     ]
-    resamples: Annotated[int, key(1000, "Draws of the random-direction and Wedin bounds.", ge=20)]
+    resamples: Annotated[
+        int, key(1000, "Draws of each bound; Wedin's stops at 100 if nothing is near it.", ge=20)
+    ]
 
 
 AJIVE = Method(

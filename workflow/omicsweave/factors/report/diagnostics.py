@@ -77,9 +77,10 @@ def _add_scree(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
 def _add_directions(run: FactorRun, section: Section, table: pd.DataFrame) -> None:
     blocks = list(run.model.blocks)
     if run.job.parameters["joint_rank"] is None:
+        random, wedin = run.job.table("null_draws")[["random", "wedin"]].count()
         section.methods(
             "Directions were called joint if they passed both the random-direction and the Wedin "
-            f"bound ({run.job.parameters['resamples']:,} draws each)."
+            f"bound ({random:,} and {wedin:,} draws)."
         )
     if len(joint := table[table["blocks"] == "+".join(blocks)]):
         section.figure(

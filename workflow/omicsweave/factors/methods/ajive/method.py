@@ -24,6 +24,8 @@ MAX_RANK = 150
 CLEAR_GAP = 1.15
 #: A share of the variance too small to move a block's rank for.
 NEGLIGIBLE = 1e-3
+#: These draws settle a direction one standard deviation from the Wedin cutoff: five of its errors.
+WEDIN_PILOT = 100
 
 
 @checked(AjiveSettings)
@@ -139,7 +141,7 @@ class _Split:
         self.nulls: dict[str, np.ndarray] = {"random": np.empty(0), "wedin": np.empty(0)}
         self.cutoffs: dict[str, float] = {}
         self._remainders: dict[tuple[int, bytes], np.ndarray] = {}
-        self._angles: dict[int, np.ndarray] = {}
+        self._angles: dict[tuple[int, int], np.ndarray] = {}
 
     def remainder(self, subset: tuple[int, ...], b: int) -> np.ndarray:
         """Return orthonormal axes for the signal of block ``b`` that no larger set shares."""
@@ -189,31 +191,40 @@ class _Split:
     ) -> tuple[float, float]:
         n_blocks = len(self.ranks)
         free = self.data.n - self.structure.count(tuple(range(n_blocks)))
-        wedin = len(subset) - np.sum([self._wedin(b) ** 2 for b in subset], axis=0)
-        wedin_cutoff = float(np.percentile(wedin, 5))
 
         def null(draws: int) -> np.ndarray:
             return random_direction_null(free, tuple(sorted(widths)), draws, self.seed)
 
         if len(subset) == n_blocks:
-            self.nulls = {"random": null(self.resamples), "wedin": wedin}
-            cutoff = float(np.percentile(self.nulls["random"], 95))
+            cutoff = float(np.percentile(random := null(self.resamples), 95))
+            wedin, wedin_cutoff = self._wedin(subset, squares[squares > cutoff])
+            self.nulls = {"random": random, "wedin": wedin}
             self.cutoffs = {"random_cutoff": cutoff, "wedin_cutoff": wedin_cutoff}
             return cutoff, wedin_cutoff
         # The many smaller sets share the 5%, and a few draws settle those far from the cutoff.
         random = null(PILOT_DRAWS)
+        _, wedin_cutoff = self._wedin(subset, squares[squares > random.mean()])
         doubtful = np.abs(squares - random.max()) < 3 * random.std()
         if np.any(doubtful & (squares > wedin_cutoff)):
             random = null(self.resamples)
         return float(np.percentile(random, 100 - 5 / (2**n_blocks - n_blocks - 2))), wedin_cutoff
 
-    def _wedin(self, b: int) -> np.ndarray:
-        if b not in self._angles:
+    def _wedin(self, subset: tuple[int, ...], squares: np.ndarray) -> tuple[np.ndarray, float]:
+        """Return draws of the Wedin bound, and the cutoff that is to judge these ``squares``."""
+        for draws in (min(WEDIN_PILOT, self.resamples), self.resamples):
+            wedin = len(subset) - np.sum([self._sines(b, draws) ** 2 for b in subset], axis=0)
+            cutoff = float(np.percentile(wedin, 5))
+            if np.all(np.abs(squares - cutoff) >= wedin.std()):
+                break
+        return wedin, cutoff
+
+    def _sines(self, b: int, draws: int) -> np.ndarray:
+        if (b, draws) not in self._angles:
             values = self.data.spectra[b].values
             n, p = self.data.x[b].shape
             rng = np.random.default_rng([self.seed, b + 1])
-            self._angles[b] = wedin_angles(values, (n, p), self.ranks[b], self.resamples, rng)
-        return self._angles[b]
+            self._angles[b, draws] = wedin_angles(values, (n, p), self.ranks[b], draws, rng)
+        return self._angles[b, draws]
 
     def tables(self) -> dict[str, pd.DataFrame]:
         """Return every direction that was tried, and the draws behind the joint rank."""
@@ -221,5 +232,5 @@ class _Split:
         columns += ["random_cutoff", "wedin_cutoff", "status"]
         return {
             "directions": pd.DataFrame(self.directions, columns=columns),
-            "null_draws": pd.DataFrame(self.nulls),
+            "null_draws": pd.DataFrame({name: pd.Series(x) for name, x in self.nulls.items()}),
         }

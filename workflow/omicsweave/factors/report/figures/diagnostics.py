@@ -38,7 +38,7 @@ def joint_directions(
     figure, axes = style.new_figure(size=(6.5, 3.0), ax=ax)
     bounds = {"random": ("Random directions", style.ORANGE), "wedin": ("Wedin bound", style.GREEN)}
     for key, (label, ink) in bounds.items() if len(nulls) else ():
-        draws = np.sort(nulls[key])
+        draws = np.sort(nulls[key].dropna())
         share = np.linspace(0, 1, len(draws))
         axes.plot(draws, share[::-1] if key == "random" else share, color=ink, label=label)
         axes.axvline(directions[f"{key}_cutoff"].iloc[0], color=ink, linestyle="--", linewidth=0.9)
