@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from omicsweave.drivers import copy_number_peaks
-from omicsweave.errors import DataError
+from omicsweave.errors import DataError, DataWarning
 from omicsweave.io.genes import gene_table
 from tests.drivers.cohorts import flat_segments, random_events, segments_with
 
@@ -117,6 +117,15 @@ def test_gene_level_values_serve_where_there_are_no_segments(planted, role):
     held = [focal & set(genes.split(", ")) for genes in peaks["genes"]]
     assert set().union(*held[: len(focal)]) == focal
     assert len(held) <= len(focal) + 1
+
+
+def test_a_panel_is_told_from_a_whole_genome(recwarn):
+    genes = gene_table().query("gene_type == 'protein-coding'").dropna(subset="start").index
+    ratios = pd.DataFrame(0.0, [f"T{i}" for i in range(20)], genes)
+    copy_number_peaks(ratios)
+    assert not [caught for caught in recwarn if caught.category is DataWarning]
+    with pytest.warns(DataWarning, match="covers only 400 genes"):
+        copy_number_peaks(ratios.iloc[:, :400])
 
 
 def test_flat_tumours_have_nothing():

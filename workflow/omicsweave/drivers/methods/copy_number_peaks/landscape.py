@@ -17,7 +17,7 @@ from omicsweave.drivers.methods.copy_number_peaks.targets import (
     candidates,
     in_desert,
 )
-from omicsweave.errors import DataError, NotApplicable, examples
+from omicsweave.errors import DataError, NotApplicable, examples, warn
 from omicsweave.io.genes import plain_chromosomes
 from omicsweave.numerics.fdr import benjamini_hochberg
 from omicsweave.scores.arms import Profiles, as_segments, cut_into_arms
@@ -99,6 +99,11 @@ class Landscape:
         unknown, lengths = places["gene_type"].isna(), places["end"] - places["start"]
         if unknown.mean() > 0.5 and lengths.median() > FRAGILE_LENGTH:  # These are bins.
             places = points = atlas.place(atlas.coding_genes(places.index[:0]))
+        elif build is not None and len(places) < WHOLE_GENOME:
+            warn(
+                f"Copy number covers only {len(places):,} genes, so a peak's true target may be a "
+                "neighbour that was not measured. If you have segments, give those."
+            )
         return cls._of(cut_into_arms(segments, build), atlas, places, points, threshold)
 
     @classmethod
