@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from omicsweave.drivers import copy_number_peaks
+from omicsweave.drivers import copy_number_peaks, driver_consensus
 from omicsweave.errors import DataError, DataWarning
 from omicsweave.io.genes import gene_table
 from tests.drivers.cohorts import flat_segments, random_events, segments_with
@@ -117,6 +117,18 @@ def test_gene_level_values_serve_where_there_are_no_segments(planted, role):
     held = [focal & set(genes.split(", ")) for genes in peaks["genes"]]
     assert set().union(*held[: len(focal)]) == focal
     assert len(held) <= len(focal) + 1
+
+
+def test_deletions_of_one_end_of_a_gene_count_as_its_losses():
+    chromosome, start = gene_table().loc["JARID2", ["chromosome", "start"]]
+    cut = [(t, chromosome, start + 10_000 - 4000 * t, start + 90_000, -2) for t in range(16)]
+    segments = segments_with(80, [*random_events(np.random.default_rng(0), 80), *cut])
+    for method in (copy_number_peaks, driver_consensus):
+        result = method(copy_number=segments, genome="GRCh38")
+        [gene] = result.genes.query("listed").itertuples()
+        assert (gene.gene, gene.direction) == ("JARID2", "loss")
+        assert 0.2 <= gene.focal_share <= gene.altered_share < 0.25
+    assert result.details["altered"]["JARID2"].iloc[:16].all()
 
 
 def test_a_panel_is_told_from_a_whole_genome(recwarn):

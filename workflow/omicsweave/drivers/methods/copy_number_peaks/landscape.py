@@ -212,16 +212,21 @@ class Landscape:
             for way, sign in DIRECTIONS.items()
         }
 
-    def values_at(self, genes: pd.Index, pieces: pd.DataFrame, column: str) -> pd.DataFrame:
-        """Return tumours x genes: a column of the piece at the middle of each, NaN without one."""
-        middles, samples = self._middles(self.genes.reindex(genes)), self.profiles.samples
+    def places(self, cuts: pd.Series) -> pd.DataFrame:
+        """Return where these genes are read: at the position given, or else over their length."""
+        own = self.genes.reindex(cuts.index)
+        return own.assign(start=cuts.fillna(own["start"]), end=cuts.fillna(own["end"]))
+
+    def values_at(self, places: pd.DataFrame, pieces: pd.DataFrame, column: str) -> pd.DataFrame:
+        """Return tumours x places: a column of the piece at the middle of each, NaN without one."""
+        middles, samples = self._middles(places), self.profiles.samples
         (starts, ends), values = self._spans(pieces), pieces[column].to_numpy()
-        table = np.full((len(samples), len(genes)), np.nan)
+        table = np.full((len(samples), len(places)), np.nan)
         for sample, own in pieces.groupby("sample").indices.items():
             at = own[(np.searchsorted(starts[own], middles, "right") - 1).clip(0)]
             inside = (starts[at] <= middles) & (middles <= ends[at])
             table[sample] = np.where(inside, values[at], np.nan)
-        return pd.DataFrame(table, samples, genes, copy=False)
+        return pd.DataFrame(table, samples, places.index, copy=False)
 
     def recurrence(self, places: pd.DataFrame) -> dict[str, pd.DataFrame]:
         """Return, by direction, the mean focal weight and the shares of tumours at each place."""

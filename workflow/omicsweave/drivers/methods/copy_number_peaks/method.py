@@ -78,7 +78,7 @@ def copy_number_peaks(
         "tumours": landscape.tumours,
         "track": landscape.track,
     }
-    return Drivers(in_column_order(table.drop(columns="peak")), details)
+    return Drivers(in_column_order(table.drop(columns=["peak", "cut"])), details)
 
 
 def read_landscape(
@@ -107,16 +107,23 @@ def read_landscape(
 
 
 def by_gene(landscape: Landscape, peaks: pd.DataFrame, targets: pd.DataFrame) -> pd.DataFrame:
-    """Describe every gene in its best peak's direction, or else in that of more focal events."""
+    """Describe every gene in its best peak's direction, or else in that of more focal events.
+
+    Losing any part can disable a gene. So one that holds the summit of a loss is read there, at its
+    ``cut``.
+    """
     best = targets.sort_values(["named", "score"], ascending=False, kind="stable")
     best = best.drop_duplicates("gene").set_index("gene").reindex(landscape.genes.index)
     own = peaks.reindex(best["peak"]).set_axis(best.index)
-    gain, loss = landscape.recurrence(landscape.genes).values()
+    inside = own["summit"].between(landscape.genes["start"], landscape.genes["end"], "neither")
+    cuts = own["summit"].astype(float).where(inside & (own["direction"] == "loss"))
+    gain, loss = landscape.recurrence(landscape.places(cuts)).values()
     balance = (gain - loss)["recurrence"] + 1e-6 * (gain - loss)["altered_share"]
     gained = (own["direction"] == "gain") | (own["direction"].isna() & (balance >= 0))
     return gain.where(gained, loss, axis=0).assign(
         direction=np.where(gained, "gain", "loss"),
         peak=best["peak"],
+        cut=cuts,
         locus=own["locus"],
         lead=best["lead"].eq(True),
         named=best["named"].eq(True),

@@ -57,7 +57,7 @@ class Dosage:
         if data.copy_number is not None:
             levels = Assay(data.copy_number, "copy_number", data.genes)
         if levels is None or not has(landscape.genes.index, levels.genes).any():
-            values = landscape.values_at(landscape.genes.index, landscape.profiles.pieces, "value")
+            values = landscape.values_at(landscape.genes, landscape.profiles.pieces, "value")
             levels, calls = Assay(values, "copy_number"), None
         return cls(landscape, levels, calls, thresholds)
 
@@ -67,22 +67,35 @@ class Dosage:
         values = assay.take(assay.locate(genes, genes), self.landscape.profiles.samples)
         return values if self.calls else as_calls(values, **self.thresholds)
 
-    def shares(self, directions: pd.Series) -> pd.DataFrame:
+    def called_at(self, cuts: pd.Series) -> np.ndarray:
+        """Return `called` for these genes, adding the losses at the ``cuts`` that they have."""
+        calls, cut, landscape = self.called(cuts.index), cuts.notna().to_numpy(), self.landscape
+        if cut.any():
+            parts = landscape.values_at(
+                landscape.places(cuts[cut]), landscape.profiles.pieces, "value"
+            )
+            lost = as_calls(parts.to_numpy().T, **self.thresholds)
+            calls[cut] = np.where(lost < 0, np.fmin(calls[cut], lost), calls[cut])
+        return calls
+
+    def shares(self, directions: pd.Series, cuts: pd.Series) -> pd.DataFrame:
         """Return the share of tumours with any call, and a high-level one, in that direction."""
         signs, shares = directions.map(DIRECTIONS).to_numpy(), np.empty((len(directions), 2))
         for rows in chunks(len(signs), len(self.landscape.profiles.samples), cells=2_000_000):
-            calls = signs[rows, None] * self.called(directions.index[rows])
+            calls = signs[rows, None] * self.called_at(cuts.iloc[rows])
             measured = np.maximum(np.count_nonzero(~np.isnan(calls), axis=1), 1)
             shares[rows] = np.transpose([(calls > step).sum(axis=1) / measured for step in (0, 1)])
         return pd.DataFrame(shares, directions.index, ["altered_share", "high_level_share"])
 
-    def layer(self, directions: pd.Series, driving: pd.Index) -> Layer:
+    def layer(self, directions: pd.Series, cuts: pd.Series, driving: pd.Index) -> Layer:
         """Name each tumour's change of these genes, if it is in the gene's direction."""
         parts = []
         for way, words in COPY_CLASSES.items():
             genes = directions.index[directions == way]
-            calls = DIRECTIONS[way] * self.called(genes).T
-            weights = self.landscape.values_at(genes, self.landscape.events[way], "weight")
+            own = cuts.reindex(genes)
+            calls = DIRECTIONS[way] * self.called_at(own).T
+            places = self.landscape.places(own)
+            weights = self.landscape.values_at(places, self.landscape.events[way], "weight")
             cases = [calls > 1, (calls > 0) & (weights.to_numpy() >= FOCAL_WEIGHT), calls > 0]
             classes = np.select(cases, words[::-1], "")
             parts.append(pd.DataFrame(classes, weights.index, genes, object).mask(np.isnan(calls)))
@@ -153,7 +166,9 @@ def judge_peaks(
     peaks, targets = settle(peaks, targets, fdr)
     table = by_gene(landscape, peaks, targets).rename(columns={"q_value": "recurrence_q"})
     peak_p = table.pop("p_value")
-    table = table.drop(columns="altered_share").join(dosage.shares(table["direction"]))
+    table = table.drop(columns="altered_share").join(
+        dosage.shares(table["direction"], table["cut"])
+    )
     table["feature"] = table.index
     sound = ~table["fragile"]
     if response is not None:

@@ -223,7 +223,7 @@ class _Assays:
             suppressor = listed.get("role", listed["direction"]) == "suppressor"
             ways = pd.Series("loss", listed.index).where(suppressor)
             ways[by_peak] = tables["copy_number"].loc[by_peak, "direction"]
-            layers.append(self.dosage.layer(ways, by_peak))
+            layers.append(self.dosage.layer(ways, tables["copy_number"]["cut"], by_peak))
         if self.methylation is not None:
             layers.append(self.methylation.layer(driving("methylation")))
         return layers
