@@ -1,7 +1,9 @@
 """The measured figures: a table per case in benchmarks/results, and the main rows in the manual."""
 
+import platform
 import re
 from collections.abc import Sequence
+from pathlib import Path
 
 from benchmarks.harness import HERE, Row
 from omicsweave import __version__
@@ -18,7 +20,7 @@ MAIN = {
     "scorecard_classes": "mean of",
     "scorecard_risks": "mean of",
     "scorecard_measurement": "at its defaults",
-    "purity": "",
+    "purity": "gbm|ucec",
     "uveal": "",
     "two_cohorts": "CPU|nothing to do",
     "demo": "every method",
@@ -29,6 +31,7 @@ MAIN = {
     "plrs": "acc_tcga",
     "methylmix": "",
     "mofa": "",
+    "snf": "job, glio",
     "mcia": "job, breast",
     "pathway_scores": "by gsva, ",
 }
@@ -41,10 +44,18 @@ def line(name: str, row: Row) -> str:
     return "| " + " | ".join(cell.strip() for cell in cells) + " |\n"
 
 
+def processor() -> str:
+    """Name this machine's processor, since times differ threefold between machines."""
+    details = Path("/proc/cpuinfo")
+    found = re.search(r"model name\s*: (.+)", details.read_text()) if details.exists() else None
+    return found[1] if found else platform.machine()
+
+
 def record(name: str, rows: Sequence[Row]) -> None:
     """Replace one case's table, and its rows in the manual."""
     table = HEADER + "".join(line(name, row) for row in rows)
-    (RESULTS / f"{name}.md").write_text(f"{table}\nMeasured with omicsweave {__version__}.\n")
+    stamp = f"Measured with omicsweave {__version__} on {processor()}."
+    (RESULTS / f"{name}.md").write_text(f"{table}\n{stamp}\n")
     PAGE.write_text(page())
 
 
