@@ -20,7 +20,7 @@ MAIN = {
     "scorecard_classes": "mean of",
     "scorecard_risks": "mean of",
     "scorecard_measurement": "at its defaults",
-    "purity": "gbm|ucec",
+    "purity": "",
     "uveal": "",
     "two_cohorts": "CPU|nothing to do",
     "demo": "every method",
