@@ -19,8 +19,9 @@ from omicsweave.factors.result import Factors, convergence_facts
 from omicsweave.factors.settings import DiscoSettings
 from omicsweave.numerics.svd import nearest_orthonormal
 
-#: The change in the loss, as a share of the components' variance, at which the rotation stops.
-TOLERANCE = 1e-14
+#: The change in the gradient, as a share of the components' variance, at which the rotation stops.
+#: The loss changes by the square of that, where rounding would decide the number of steps.
+TOLERANCE = 1e-9
 
 
 @checked(DiscoSettings)
@@ -80,12 +81,12 @@ def _rotate(
         axis=1,
     )
     rotation = np.hstack([middle, first, second])
-    loss, converged, iteration = np.inf, not any(counts.distinctive), 0
+    target, converged, iteration = np.zeros_like(rotation), not any(counts.distinctive), 0
     while not converged and iteration < max_iterations:
         iteration += 1
+        previous = target
         target = grams[0] @ rotation * member[0] + grams[1] @ rotation * member[1]
-        previous, loss = loss, 1 - np.vdot(rotation, target) / np.trace(both)
-        converged = bool(previous - loss < TOLERANCE)
+        converged = bool(np.abs(target - previous).max() < TOLERANCE * np.trace(both))
         rotation = nearest_orthonormal(target)
     groups = np.split(rotation, np.cumsum([counts.common, counts.distinctive[0]]), axis=1)
     ordered = [group @ np.linalg.eigh(group.T @ both @ group)[1][:, ::-1] for group in groups]
