@@ -7,7 +7,13 @@ import pytest
 from omicsweave.drivers import cis_correlation, copy_number_peaks, driver_consensus, trans_effects
 from omicsweave.errors import DataError, DataWarning, NotApplicable
 from omicsweave.io.genes import gene_table, genome_order
-from tests.drivers.cohorts import flat_segments, passengers, planted_calls, tumour_ids
+from tests.drivers.cohorts import (
+    flat_segments,
+    passengers,
+    planted_calls,
+    segments_with,
+    tumour_ids,
+)
 from tests.support import load_block
 
 
@@ -90,6 +96,17 @@ def test_a_second_hit_lifts_a_gene_that_its_mutations_alone_do_not(lost, listed)
     vhl = genes.set_index("gene").loc["VHL"]
     assert (vhl["listed"], vhl["n_two_hits"]) == (listed, 4 * listed)
     assert (vhl["role"] == "suppressor") == listed
+
+
+def test_a_deletion_of_one_end_of_a_gene_is_a_second_hit():
+    chromosome, start = gene_table().loc["RB1", ["chromosome", "start"]]
+    cut = [(t, chromosome, start - 4000 * t, start + 50_000, -1) for t in range(12)]
+    calls = passengers(np.random.default_rng(0), np.full(80, 130)).query("gene != 'RB1'")
+    calls = pd.concat([calls, planted_calls("RB1", range(6), 50 * np.arange(1, 7))])
+    result = driver_consensus(
+        None, segments_with(80, cut), mutations=calls, genome="GRCh38", members=[]
+    )
+    assert result.genes.set_index("gene").loc["RB1", "n_two_hits"] == 6
 
 
 def test_methylation_without_expression_is_not_enough(planted):

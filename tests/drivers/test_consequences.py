@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy.special import expit
+from scipy.stats import hypergeom
 
 from omicsweave.drivers import driver_interactions
 from omicsweave.drivers.consequences import driver_effects, drivers_and_survival, drivers_by_subtype
@@ -43,13 +44,14 @@ def test_true_exclusivity_and_co_occurrence_remain():
     assert found.to_dict() == {("g0", "g1"): "exclusive", ("g2", "g3"): "co-occurring"}
 
 
-def test_with_equal_chances_the_test_is_fishers():
-    from scipy.stats import hypergeom
-
-    first, second = np.arange(80)[None] < 40, np.arange(80)[None] >= 38
-    expected, fewer, _ = overlap_test(first, second, np.full((1, 80), 0.3))
-    law = hypergeom(80, 40, 42)
-    assert (*expected, *fewer) == pytest.approx((21, law.cdf(2) - law.pmf(2) / 2), rel=1e-9, abs=0)
+@pytest.mark.parametrize("half", [5, 32, 40, 300])
+def test_with_equal_chances_the_test_is_fishers(half):
+    tumours = np.arange(2 * half)[None]
+    first, second = tumours < half, tumours >= half - 2
+    expected, fewer, _ = overlap_test(first, second, np.full(tumours.shape, 0.3))
+    law = hypergeom(2 * half, half, half + 2)
+    exact = (law.mean(), law.cdf(2) - law.pmf(2) / 2)
+    assert (*expected, *fewer) == pytest.approx(exact, rel=1e-9, abs=0)
 
 
 def test_a_driver_of_one_subtype_a_worse_survival_and_a_lower_protein_are_found():

@@ -1,8 +1,10 @@
 """Permutation p-values for thousands of genes, with more shuffles only where they matter."""
 
+import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from omicsweave.drivers.settings import Shuffling
 from omicsweave.numerics.permutations import draw_permutations
@@ -52,9 +54,16 @@ def equal_values(values: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
             yield int(values[positions[0]]), positions
 
 
-def among_first(orders: np.ndarray, size: int) -> np.ndarray:
-    """Turn shuffles of all samples into shuffles of ``size`` samples."""
-    if size == orders.shape[1]:
-        return orders
-    flat = orders.ravel()
-    return np.compress(flat < size, flat).reshape(len(orders), size)
+def among_first(orders: np.ndarray, size: int, count: int) -> np.ndarray:
+    """Turn shuffles of all samples into the first ``count`` places of shuffles of ``size``."""
+    total = orders.shape[1]
+    if size == total:
+        return orders[:, :count]
+    width = (count + 4 * math.isqrt(count) + 8) * total // size
+    while True:
+        start = orders[:, :width].ravel()
+        kept = start < size
+        found = np.count_nonzero(kept.reshape(len(orders), -1), axis=1)
+        if found.min() >= count:
+            return sliding_window_view(start.compress(kept), count)[found.cumsum() - found]
+        width *= 2

@@ -1,5 +1,7 @@
 """Exact tests of counts over tumours, each of which has its own chance."""
 
+from functools import reduce
+
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -8,6 +10,8 @@ from scipy.special import expit
 FLOOR = 1e-300
 #: The prior spread of a coefficient in `fit_chances`: wide, so that it only keeps the fit finite.
 PRIOR_WIDTH = 5.0
+#: The trials that `_count_law` takes together.
+BATCH = 32
 
 
 def count_tail(groups: np.ndarray, chances: np.ndarray, observed: np.ndarray) -> np.ndarray:
@@ -36,14 +40,23 @@ def count_tail(groups: np.ndarray, chances: np.ndarray, observed: np.ndarray) ->
 
 def _count_law(chances: np.ndarray, most: int) -> np.ndarray:
     """Return, for each row of trials, the probability of 0 to ``most`` successes."""
-    law = np.zeros((most + 1, len(chances)))
-    law[0] = 1.0
-    for trial, chance in enumerate(chances.T):
-        reached = law[: trial + 2]
-        moved = reached * chance
-        reached -= moved
-        reached[1:] += moved[:-1]
-    return law.T
+    # The laws of small batches are built trial by trial, all at once. A row's batches are then
+    # convolved directly, since a Fourier transform would lose the far tails.
+    batches = -(-np.count_nonzero(chances, axis=1) // BATCH)
+    trials = np.zeros((len(chances), chances.shape[1] + BATCH))
+    trials[:, :-BATCH] = -np.sort(-chances)
+    trials = trials[np.arange(trials.shape[1]) < BATCH * batches[:, None]].reshape(-1, BATCH)
+    parts = np.zeros((BATCH + 1, len(trials)))
+    parts[0] = 1.0
+    for trial, chance in enumerate(trials.T.copy()):
+        moved = parts[: trial + 1] * chance
+        parts[: trial + 1] -= moved
+        parts[1 : trial + 2] += moved
+    laws = np.zeros((len(chances), most + 1))
+    for law, own in zip(laws, np.split(parts.T, batches.cumsum()), strict=False):
+        joined = reduce(lambda a, b: np.convolve(a, b)[: most + 1], own, np.ones(1))
+        law[: len(joined)] = joined
+    return laws
 
 
 def overlap_test(

@@ -217,7 +217,7 @@ class _Null:
     def count(self, active: np.ndarray, all_orders: np.ndarray) -> np.ndarray:
         reached = np.zeros(len(self.y))
         for n, alike in equal_values(self.n[active]):
-            orders, ordered = among_first(all_orders, n), active[alike]
+            orders, ordered = among_first(all_orders, n, n), active[alike]
             ordered = ordered[np.argsort(self.sizes[ordered, 0], kind="stable")]
             for piece in chunks(len(ordered), len(orders), cells=max(250_000, 2000 * n)):
                 reached[ordered[piece]] = self._reached(ordered[piece], orders)

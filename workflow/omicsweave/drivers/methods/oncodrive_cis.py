@@ -175,9 +175,10 @@ def _count_reaching(
     reached, sizes = np.zeros(len(observed)), found["n_altered"]
     floor = np.where(observed > TIE, TIE, -np.inf).astype(np.float32)
     for n, same_total in equal_values((sizes + found["n_neutral"])[active]):
-        orders, candidates = among_first(all_orders, n), active[same_total]
+        candidates = active[same_total]
+        orders = among_first(all_orders, n, np.minimum(sizes, n - sizes)[candidates].max())
         for k, alike in equal_values(sizes[candidates]):
-            places, weights = _quartile_places(orders, k)
+            places, weights = _quartile_places(orders, n, k)
             for piece in chunks(len(alike), places.size):
                 rows = candidates[alike[piece]]
                 picked = found["ordered"][rows].T.copy().take(places, axis=0)
@@ -190,14 +191,13 @@ def _count_reaching(
     return reached[active]
 
 
-def _quartile_places(orders: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+def _quartile_places(orders: np.ndarray, n: int, k: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the 12 x shuffles places that fix both groups' quartiles, and 2 x 12 weights.
 
     The weights turn the values there into the difference of medians and the sum of the IQRs.
     Only the smaller group is drawn. The j-th of the larger one lies at j plus the number of drawn
     places that have at most j of the larger group before them.
     """
-    n = orders.shape[1]
     few, sign = (k, 1) if 2 * k <= n else (n - k, -1)
     (own, own_weights), (other, other_weights) = _neighbours(few, sign), _neighbours(n - few, -sign)
     small = np.min_scalar_type(n)

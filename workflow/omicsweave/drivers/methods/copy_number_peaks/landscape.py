@@ -11,7 +11,7 @@ from omicsweave.drivers.core.assay import Assay
 from omicsweave.drivers.core.calls import DIRECTIONS
 from omicsweave.drivers.core.positions import Atlas
 from omicsweave.drivers.core.tails import FLOOR, count_tail
-from omicsweave.drivers.methods.copy_number_peaks.focal import find_peaks, focal_events
+from omicsweave.drivers.methods.copy_number_peaks.focal import Peak, find_peaks, focal_events
 from omicsweave.drivers.methods.copy_number_peaks.targets import (
     FRAGILE_LENGTH,
     candidates,
@@ -132,6 +132,28 @@ class Landscape:
         """The focal events in each direction."""
         return {name: focal_events(self.profiles, sign) for name, sign in DIRECTIONS.items()}
 
+    @cached_property
+    def _found(self) -> list[tuple[Peak, str]]:
+        found = [
+            (p, way) for way in DIRECTIONS for p in find_peaks(self.events[way], self.profiles)
+        ]
+        return sorted(found, key=lambda item: (item[0].log_expected, -item[0].score))
+
+    @cached_property
+    def cuts(self) -> pd.Series:
+        """For each gene that holds the summit of a loss, the position of the strongest one.
+
+        Losing any part can disable a gene, so its losses are read there too.
+        """
+        cuts, on = np.full(len(self.genes), np.nan), self.genes["chromosome"]
+        starts, ends = (self._along(on, self.genes[edge]) for edge in ("start", "end"))
+        offsets = self._along(self.profiles.arms["chromosome"], 0)
+        for peak, way in reversed(self._found):
+            if way == "loss":
+                summit = offsets[peak.arm] + int(peak.summit)
+                cuts[(starts < summit) & (summit < ends)] = int(peak.summit)
+        return pd.Series(cuts, self.genes.index)
+
     def peaks(self, means: pd.Series) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return the peaks, strongest first, and a row for each ``gene`` in each ``peak``.
 
@@ -139,10 +161,7 @@ class Landscape:
         by the shipped table and the cohort's ``means``. Both have ``fragile``: the place breaks
         easily, which is no sign of selection.
         """
-        found = [
-            (p, way) for way in DIRECTIONS for p in find_peaks(self.events[way], self.profiles)
-        ]
-        found.sort(key=lambda item: (item[0].log_expected, -item[0].score))
+        found = self._found
         fields = ["arm", "start", "end", "summit", "score", "n_focal", "log_expected"]
         table = pd.DataFrame([[getattr(p, f) for f in fields] for p, _ in found], columns=fields)
         arms = self.profiles.arms.iloc[table.pop("arm").astype(int)]

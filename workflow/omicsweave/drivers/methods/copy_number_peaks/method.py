@@ -109,14 +109,12 @@ def read_landscape(
 def by_gene(landscape: Landscape, peaks: pd.DataFrame, targets: pd.DataFrame) -> pd.DataFrame:
     """Describe every gene in its best peak's direction, or else in that of more focal events.
 
-    Losing any part can disable a gene. So one that holds the summit of a loss is read there, at its
-    ``cut``.
+    A lost gene that holds the summit of a peak is read there, at its ``cut``.
     """
     best = targets.sort_values(["named", "score"], ascending=False, kind="stable")
     best = best.drop_duplicates("gene").set_index("gene").reindex(landscape.genes.index)
     own = peaks.reindex(best["peak"]).set_axis(best.index)
-    inside = own["summit"].between(landscape.genes["start"], landscape.genes["end"], "neither")
-    cuts = own["summit"].astype(float).where(inside & (own["direction"] == "loss"))
+    cuts = landscape.cuts.where(own["direction"] == "loss")
     gain, loss = landscape.recurrence(landscape.places(cuts)).values()
     balance = (gain - loss)["recurrence"] + 1e-6 * (gain - loss)["altered_share"]
     gained = (own["direction"] == "gain") | (own["direction"].isna() & (balance >= 0))

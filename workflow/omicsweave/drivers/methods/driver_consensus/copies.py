@@ -61,15 +61,11 @@ class Dosage:
             levels, calls = Assay(values, "copy_number"), None
         return cls(landscape, levels, calls, thresholds)
 
-    def called(self, genes: pd.Index) -> np.ndarray:
-        """Return genes x the landscape's tumours: calls from -2 to 2."""
-        assay = self.calls or self.levels
-        values = assay.take(assay.locate(genes, genes), self.landscape.profiles.samples)
-        return values if self.calls else as_calls(values, **self.thresholds)
-
-    def called_at(self, cuts: pd.Series) -> np.ndarray:
-        """Return `called` for these genes, adding the losses at the ``cuts`` that they have."""
-        calls, cut, landscape = self.called(cuts.index), cuts.notna().to_numpy(), self.landscape
+    def called(self, cuts: pd.Series) -> np.ndarray:
+        """Return genes x tumours: calls from -2 to 2, with the losses at the genes' ``cuts``."""
+        assay, cut, landscape = self.calls or self.levels, cuts.notna().to_numpy(), self.landscape
+        values = assay.take(assay.locate(cuts.index, cuts.index), landscape.profiles.samples)
+        calls = values if self.calls else as_calls(values, **self.thresholds)
         if cut.any():
             parts = landscape.values_at(
                 landscape.places(cuts[cut]), landscape.profiles.pieces, "value"
@@ -82,7 +78,7 @@ class Dosage:
         """Return the share of tumours with any call, and a high-level one, in that direction."""
         signs, shares = directions.map(DIRECTIONS).to_numpy(), np.empty((len(directions), 2))
         for rows in chunks(len(signs), len(self.landscape.profiles.samples), cells=2_000_000):
-            calls = signs[rows, None] * self.called_at(cuts.iloc[rows])
+            calls = signs[rows, None] * self.called(cuts.iloc[rows])
             measured = np.maximum(np.count_nonzero(~np.isnan(calls), axis=1), 1)
             shares[rows] = np.transpose([(calls > step).sum(axis=1) / measured for step in (0, 1)])
         return pd.DataFrame(shares, directions.index, ["altered_share", "high_level_share"])
@@ -93,7 +89,7 @@ class Dosage:
         for way, words in COPY_CLASSES.items():
             genes = directions.index[directions == way]
             own = cuts.reindex(genes)
-            calls = DIRECTIONS[way] * self.called_at(own).T
+            calls = DIRECTIONS[way] * self.called(own).T
             places = self.landscape.places(own)
             weights = self.landscape.values_at(places, self.landscape.events[way], "weight")
             cases = [calls > 1, (calls > 0) & (weights.to_numpy() >= FOCAL_WEIGHT), calls > 0]

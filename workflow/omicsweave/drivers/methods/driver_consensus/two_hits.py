@@ -30,7 +30,8 @@ def add_second_hits(
     kinds = found.kinds(genes)
     second, elsewhere = (pd.DataFrame(fill, kinds.index, genes) for fill in (np.nan, 0.0))
     if dosage is not None:
-        calls = pd.DataFrame(dosage.called(genes).T, dosage.landscape.profiles.samples, genes)
+        called = dosage.called(dosage.landscape.cuts.reindex(genes))
+        calls = pd.DataFrame(called.T, dosage.landscape.profiles.samples, genes)
         second = (calls < 0).astype(float).where(calls.notna()).reindex(kinds.index)
         elsewhere = _lost_elsewhere(dosage.landscape, genes).reindex(kinds.index, fill_value=0)
     if methylation is not None:
