@@ -42,8 +42,10 @@ def test_truncated_svd_equals_the_full_one(n, p, rank):
     assert (v[np.abs(v).argmax(axis=0), np.arange(rank)] > 0).all()
 
 
+@pytest.mark.parametrize("exact_size", [2000, 50])
 @pytest.mark.parametrize(("strength", "error_limit"), [(1.0, 0.35), (0.0, 1.02)])
-def test_imputation_uses_structure_and_invents_none(strength, error_limit):
+def test_imputation_uses_structure_and_invents_none(strength, error_limit, exact_size, monkeypatch):
+    monkeypatch.setattr("omicsweave.numerics.impute.EXACT_SIZE", exact_size)
     rng = np.random.default_rng(2)
     truth = strength * rng.normal(size=(60, 3)) @ rng.normal(size=(3, 200))
     truth = truth + 0.5 * rng.normal(size=truth.shape)

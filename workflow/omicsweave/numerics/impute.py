@@ -2,7 +2,10 @@
 
 import numpy as np
 
-from omicsweave.numerics.svd import noise_edge, truncated_svd
+from omicsweave.numerics.svd import noise_edge, sketch, truncated_svd
+
+#: With more samples and more features than this, the fit starts from approximate components.
+EXACT_SIZE = 2000
 
 
 def fit_basis(centred: np.ndarray, rank: int = 20, rounds: int = 30) -> np.ndarray:
@@ -18,7 +21,12 @@ def fit_basis(centred: np.ndarray, rank: int = 20, rounds: int = 30) -> np.ndarr
     rank = min(rank, (min(n, p) - 1) // 2)
     if rank < 1 or not filled.any():
         return np.zeros((p, 0))
-    u, s, v = truncated_svd(filled, rank)
+    if min(n, p) > EXACT_SIZE:
+        axes, scores = sketch(filled, 3 * rank, rounds=4)
+        u, s, v = truncated_svd(scores, rank)
+        v = axes @ v
+    else:
+        u, s, v = truncated_svd(filled, rank)
 
     def noise_beyond(values: np.ndarray) -> float:
         """Return the variance per cell that components of these singular values leave."""

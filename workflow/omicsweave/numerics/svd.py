@@ -57,6 +57,18 @@ def truncated_svd(
     return u * signs, s, v * signs
 
 
+def sketch(x: np.ndarray, width: int, rounds: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return orthonormal axes that nearly hold the leading components, and ``x`` on those axes.
+
+    This is subspace iteration (Halko et al. 2011) from a fixed start, for a large matrix.
+    """
+    x = x.astype(np.float32)
+    axes = np.random.default_rng(0).standard_normal((x.shape[1], width))
+    for _ in range(rounds):
+        axes = np.linalg.qr((x.T @ (x @ axes.astype(np.float32))).astype(float)).Q
+    return axes, (x @ axes.astype(np.float32)).astype(float)
+
+
 def noise_edge(n_samples: int, n_features: int) -> float:
     """Return the largest singular value expected of independent noise of unit variance."""
     return float(np.sqrt(n_samples) + np.sqrt(n_features))

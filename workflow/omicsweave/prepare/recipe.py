@@ -113,7 +113,8 @@ class FittedRecipe:
                 guess = np.rint(guess)
             x = np.where(gaps, guess, x)
         if self.scale:
-            x = (x - self.means) / self.scales
+            x = x - self.means
+            x /= self.scales
         return pd.DataFrame(x, index=transformed.index, columns=self.columns, copy=False)
 
     def apply(

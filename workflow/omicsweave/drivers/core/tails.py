@@ -1,7 +1,5 @@
 """Exact tests of counts over tumours, each of which has its own chance."""
 
-from functools import reduce
-
 import numpy as np
 import pandas as pd
 from scipy.special import expit
@@ -54,9 +52,18 @@ def _count_law(chances: np.ndarray, most: int) -> np.ndarray:
         parts[1 : trial + 2] += moved
     laws = np.zeros((len(chances), most + 1))
     for law, own in zip(laws, np.split(parts.T, batches.cumsum()), strict=False):
-        joined = reduce(lambda a, b: np.convolve(a, b)[: most + 1], own, np.ones(1))
+        joined = _joined(own, most)
         law[: len(joined)] = joined
     return laws
+
+
+def _joined(laws: np.ndarray, most: int) -> np.ndarray:
+    if len(laws) < 2:
+        return laws[0, : most + 1] if len(laws) else np.ones(1)
+    halves = (_joined(half, most) for half in (laws[::2], laws[1::2]))
+    law = np.convolve(next(halves), next(halves))[: most + 1]
+    law[law < np.finfo(float).tiny] = 0.0  # Subnormal numbers are slow.
+    return law
 
 
 def overlap_test(

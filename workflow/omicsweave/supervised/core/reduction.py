@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from omicsweave.numerics.svd import top_eigen
+from omicsweave.numerics.svd import sketch, top_eigen
 
 #: A block with more samples and more features than this keeps only its leading axes.
 EXACT_SIZE, LEADING_AXES = 1200, 200
@@ -53,9 +53,6 @@ def reduce_block(x: np.ndarray, most_axes: int | None = None) -> Reduced:
     if x.shape[1] <= EXACT_SIZE:
         axes = spectrum(row_products(x.T), most_axes)[1]
         return Reduced(x @ axes, axes.__matmul__)
-    axes = np.random.default_rng(0).standard_normal((x.shape[1], LEADING_AXES))
-    for _ in range(2):
-        axes = np.linalg.qr(x.T @ (x @ axes)).Q
-    scores = x @ axes
+    axes, scores = sketch(x, LEADING_AXES, rounds=2)
     rotation = spectrum(row_products(scores.T), most_axes)[1]
     return Reduced(scores @ rotation, (axes @ rotation).__matmul__)
