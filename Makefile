@@ -10,7 +10,7 @@ INSTALL := VIRTUAL_ENV=.venv $(PIP) install --quiet --constraint envs/constraint
 # starts two seconds later.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-cluster lint reference
+.PHONY: install demo test test-long test-cluster lint reference
 
 install: .venv/installed
 
@@ -29,6 +29,9 @@ demo: install
 
 test: .venv/tools
 	$(BIN)/pytest --numprocesses $(CORES) --dist loadfile
+
+test-long: .venv/tools
+	$(BIN)/pytest --numprocesses $(CORES) -m long
 
 test-cluster: .venv/tools
 	$(BIN)/pytest -m cluster

@@ -41,7 +41,7 @@ def assert_calibrated(table):
     [
         ("synthetic_factors", "synthetic_factors", SYNTHETIC, "label", ["age"]),
         ("synthetic_factors_three_groups", "synthetic_factors", SYNTHETIC, "grade", ["age"]),
-        ("brca_batch93", "brca_batch93", BRCA, "label", []),
+        pytest.param("brca_batch93", "brca_batch93", BRCA, "label", [], marks=pytest.mark.long),
     ],
 )
 def test_it_equals_omics_npc(reference, cohort, kinds, outcome, covariates):

@@ -118,7 +118,7 @@ def test_qtl_tests_factor_scores_and_bears_a_failed_factor_run(tmp_path):
     )
 
 
-@pytest.mark.parametrize("size", [10, 24])
+@pytest.mark.parametrize("size", [10, pytest.param(24, marks=pytest.mark.long)])
 def test_a_small_cohort_without_signal_gets_a_plain_report(tmp_path, size):
     folder = run(tmp_path, simulated(ALL, {"n_samples": size, "n_normals": 0, "signal": 0}))
     assert {read_summary(folder / name)["status"] for name in ALL} == {"ok"}

@@ -4,10 +4,13 @@ import re
 import shutil
 import textwrap
 
+import pytest
+
 from omicsweave.numerics.agreement import adjusted_rand
 from tests.support import REPOSITORY, load_sheet, read_result, small_study, snakemake
 
 
+@pytest.mark.long
 def test_the_example_method_gets_a_rule_and_a_report(tmp_path):
     clone = tmp_path / "clone"
     shutil.copytree(REPOSITORY / "workflow", clone / "workflow")

@@ -94,6 +94,7 @@ def test_the_oncoprint_shows_the_shares_of_the_table(study):
     assert cells["burden"].max() > 10
 
 
+@pytest.mark.long
 def test_each_method_can_lead_the_report_with_its_own_figures(tmp_path):
     kinds = {
         "rna": ("expression",) * 2,
@@ -158,6 +159,7 @@ def test_methylation_that_follows_the_mix_of_cells_is_no_driver(tmp_path, column
         assert driver_list(read_result(out / run / "genes.tsv")) == ["MLH1"]
 
 
+@pytest.mark.long
 def test_the_published_presets_give_the_2020_lists(tmp_path):
     methods = {name: {"preset": "published"} for name in MEMBERS[3:]}
     cohort = stored_cohort("synthetic_drivers", KINDS | {"methylation": "methylation"})

@@ -49,6 +49,7 @@ def test_drivers(services, tmp_path):
     assert len(list(outdir.glob("study/figures/venn_*.svg"))) == 2
 
 
+@pytest.mark.long
 def test_subtypes_pairs_the_liver_files_by_their_token(services, tmp_path):
     config = public.study_config("subtypes_2020", services, tmp_path / "cache")
     public.publish_simulated_gbm(services, config)
@@ -123,6 +124,7 @@ def test_samples_needed_ignores_a_lucky_small_size():
     assert simulations_2020.samples_needed(fits, 0.9)["samples_needed"].item() == 90
 
 
+@pytest.mark.long
 def test_the_real_glioblastomas_give_the_published_snf_accuracy(services, tmp_path):
     config = public.study_config("subtypes_2020", services, tmp_path / "cache")
     sheet = load_sheet("gbm_subtypes")
@@ -135,6 +137,7 @@ def test_the_real_glioblastomas_give_the_published_snf_accuracy(services, tmp_pa
     assert table.loc[("gbm", "snf", "accuracy"), "same_settings"] == pytest.approx(0.63)
 
 
+@pytest.mark.long
 def test_the_real_stategra_data_give_the_published_figures(services, tmp_path):
     config = public.study_config("stategra", services, tmp_path / "cache")
     public.publish_real_stategra(services, material("data/stategra_gbm").parent)

@@ -46,6 +46,7 @@ def test_the_demo_on_a_one_node_slurm(tmp_path):
     assert_same_tables(tmp_path / "on_slurm", tmp_path / "local")
 
 
+@pytest.mark.long
 def test_the_generic_profile_submits_sized_and_grouped_jobs(tmp_path):
     qsub = tmp_path / "bin" / "qsub"
     qsub.parent.mkdir()

@@ -14,7 +14,7 @@ def pip(*words):
     subprocess.run(command, check=True, capture_output=True)
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.long)])
 def test_the_installed_command_runs_from_any_folder(tmp_path, source):
     package = f"git+{REPOSITORY.as_uri()}"
     if source == "wheel":
@@ -39,20 +39,20 @@ def test_the_installed_command_runs_from_any_folder(tmp_path, source):
 
 
 def test_another_workflow_uses_ours_as_a_module(tmp_path):
-    small_study(tmp_path, {"snf": {"k": 3}, "mofa": {}})
+    small_study(tmp_path, {"mofa": {}})
     (tmp_path / "raw").mkdir()
     (tmp_path / "mrna.tsv.gz").rename(tmp_path / "raw" / "mrna.tsv.gz")
     manual = (REPOSITORY / "docs" / "cluster.md").read_text()
     (tmp_path / "Snakefile").write_text(manual.split("```python\n")[1].split("```")[0])
     done = snakemake(cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert read_summary(tmp_path / "omics" / "c" / "snf")["status"] == "ok"
+    assert read_summary(tmp_path / "omics" / "c" / "mofa")["status"] == "ok"
     assert (tmp_path / "omics" / "report.html").is_file()
     assert read_result(tmp_path / "first_factor.tsv").columns.tolist() == ["sample", "factor_1"]
     assert "Nothing to be done" in snakemake(cwd=tmp_path).stderr
 
 
-def test_a_table_is_a_target_and_snakemake_writes_its_own_report(tmp_path):
+def test_a_table_is_a_target(tmp_path):
     config = small_study(tmp_path, {"snf": {"k": 3}, "igc": {}})
     done = snakemake("c/snf/clusters.tsv", "--configfile", config)
     assert done.returncode == 0, done.stderr
@@ -62,8 +62,3 @@ def test_a_table_is_a_target_and_snakemake_writes_its_own_report(tmp_path):
 
     skipped = snakemake("c/igc/genes.tsv", "--configfile", config)
     assert "There is no c/igc/genes.tsv. It needs a block of kind copy_number" in skipped.stderr
-
-    assert snakemake("--configfile", config).returncode == 0
-    done = snakemake("--configfile", config, "--report", tmp_path / "workflow.html")
-    assert done.returncode == 0, done.stderr
-    assert "supplement.xlsx" in (tmp_path / "workflow.html").read_text()

@@ -21,6 +21,7 @@ def expected(tmp_path):
     return run_steps(folder, read_config(small_study(folder)))
 
 
+@pytest.mark.long
 def test_a_run_killed_at_random_points_resumes(tmp_path, expected):
     config, results = small_study(tmp_path), tmp_path / "results"
     pause = random.Random(1)
@@ -40,6 +41,7 @@ def test_a_run_killed_at_random_points_resumes(tmp_path, expected):
     assert not list(results.rglob(".partial-*"))
 
 
+@pytest.mark.long
 def test_a_run_that_filled_its_disk_resumes(tmp_path, expected):
     isolated = ["unshare", "--map-root-user", "--mount"]
     mount = ["mount", "-t", "tmpfs", "tmpfs", tmp_path]

@@ -106,6 +106,12 @@ def test_a_deleted_file_is_made_again(study, name, first):
     assert "prepare" not in rules
 
 
+def test_snakemake_writes_its_own_report(study, tmp_path):
+    done = snakemake("--configfile", study / "config.yaml", "--report", tmp_path / "workflow.html")
+    assert done.returncode == 0, done.stderr
+    assert "supplement.xlsx" in (tmp_path / "workflow.html").read_text()
+
+
 def test_a_damaged_matrix_is_prepared_again(study):
     path = study / "results/c/prepared/mrna.values.npy"
     values = np.load(path)

@@ -44,7 +44,10 @@ def has(index: pd.Index | pd.Series, samples: pd.Index | pd.Series) -> np.ndarra
     """Say which ``samples`` are in ``index``. pandas' ``isin`` loops in Python on text."""
     ours, theirs = samples.array, index.array
     if isinstance(ours, pd.arrays.ArrowStringArray) and type(theirs) is type(ours):
-        return np.array(pc.is_in(pa.array(ours), value_set=pa.array(theirs)))
+        sought, known = pa.array(ours), pa.array(theirs)
+        if len(known) > 10 * len(sought):  # Looking up costs a quarter of filling a table.
+            known = known.filter(pc.is_in(known, value_set=sought))
+        return np.array(pc.is_in(sought, value_set=known))
     return pd.Index(index.unique()).get_indexer(samples) >= 0
 
 

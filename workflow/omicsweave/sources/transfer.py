@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
+from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast
 from urllib.parse import unquote
@@ -25,6 +26,7 @@ from omicsweave.sources.checks import NotData, check_file, check_start
 LONGEST_WAIT = 300
 MOST_ATTEMPTS = 200
 Result = TypeVar("Result")
+_certificates = cache(httpx.create_ssl_context)
 
 
 class Passing(InputError):
@@ -132,7 +134,12 @@ class Client:
         timeout = self.settings["timeout"]
         try:
             with httpx.stream(
-                "GET", address.url, headers=sent, timeout=timeout, follow_redirects=True
+                "GET",
+                address.url,
+                headers=sent,
+                timeout=timeout,
+                follow_redirects=True,
+                verify=_certificates(),
             ) as response:
                 if not ("Range" in headers and response.status_code == 416):
                     _check_status(response, address)
