@@ -118,23 +118,27 @@ def python_peer(script: str, module: str, *arguments: Any) -> list[float] | None
     return [float(word) for word in output.strip().splitlines()[-1].split()]
 
 
+def _figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
 def speed_up(job: str, ours: float, peer: str, theirs: float | None, target: float) -> Row:
     """Compare CPU seconds with a peer's, which are None if it is not installed."""
+    time_taken, aim = f"{_figure(ours)} s", f"{target:,g}x"
     if theirs is None:
-        return Row(job, f"{ours:.3g} s", f"{peer}: not installed", "", f"{target:,g}x")
+        return Row(job, time_taken, f"{peer}: not installed", "", aim)
     ratio = theirs / ours
     shown = f"{ratio:,.0f}x" if ratio >= 10 else f"{ratio:.1f}x"
-    peer_time = f"{theirs:,.0f}" if theirs >= 100 else f"{theirs:.3g}"
-    return Row(
-        job, f"{ours:.3g} s", f"{peer}: {peer_time} s", shown, f"{target:,g}x", ratio >= target
-    )
+    return Row(job, time_taken, f"{peer}: {_figure(theirs)} s", shown, aim, ratio >= target)
 
 
 def at_most(job: str, value: float, limit: float, unit: str = "") -> Row:
     """Hold a cost or an error rate against its limit."""
-    return Row(job, f"{value:.3g} {unit}", target=f"at most {limit:g} {unit}", met=value <= limit)
+    target = f"at most {limit:g} {unit}"
+    return Row(job, f"{_figure(value)} {unit}", target=target, met=value <= limit)
 
 
 def at_least(job: str, value: float, floor: float, unit: str = "") -> Row:
     """Hold an accuracy against its floor."""
-    return Row(job, f"{value:.3g} {unit}", target=f"at least {floor:g} {unit}", met=value >= floor)
+    target = f"at least {floor:g} {unit}"
+    return Row(job, f"{_figure(value)} {unit}", target=target, met=value >= floor)
