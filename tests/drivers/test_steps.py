@@ -118,6 +118,7 @@ def test_each_method_can_lead_the_report_with_its_own_figures(tmp_path):
         assert figures <= section(out / name / name)["figures"]
 
 
+@pytest.mark.long
 def test_a_users_cancer_genes_are_marked_and_change_no_rank(tmp_path, planted):
     kinds = {role: role for role in ("expression", "copy_number")}
     methods = {"driver_consensus": {"members": []}}

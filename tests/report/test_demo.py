@@ -77,6 +77,7 @@ def test_the_methods_section_and_the_workbook_cover_what_ran(demo):
     pd.testing.assert_frame_equal(sheet[["gene", "q_value"]], genes[["gene", "q_value"]])
 
 
+@pytest.mark.long
 def test_every_view_opens_offline_without_an_error(demo, open_page):
     page = open_page(demo / "report.html")
     views = page.locator("nav a").evaluate_all("(links) => links.map((link) => link.hash)")

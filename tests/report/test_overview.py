@@ -11,6 +11,7 @@ from omicsweave.overview.link_tests import against_groups, agreement_by_chance, 
 from tests.support import read_result, run_steps, small_study
 
 
+@pytest.mark.long
 def test_cohorts_are_compared(tmp_path):
     cohort = {
         "simulation": {"n_samples": 60, "n_genes": 300, "n_snps": 0},

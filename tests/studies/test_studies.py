@@ -27,6 +27,7 @@ def keep_runs(config, cohort, *names):
     return config["cohorts"][cohort] | {"methods": {name: methods[name] for name in names}}
 
 
+@pytest.mark.long
 def test_drivers(services, tmp_path):
     config = public.study_config("drivers_2020", services, tmp_path / "cache")
     config["cohorts"] = {k: v for k, v in config["cohorts"].items() if k.startswith("skcm")}
@@ -70,6 +71,7 @@ def test_subtypes_pairs_the_liver_files_by_their_token(services, tmp_path):
     assert accuracy.loc[("gbm", "ensemble"), "defaults"] == pytest.approx(right)
 
 
+@pytest.mark.long
 def test_breast(services, tmp_path):
     config = public.study_config("breast_2021", services, tmp_path / "cache")
     public.publish_breast(services, n_samples=60, n_genes=200)
@@ -82,6 +84,7 @@ def test_breast(services, tmp_path):
     assert len(services.requests) == 1
 
 
+@pytest.mark.long
 def test_stategra(services, tmp_path):
     config = public.study_config("stategra", services, tmp_path / "cache")
     public.publish_simulated_stategra(services)

@@ -63,7 +63,7 @@ def test_a_large_block_keeps_its_leading_axes(monkeypatch):
     x = rng.normal(size=(60, 3)) @ rng.normal(size=(3, 80)) + rng.normal(0, 0.3, (60, 80))
     reduced = reduction.reduce_block(x)
     scores, axes = reduced.scores, reduced.back(np.eye(10))
-    assert np.allclose(scores, x @ axes)
+    assert np.allclose(scores, x @ axes, atol=1e-4)  # Single precision.
     assert np.allclose(np.linalg.norm(scores, axis=0)[:3], np.linalg.svd(x).S[:3])
 
 

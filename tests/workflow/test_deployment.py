@@ -14,7 +14,8 @@ def pip(*words):
     subprocess.run(command, check=True, capture_output=True)
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.long)])
+@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.long
 def test_the_installed_command_runs_from_any_folder(tmp_path, source):
     package = f"git+{REPOSITORY.as_uri()}"
     if source == "wheel":
@@ -38,6 +39,7 @@ def test_the_installed_command_runs_from_any_folder(tmp_path, source):
     assert bundle.decode().startswith(str(site))
 
 
+@pytest.mark.long
 def test_another_workflow_uses_ours_as_a_module(tmp_path):
     small_study(tmp_path, {"mofa": {}})
     (tmp_path / "raw").mkdir()

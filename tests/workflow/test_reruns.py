@@ -14,6 +14,7 @@ def jobs_run(process):
     return set(logs) - {"finish"}
 
 
+@pytest.mark.long
 def test_a_rerun_redoes_only_what_changed(tmp_path):
     config = small_study(tmp_path, {"snf": {"k": 3}, "nemo": {"k": 3}})
     assert "c/prepare" in jobs_run(snakemake("--configfile", config))
