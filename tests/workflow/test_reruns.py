@@ -4,6 +4,8 @@ import gzip
 import os
 import re
 
+import pytest
+
 from tests.support import omicsweave, read_result, read_summary, small_study, snakemake
 
 
