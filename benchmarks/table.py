@@ -32,6 +32,7 @@ MAIN = {
     "methylmix": "",
     "mofa": "",
     "snf": "job, glio",
+    "snf_2000": "job",
     "mcia": "job, breast",
     "pathway_scores": "by gsva, ",
 }
